@@ -1,0 +1,47 @@
+# Every target does its own set-up. Pass flags to the server with ARGS, as in `make serve ARGS="--port 9000"`.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: serve test lint train-tools browser
+
+serve: .venv/serve.stamp
+	$(BIN)/signserve serve $(ARGS)
+
+test: .venv/all.stamp browser
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/all.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+train-tools: .venv/all.stamp
+
+# The system's Chromium if there is one; else Debian's, where we may install it; else Playwright's own.
+browser: .venv/all.stamp
+	@if [ -n "$$SIGNSERVE_TEST_CHROMIUM" ] || command -v chromium || command -v chromium-browser || command -v google-chrome; then :; \
+	elif [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; \
+	else $(BIN)/playwright install chromium; fi >/dev/null
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/serve.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the server in .venv"
+	$(BIN)/python $(INSTALL) -c constraints.txt -e .
+	@touch $@
+
+.venv/all.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the server, training and test tools in .venv"
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[train,formats,dev]'
+	@touch $@ .venv/serve.stamp
+
+# Google's runtime needs Python 3.12 or older and old numpy and protobuf, so it lives apart.
+.venv-mediapipe: pyproject.toml constraints-mediapipe.txt
+	$(PYTHON) -m venv $@
+	$@/bin/python $(INSTALL) -c constraints-mediapipe.txt -e '.[mediapipe]' || { rm -rf $@; exit 1; }
+	@touch $@

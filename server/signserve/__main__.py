@@ -1,0 +1,4 @@
+from signserve.cli import main
+
+if __name__ == "__main__":
+    main()

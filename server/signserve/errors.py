@@ -1,0 +1,25 @@
+"""The one exception that users are meant to read."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class SignserveError(Exception):
+    """A fault with a stable `code`, and a message that says what was wrong and what to do.
+
+    `status` is the HTTP status that fits; the command line prints the message alone.
+    """
+
+    def __init__(self, code: str, message: str, status: int = 422) -> None:
+        super().__init__(code, message, status)
+        self.code = code
+        self.message = message
+        self.status = status
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def explain(problems: Iterable[Mapping[str, Any]]) -> str:
+    """The first few of pydantic's validation errors, as one line."""
+    return "; ".join(f"{'.'.join(map(str, p['loc'])) or 'value'}: {p['msg']}" for p in list(problems)[:3])

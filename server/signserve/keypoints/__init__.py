@@ -1,0 +1,1 @@
+"""Keypoint tracks, their file formats, and the features that serving and training share."""

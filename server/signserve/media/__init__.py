@@ -1,0 +1,1 @@
+"""Video and image bytes to timed, upright RGB frames."""

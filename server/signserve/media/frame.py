@@ -1,0 +1,36 @@
+"""A picture and its time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+LONGEST_SIDE = 1280  # larger pictures are reduced to about this; the networks see crops of 256 pixels at most
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`pixels` is upright RGB with square pixels. `width` and `height` are the picture's before any reduction."""
+
+    t_ms: float
+    pixels: Pixels
+    width: int
+    height: int
+
+
+class Pacer:
+    """Picks frames at about `fps` from a faster source, by their times. A slower source keeps every frame."""
+
+    def __init__(self, fps: float) -> None:
+        self._interval_ms = 1000 / fps
+        self._due_ms = -np.inf
+
+    def wants(self, t_ms: float) -> bool:
+        # The allowance keeps a camera that runs at just this rate, with some jitter, from losing frames.
+        if t_ms < self._due_ms - 0.35 * self._interval_ms:
+            return False
+        on_schedule = t_ms < self._due_ms + self._interval_ms / 2
+        self._due_ms = (self._due_ms if on_schedule else t_ms) + self._interval_ms
+        return True

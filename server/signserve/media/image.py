@@ -1,0 +1,41 @@
+"""Decodes one camera frame."""
+
+import io
+import warnings
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from signserve.errors import SignserveError
+from signserve.media.frame import LONGEST_SIDE, Frame
+
+_REDUCTIONS = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
+
+cv2.setNumThreads(0)  # streams already run side by side, one to a core
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `max_pixels` is the limit here
+
+
+def read_image(content: bytes, t_ms: float, max_pixels: int) -> Frame:
+    """A JPEG, PNG or WebP, turned upright by its EXIF tag. Its size is checked before it is decoded."""
+    unreadable = SignserveError("bad_frame", "The frame is not a whole JPEG, PNG or WebP picture.")
+    too_large = SignserveError("too_large", f"The frame has more than {max_pixels:,} pixels; 640×480 is enough.", 413)
+    try:
+        with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP")) as header:
+            width, height = header.size
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, ValueError) as error:
+        raise unreadable from error
+    if width * height > max_pixels:
+        raise too_large
+    factor = max(n for n in _REDUCTIONS if n == 1 or max(width, height) / n >= LONGEST_SIDE * 0.75)
+    try:
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), _REDUCTIONS[factor])
+    except cv2.error as error:
+        raise unreadable from error
+    if pixels is None:
+        raise unreadable
+    if (pixels.shape[1] > pixels.shape[0]) != (width > height):
+        width, height = height, width
+    return Frame(t_ms, np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8), width, height)

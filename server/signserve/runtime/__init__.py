@@ -1,0 +1,1 @@
+"""Loading ONNX networks, and the choice of device."""

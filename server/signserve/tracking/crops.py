@@ -1,0 +1,75 @@
+"""Turned squares in a picture: what each network is shown, and the way back from its answer."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from signserve.keypoints.track import Floats
+from signserve.media.frame import Pixels
+
+_PALM_AND_LOWER_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
+_STRAIGHT_UP = np.array([0.0, -1.0])
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A square of `side` pixels about `centre`. `up` is the unit vector that points to its top edge."""
+
+    centre: Floats
+    side: float
+    up: Floats
+
+    @property
+    def axes(self) -> Floats:
+        """The crop's x and y directions in the picture, as rows."""
+        return np.array([[-self.up[1], self.up[0]], -self.up])
+
+    def cut(self, pixels: Pixels, size: int, *, repeat_edge: bool = False) -> Pixels:
+        step = self.axes.T * (self.side / size)
+        corner = self.centre - 0.5 + step @ np.full(2, 0.5 - size / 2)  # OpenCV counts from pixel centres
+        border = cv2.BORDER_REPLICATE if repeat_edge else cv2.BORDER_CONSTANT
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        warped = cv2.warpAffine(pixels, np.column_stack([step, corner]), (size, size), flags=flags, borderMode=border)
+        return np.asarray(warped, np.uint8)
+
+    def to_picture(self, points: Floats, size: int) -> Floats:
+        """(n, 2 or more) in the pixels of a cut of `size`, as picture pixels. A third column, depth, is scaled."""
+        result = points.astype(np.float64)
+        result[:, :2] = self.centre + (points[:, :2] - size / 2) @ self.axes * (self.side / size)
+        result[:, 2:3] *= self.side / size
+        return result
+
+
+def _direction(vector: Floats) -> Floats:
+    reach = np.hypot(*vector)
+    return vector / reach if reach > 1e-6 else _STRAIGHT_UP
+
+
+def whole_picture(width: int, height: int) -> Crop:
+    return Crop(np.array([width / 2, height / 2]), max(width, height), _STRAIGHT_UP)
+
+
+def body_crop(hips: Floats, crown: Floats) -> Crop:
+    return Crop(hips, 2.5 * float(np.hypot(*(crown - hips))), _direction(crown - hips))
+
+
+def crop_around_hand(hand: Floats) -> Crop:
+    """Where to look for a hand next, from its (21, 2) points now."""
+    up = _direction((hand[5] + hand[13]) / 4 + hand[9] / 2 - hand[0])
+    axes = Crop(hand[0], 1, up).axes
+    turned = hand[_PALM_AND_LOWER_JOINTS] @ axes.T
+    low, high = turned.min(0), turned.max(0)
+    return Crop((low + high) / 2 @ axes + 0.1 * (high - low)[1] * up, 2 * float((high - low).max()), up)
+
+
+def crop_from_arm(wrist: Floats, little: Floats, index: Floats, least_side: float) -> Crop:
+    """A rough place for a hand, from the three points that the pose has of it."""
+    middle = (2 * index + little) / 3
+    reach, up = 2 * float(np.hypot(*(middle - wrist))), _direction(middle - wrist)
+    return Crop(middle + 0.1 * reach * up, max(2.7 * reach, least_side), up)
+
+
+def crop_from_finder(centre: Floats, toward_wrist: Floats) -> Crop:
+    side, up = 2 * float(np.hypot(*(centre - toward_wrist))), _direction(centre - toward_wrist)
+    return Crop(centre + 0.1 * side * up, side, up)
