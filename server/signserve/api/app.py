@@ -1,0 +1,51 @@
+"""Puts the server together."""
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.staticfiles import StaticFiles
+
+from signserve import __version__
+from signserve.api import clips, pages, status, stream, vocabularies
+from signserve.api.context import Context
+from signserve.api.failures import handle_failures
+from signserve.api.middleware import Gate
+from signserve.service.schemas import ErrorBody
+from signserve.service.settings import Settings
+
+mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse the modules
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Loads the networks and the models, and raises if any of them cannot be had."""
+    context = Context(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        context.close()
+
+    app = FastAPI(
+        title="signserve",
+        summary="Recognises signs in clips and live streams.",
+        version=__version__,
+        lifespan=lifespan,
+        docs_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        redoc_url=None,
+        responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
+    )
+    app.state.context = context
+    for module in (clips, stream, vocabularies, status, pages):
+        app.include_router(module.router)
+    app.mount("/web", StaticFiles(directory=pages.WEB))
+    app.add_middleware(Gate, context=context)
+    if settings.allow_origin:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=settings.allow_origin, allow_methods=["*"], allow_headers=["*"]
+        )
+    handle_failures(app)
+    return app

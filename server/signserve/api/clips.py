@@ -1,0 +1,35 @@
+"""The routes that take one clip."""
+
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from signserve.api import uploads
+from signserve.api.context import Shared
+from signserve.api.uploads import Upload
+from signserve.keypoints.json_format import track_document
+from signserve.service.schemas import Options, Prediction
+from signserve.service.stopwatch import Stopwatch
+
+router = APIRouter(tags=["clips"])
+
+
+@router.post("/predict", openapi_extra=uploads.OPENAPI)
+async def predict(context: Shared, file: Upload, options: Annotated[Options, Query()]) -> Prediction:
+    """Recognises the one sign in a video or keypoint file."""
+    stopwatch = Stopwatch()
+    prediction = await context.for_clip(lambda: context.engine.predict(file, options, stopwatch))
+    context.metrics.record(stopwatch)
+    if prediction.exit_layer:
+        context.metrics.exits.labels(prediction.exit_layer).inc()
+    return prediction
+
+
+@router.post("/keypoints", openapi_extra=uploads.OPENAPI)
+async def keypoints(context: Shared, file: Upload, mirrored: bool = False) -> Response:
+    """A video's keypoint file, which `/predict` takes in the video's place."""
+    stopwatch, reader = Stopwatch(), context.engine.reader
+    content = await context.for_clip(lambda: json.dumps(track_document(reader.read(file, mirrored, stopwatch))))
+    context.metrics.record(stopwatch)
+    return Response(content, media_type="application/json")

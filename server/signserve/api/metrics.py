@@ -1,0 +1,53 @@
+"""Prometheus series. No label holds a stream's id, a gloss or any other text from a user."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from signserve.service.stopwatch import STAGES, Stopwatch
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 2.5, 5, 10, 30)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def histogram(name: str, about: str, *labels: str, buckets: tuple[float, ...] = _SECONDS) -> Histogram:
+            return Histogram(name, about, labels, "signserve", registry=registry, buckets=buckets)
+
+        def counter(name: str, about: str, *labels: str) -> Counter:
+            return Counter(name, about, labels, "signserve", registry=registry)
+
+        def gauge(name: str, about: str, *labels: str) -> Gauge:
+            return Gauge(name, about, labels, "signserve", registry=registry)
+
+        self.stages = histogram("stage_duration_seconds", "Time in one stage, for a clip or a frame.", "stage")
+        self.request_duration = histogram("request_duration_seconds", "Time to answer a request.", "route")
+        self.frame_latency = histogram("frame_latency_seconds", "From a frame's arrival to its ack.")
+        self.caption_delay = histogram("caption_delay_seconds", "From a sign's end to its final caption.")
+        self.batch_size = histogram("batch_size", "Crops in one call.", "network", buckets=(1, 2, 4, 8, 16, 32, 64))
+        self.requests = counter("requests_total", "Requests answered.", "route", "status")
+        self.frames = counter("frames_total", "Stream frames, by what became of them.", "outcome")
+        self.captions = counter("captions_total", "Captions sent.", "kind")
+        self.exits = counter("model_exits_total", "Answers, by the deepest layer that ran.", "layer")
+        self.streams_rejected = counter("streams_rejected_total", "Streams refused or cut off.", "reason")
+        self.streams_active = gauge("streams_active", "Open streams.")
+        self.queue_depth = gauge("queue_depth", "Frames and clips that wait or are being worked on.")
+        self.model_info = gauge("model_info", "The loaded models.", "model", "provider")
+
+        # A series that exists from the start gives a rate from its first event.
+        for series, values in (
+            (self.stages, STAGES),
+            (self.frames, ("used", "skipped", "dropped", "invalid")),
+            (self.captions, ("partial", "final")),
+            (self.streams_rejected, ("full",)),
+        ):
+            for value in values:
+                series.labels(value)
+
+    def network_ran(self, name: str, batch_size: int) -> None:
+        self.batch_size.labels(name).observe(batch_size)
+
+    def record(self, stopwatch: Stopwatch) -> None:
+        for stage, seconds in stopwatch.seconds.items():
+            self.stages.labels(stage).observe(seconds)

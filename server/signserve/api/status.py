@@ -1,0 +1,42 @@
+"""The routes that describe the server."""
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.responses import PlainTextResponse
+
+from signserve.api.context import Shared
+from signserve.service.schemas import ModelDetail, ModelList
+
+router = APIRouter(tags=["server"])
+
+
+@router.get("/models")
+def list_models(context: Shared) -> ModelList:
+    catalogue = context.engine.catalogue
+    return ModelList(models=[catalogue.summary(model) for model in catalogue.models.values()])
+
+
+@router.get("/models/{name}")
+def get_model(context: Shared, name: str) -> ModelDetail:
+    """One model, with its glosses and its card."""
+    model = context.engine.catalogue.model(name)
+    details = model.manifest.model_dump(include={"glosses", "licence", "scores"})
+    return ModelDetail(**context.engine.catalogue.summary(model).model_dump(), **details, card=model.bundle.card)
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    """The process is alive."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def readiness() -> dict[str, str]:
+    """The networks are loaded. The port opens only after that, so any answer means ready."""
+    return {"status": "ready"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(context: Shared) -> Response:
+    """Prometheus series."""
+    return Response(generate_latest(context.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,33 @@
+"""Gathers the commands. Training's come through an entry point, as the server never imports that package."""
+
+from importlib.metadata import entry_points
+from typing import Annotated
+
+import typer
+
+from signserve import __version__
+from signserve.cli import clips, serve, teach
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print it.")
+    ] = False,
+) -> None:
+    """Recognises signs in clips and at a webcam."""
+
+
+for command in (serve.serve, clips.predict, clips.extract, teach.teach):
+    app.command()(command)
+app.add_typer(teach.vocabularies, name="vocabulary")
+for extension in entry_points(group="signserve.commands"):
+    app.add_typer(extension.load())

@@ -1,0 +1,20 @@
+"""Flags that several commands share. One left at None falls back to its `SIGNSERVE_*` variable."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from signserve.recognition.recogniser import ExitMode
+from signserve.runtime import network
+from signserve.tracking.extractors import ExtractorName
+
+Models = Annotated[list[str] | None, Option(metavar="NAME_OR_DIR", help="A shipped model, or a bundle's folder.")]
+Device = Annotated[network.Device | None, Option(help="Where the networks run; by default auto.")]
+Extractor = Annotated[ExtractorName | None, Option(help="What finds keypoints; by default onnx.")]
+DataDir = Annotated[Path | None, Option(help="Where taught vocabularies are kept.")]
+CacheDir = Annotated[Path | None, Option(help="Where the tracker's converted networks are kept.")]
+Networks = Annotated[Path | None, Option(help="MediaPipe's wheel or .tflite files, to do without the download.")]
+Mirrored = Annotated[bool, Option("--mirrored", help="The picture is a mirror image, as a selfie is.")]
+EarlyExit = Annotated[ExitMode, Option(help="When to skip the later layers.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]

@@ -1,0 +1,68 @@
+"""A model on disk: a folder with a manifest, ONNX files and a card."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from signserve.errors import SignserveError, explain
+from signserve.recognition.manifest import FORMAT_VERSION, Manifest
+
+PRETRAINED = Path(__file__).parent.parent / "pretrained"
+DEFAULT_MODEL = "asl"
+MANIFEST, CARD = "manifest.json", "card.md"
+RUN_BUNDLE = "bundle"  # where a training run keeps its bundle
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    def read(self, name: str) -> bytes:
+        """One of the bundle's files, if it is as it was exported."""
+        try:
+            content = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise _damaged(self.folder, f"{name} cannot be read ({error.strerror})") from error
+        if checksum(content) != self.manifest.checksums.get(name):
+            raise _damaged(self.folder, f"{name} does not match its checksum")
+        return content
+
+    @property
+    def card(self) -> str:
+        path = self.folder / CARD
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def open_bundle(name_or_folder: str | Path) -> Bundle:
+    """A shipped model by its name, or any by its folder or its run's. For a folder called asl, write `./asl`."""
+    shipped = sorted(path.parent.name for path in PRETRAINED.glob(f"*/{MANIFEST}"))
+    folder = PRETRAINED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
+    if (folder / RUN_BUNDLE / MANIFEST).is_file():
+        folder /= RUN_BUNDLE
+    if not (folder / MANIFEST).is_file():
+        message = f"{name_or_folder} is neither a shipped model ({', '.join(shipped)}) nor a folder with a {MANIFEST}."
+        raise SignserveError("unknown_model", message, 404)
+    try:
+        document = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise _damaged(folder, f"{MANIFEST} cannot be read ({error})") from error
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        message = f"The bundle {folder} has format version {version}; this release reads up to {FORMAT_VERSION}."
+        raise SignserveError("unknown_version", f"{message} Upgrade signserve.", 500)
+    try:
+        return Bundle(folder, Manifest.model_validate(document))
+    except ValidationError as error:
+        raise _damaged(folder, f"in {MANIFEST}, {explain(error.errors())}") from error
+
+
+def _damaged(folder: Path, cause: str) -> SignserveError:
+    return SignserveError("damaged_bundle", f"The bundle {folder} is damaged: {cause}. Copy or export it again.", 500)

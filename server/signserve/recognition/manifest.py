@@ -1,0 +1,105 @@
+"""A bundle's `manifest.json`, format version 1."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from signserve.keypoints.features import FeatureSettings
+
+FORMAT_VERSION = 1
+NAME_PATTERN = r"^[a-z0-9_-]{1,64}$"
+
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Calibration(_Part):
+    """In a vocabulary of `size` signs: how the best sign's share becomes a confidence, and where it is declined.
+
+    The confidence's log-odds are `slope` × the share's + `shift`.
+    """
+
+    size: int = Field(ge=1)
+    slope: float = Field(1.0, gt=0)
+    shift: float = 0.0
+    clip_min_confidence: float = Field(0.0, ge=0, le=1)
+    stream_min_confidence: float = Field(0.0, ge=0, le=1)
+
+
+class Exits(_Part):
+    """`confidence` has, for each layer but the last, the lead over the second sign at which the best is taken."""
+
+    auto: Literal["confidence", "patience", "off"] = "confidence"
+    confidence: list[float]
+    patience: int = Field(1, ge=1)
+
+
+class Teaching(_Part):
+    """Cosines between a taught example and another sign.
+
+    Above `same_sign`, a trained sign may be the taught one under another name. Above `too_alike`, teaching warns.
+    """
+
+    same_sign: float = 0.5
+    too_alike: float = 0.6
+
+
+class Manifest(_Part):
+    format_version: Literal[1] = 1
+    name: Name
+    task: Literal["isolated"] = "isolated"
+    input: Literal["keypoints"] = "keypoints"
+    language: str
+    licence: str
+    glosses: list[str] = Field(min_length=1)
+    # Each class's gloss. A gloss has a class for each way to make it; a class with none is a sign to decline.
+    classes: list[int | None]
+    vocabularies: dict[Name, list[str]] = {}
+    features: FeatureSettings
+    layers: list[FileName] = Field(min_length=1)  # the last one holds the decoder too
+    decoder: FileName | None = None  # answers after an early exit, where the exits only say when to stop
+    classifier: FileName | None = None  # from embeddings to logits, unless the layers give logits themselves
+    scale: float = Field(gt=0)
+    temperatures: list[Annotated[float, Field(gt=0)]]  # of each layer's softmax
+    # Signs outside a vocabulary keep this much of their say, so that making one of them lowers every share
+    # instead of electing its nearest neighbour.
+    outside_weight: float = Field(0.2, gt=0, le=1)
+    exits: Exits
+    calibration: list[Calibration] = Field(min_length=1)
+    teaching: Teaching = Teaching()
+    checksums: dict[FileName, str]
+    recipe: dict[str, Any] = {}
+    data: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        known = set(self.glosses)
+        if len(known) != len(self.glosses) or set(self.classes) - {None} != set(range(len(known))):
+            raise ValueError("`glosses` must differ, and each must have a class")
+        if not all(glosses and known.issuperset(glosses) for glosses in self.vocabularies.values()):
+            raise ValueError("a vocabulary is empty, or has a gloss that the model lacks")
+        if len(self.exits.confidence) + 1 != len(self.layers) or len(self.temperatures) != len(self.layers):
+            raise ValueError("each layer needs a temperature, and each but the last an exit threshold")
+        if not set(self.checksums).issuperset(self.networks):
+            raise ValueError("a network has no checksum")
+        return self
+
+    @property
+    def networks(self) -> list[str]:
+        return [name for name in (*self.layers, self.decoder, self.classifier) if name]
+
+    def calibration_for(self, size: int) -> Calibration:
+        """Between the fitted sizes, by the size's logarithm."""
+        fitted = sorted(self.calibration, key=lambda entry: entry.size)
+        sizes = np.log([entry.size for entry in fitted])
+        values: dict[str, Any] = {
+            field: float(np.interp(np.log(size), sizes, [getattr(entry, field) for entry in fitted]))
+            for field in Calibration.model_fields
+        }
+        return Calibration(**values | {"size": size})

@@ -1,0 +1,95 @@
+"""Runs a bundle on signs, one layer at a time, so that an early exit really skips the later layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from signserve.errors import SignserveError
+from signserve.keypoints.features import Views, views
+from signserve.keypoints.sign import Sign, SignTable
+from signserve.keypoints.track import Floats
+from signserve.recognition.bundle import Bundle
+from signserve.recognition.scorer import Scorer, Taught, lead, unit
+from signserve.runtime.network import CPU, Network
+
+ExitMode = Literal["auto", "confidence", "patience", "off"]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A confidence for each of `glosses`. `exit_layer` is the deepest layer that ran, from 1."""
+
+    glosses: Sequence[str]
+    confidences: Floats
+    exit_layer: int
+
+    def best(self, count: int) -> list[tuple[str, float]]:
+        order = np.argsort(-self.confidences, kind="stable")[:count]
+        return [(self.glosses[n], round(float(self.confidences[n]), 4)) for n in order]
+
+
+class Recogniser:
+    def __init__(self, bundle: Bundle, provider: str = CPU) -> None:
+        self.bundle, self.manifest, self.provider = bundle, bundle.manifest, provider
+        self.networks = {name: Network(bundle.read(name), provider) for name in self.manifest.networks}
+        self.depth = len(self.manifest.layers)
+
+    def prepare(self, signs: Sequence[Sign]) -> Views:
+        return views(SignTable(signs), self.manifest.features)
+
+    def recognise(self, batch: Views, scorer: Scorer, early_exit: ExitMode = "auto") -> list[Answer]:
+        """A sign that is finished leaves the batch, and the rest go on."""
+        manifest = self.manifest
+        mode = manifest.exits.auto if early_exit == "auto" else early_exit
+        state, weights = batch.streams, batch.weights
+        answers: dict[int, Answer] = {}
+        waiting = np.arange(len(weights))
+        labels, repeats = np.full(len(waiting), -1), np.zeros(len(waiting), int)
+        for layer, name in enumerate(manifest.layers, 1):
+            *state, output = self.networks[name](*state)
+            if mode == "off" and layer < self.depth:
+                continue
+            confidences = scorer.confidences(*self._classify(output, weights), layer - 1)
+            if layer == self.depth:
+                done = np.ones(len(waiting), bool)
+            elif mode == "confidence":
+                done = lead(confidences) >= manifest.exits.confidence[layer - 1]
+            else:
+                repeats = np.where(confidences.argmax(1) == labels, repeats + 1, 0)
+                labels, done = confidences.argmax(1), repeats >= manifest.exits.patience
+            if not done.any():
+                continue
+            if manifest.decoder and layer < self.depth:
+                confidences = scorer.confidences(*self._classify(self.networks[manifest.decoder](*state)[0], weights))
+            for number, row in zip(waiting[done], confidences[done], strict=True):
+                answers[number] = Answer(scorer.glosses, row, layer)
+            if done.all():
+                break
+            used = weights[~done].any(0)
+            state, weights = [part[used] for part in state], weights[~done][:, used]
+            waiting, labels, repeats = waiting[~done], labels[~done], repeats[~done]
+        return [answers[number] for number in range(len(answers))]
+
+    def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:
+        """The logits and the embeddings of each layer's exit, the last being the whole model's."""
+        state, outputs = batch.streams, []
+        for name in self.manifest.layers:
+            *state, output = self.networks[name](*state)
+            outputs.append(self._classify(output, batch.weights))
+        return outputs
+
+    def learn(self, gloss: str, sign: Sign) -> Taught:
+        if self.manifest.classifier is None:
+            message = f"The model {self.manifest.name} has a linear classifier, and cannot take taught signs."
+            raise SignserveError("cannot_teach", f"{message} Choose a model with a cosine classifier.", 409)
+        logits, embeddings = self.every_layer(self.prepare([sign]))[-1]
+        return Taught(gloss, embeddings[0], logits[0])
+
+    def _classify(self, output: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        mixed = np.einsum("sv,ve->se", weights, output)
+        if self.manifest.classifier is None:
+            return mixed, mixed
+        embeddings = unit(mixed)
+        return self.networks[self.manifest.classifier](embeddings)[0], embeddings

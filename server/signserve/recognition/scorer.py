@@ -1,0 +1,88 @@
+"""One vocabulary's view of a model: logits and embeddings in, a confidence for each of its signs out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from signserve.errors import SignserveError
+from signserve.keypoints.track import Floats
+from signserve.recognition.manifest import Calibration, Manifest
+
+
+@dataclass(frozen=True)
+class Taught:
+    """One example: its embedding, and the model's own logits for it."""
+
+    gloss: str
+    embedding: Floats
+    logits: Floats
+
+
+def unit(vectors: Floats) -> Floats:
+    result: Floats = vectors / np.maximum(np.sqrt((vectors * vectors).sum(-1, keepdims=True)), 1e-9)
+    return result
+
+
+def lead(confidences: Floats) -> Floats:
+    """How far the best sign's confidence is above the second's. Later layers mostly just reorder near ties."""
+    if confidences.shape[-1] < 2:
+        return confidences[..., 0]
+    best = np.partition(confidences, -2)
+    result: Floats = best[..., -1] - best[..., -2]
+    return result
+
+
+def log_odds(shares: Floats) -> Floats:
+    result: Floats = np.log((shares + 1e-12) / (1 + 1e-7 - shares.astype(np.float64)))
+    return result
+
+
+def calibrated(shares: Floats, calibration: Calibration) -> Floats:
+    result: Floats = 1 / (1 + np.exp(-calibration.slope * log_odds(shares) - calibration.shift))
+    return result
+
+
+class Scorer:
+    """Those of `glosses` that the model lacks are passed over, so that a vocabulary outlives its model."""
+
+    def __init__(self, manifest: Manifest, glosses: Sequence[str], taught: Sequence[Taught] = ()) -> None:
+        examples: dict[str, list[Floats]] = {}
+        for example in taught:
+            examples.setdefault(example.gloss, []).append(example.embedding)
+        chosen = set(glosses).intersection(manifest.glosses)
+        self.glosses = list(dict.fromkeys([*(gloss for gloss in glosses if gloss in chosen), *examples]))
+        if not self.glosses:
+            raise SignserveError(
+                "empty_vocabulary", "The vocabulary has no signs yet. Teach it one, or choose some.", 409
+            )
+        self.calibration = manifest.calibration_for(len(self.glosses))
+        self._scale, self._temperatures = manifest.scale, manifest.temperatures
+
+        # The columns are the model's classes and then the taught signs; each belongs to a gloss, or to none.
+        place = {gloss: n for n, gloss in enumerate(self.glosses)}
+        trained = [None if n is None else manifest.glosses[n] for n in manifest.classes]
+        owners = np.array([place[g] if g and g in chosen else -1 for g in trained] + [place[g] for g in examples])
+        self._columns = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+        self._starts = np.searchsorted(owners[self._columns], np.arange(len(self.glosses)))
+        self._outside = np.where(owners < 0, manifest.outside_weight, 0).astype(np.float32)
+        for example in taught:  # a trained sign that was taught under a new name must not count against it
+            self._outside[np.flatnonzero(example.logits > manifest.scale * manifest.teaching.same_sign)] = 0
+        self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
+
+    def confidences(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
+        """(signs, glosses), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""
+        if self._centres is not None:
+            cosines = np.einsum("se,te->st", embeddings, self._centres)
+            logits = np.concatenate([logits, self._scale * cosines], 1)
+        odds = np.exp((logits - logits.max(1, keepdims=True)) * np.float32(1 / self._temperatures[layer]))
+        inside = np.add.reduceat(odds[:, self._columns], self._starts, axis=1)
+        total = inside.sum(1, keepdims=True) + (odds * self._outside).sum(1, keepdims=True)
+        shares = inside / np.maximum(total, 1e-30)
+        best = shares.max(1, keepdims=True).astype(np.float64)
+        sure = calibrated(best, self.calibration)
+        # The other signs divide what is left as they did before, and none overtakes the best.
+        result: Floats = np.where(
+            shares == best, sure, np.minimum(shares * (1 - sure) / np.maximum(1 - best, 1e-6), 0.999 * sure)
+        )
+        return result

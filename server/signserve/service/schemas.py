@@ -1,0 +1,99 @@
+"""What is asked and answered, by the routes and by `--json` alike."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from signserve.recognition.recogniser import ExitMode
+
+
+class Options(BaseModel):
+    model: str | None = Field(None, description="One of the loaded models; by default the first.")
+    vocabulary: str | None = Field(
+        None, description="A shipped or taught vocabulary; by default all the model's signs."
+    )
+    top_k: int = Field(5, ge=1, description="How many predictions to list.")
+    mirrored: bool = Field(False, description="The picture is a mirror image, as a selfie is.")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this; by default the bundle's.")
+    early_exit: ExitMode = Field(
+        "auto", description="When to skip the later layers, and in a stream the end of a sign."
+    )
+
+
+class Guess(BaseModel):
+    gloss: str
+    confidence: float
+
+
+def guesses(ranked: Iterable[tuple[str, float]]) -> list[Guess]:
+    return [Guess(gloss=gloss, confidence=confidence) for gloss, confidence in ranked]
+
+
+class Prediction(BaseModel):
+    gloss: str | None = Field(description="Null when the server declines; `reason` says why.")
+    reason: Literal["no_person", "no_hands", "unsure"] | None = None
+    predictions: list[Guess] = []
+    model: str
+    exit_layer: int | None = Field(None, description="The deepest encoder layer that ran, from 1.")
+    start_ms: float | None = None
+    end_ms: float | None = None
+    timings_ms: dict[str, float]
+
+
+class ModelSummary(BaseModel):
+    name: str
+    task: str
+    input: str
+    language: str
+    provider: str
+    layers: int
+    vocabularies: list[str]
+
+
+class ModelList(BaseModel):
+    models: list[ModelSummary]
+
+
+class ModelDetail(ModelSummary):
+    glosses: list[str]
+    licence: str
+    scores: dict[str, Any]
+    card: str = Field(description="In Markdown.")
+
+
+class GlossChoice(BaseModel):
+    glosses: list[str] = Field(description="Which of the model's own signs the vocabulary has; may be none.")
+
+
+class ExampleSummary(BaseModel):
+    id: str
+    gloss: str
+
+
+class Notice(BaseModel):
+    code: str
+    message: str
+
+
+class TaughtExample(ExampleSummary):
+    warnings: list[Notice]
+
+
+class VocabularySummary(BaseModel):
+    name: str
+    read_only: bool
+
+
+class VocabularyList(BaseModel):
+    vocabularies: list[VocabularySummary]
+
+
+class Vocabulary(VocabularySummary):
+    glosses: list[str] = Field(description="The model's own signs that it has.")
+    examples: list[ExampleSummary] = []
+    problems: list[Notice] = Field([], description="Stored glosses and examples that this model cannot use.")
+
+
+class ErrorBody(BaseModel):
+    error: Notice

@@ -1,0 +1,52 @@
+"""Every option of the server. Each is also a `SIGNSERVE_*` variable."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from platformdirs import user_cache_path, user_data_path
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from signserve.errors import SignserveError, explain
+from signserve.recognition.bundle import DEFAULT_MODEL
+from signserve.runtime.network import Device
+from signserve.tracking.extractors import ExtractorName
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SIGNSERVE_", env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    model: Annotated[list[str], NoDecode] = Field([DEFAULT_MODEL], min_length=1)
+    device: Device = "auto"
+    extractor: ExtractorName = "onnx"
+    data_dir: Path = Field(default_factory=lambda: user_data_path("signserve"))
+    cache_dir: Path = Field(default_factory=lambda: user_cache_path("signserve"))
+    networks: Path | None = None
+    allow_origin: Annotated[list[str], NoDecode] = []
+
+    max_upload_bytes: int = Field(200 << 20, gt=0)
+    max_json_bytes: int = Field(32 << 20, gt=0)
+    max_clip_seconds: float = Field(120, gt=0)
+    max_pixels: int = Field(4096 * 4096, gt=0)
+    max_frame_bytes: int = Field(4 << 20, gt=0)
+    max_streams: int = Field(256, gt=0)
+    max_queued_requests: int = Field(64, gt=0)
+    max_idle_seconds: float = Field(120, gt=0)
+    max_examples: int = Field(5000, gt=0)
+
+    @field_validator("model", "allow_origin", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+def load_settings(**given: Any) -> Settings:
+    """An option that is None, or an empty list, falls back to its variable and then to its default."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value not in (None, [], ())})
+    except ValidationError as error:
+        raise SignserveError(
+            "bad_setting", f"Check the flags and SIGNSERVE_* variables. {explain(error.errors())}."
+        ) from error

@@ -1,0 +1,129 @@
+// Talks to a signserve server. It touches no page, and depends on nothing.
+
+/** A refusal by the server, with its `code`, or the code "offline". */
+export class ServerError extends Error {
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+function address(base, path, query) {
+  const url = new URL(path, base);
+  for (const [name, value] of Object.entries(query ?? {})) {
+    if (value !== undefined && value !== null && value !== "") url.searchParams.set(name, value);
+  }
+  return url;
+}
+
+/** Calls a route, and gives its JSON. `body` is a Blob, or an object to send as JSON. */
+export async function call(base, method, path, { query, body } = {}) {
+  const json = body !== undefined && !(body instanceof Blob);
+  let response;
+  try {
+    response = await fetch(address(base, path, query), {
+      method,
+      body: json ? JSON.stringify(body) : body,
+      headers: json ? { "Content-Type": "application/json" } : {},
+    });
+  } catch {
+    throw new ServerError("offline", "The server cannot be reached. Check that it is running.");
+  }
+  const answer = await response.json().catch(() => null);
+  if (response.ok) return answer;
+  throw new ServerError(answer?.error?.code ?? "failed", answer?.error?.message ?? `The server answered ${response.status}.`);
+}
+
+const MOST_IN_FLIGHT = 2;
+const KEEPALIVE_MS = 20000;
+const SILENCE_MS = 8000;
+const LONGEST_RETRY_MS = 5000;
+const FRAME_PIXELS = 640 * 480;
+const REFUSED = 1008;
+
+/**
+ * Captions a <video> live. Each server message becomes an event of its type, with the message as `detail`;
+ * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
+ */
+export class CaptionStream extends EventTarget {
+  #url;
+  #video;
+  #socket;
+  #timer;
+  #canvas = document.createElement("canvas");
+  #inFlight = [];
+  #failures = 0;
+  #sentAt = 0;
+  #encoding = false;
+
+  constructor(base, video, options = {}) {
+    super();
+    this.#url = address(base, "stream", options);
+    this.#url.protocol = this.#url.protocol.replace("http", "ws");
+    this.#video = video;
+    this.#connect();
+  }
+
+  close() {
+    clearInterval(this.#timer);
+    this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket.close();
+  }
+
+  #connect() {
+    this.#inFlight = [];
+    this.#socket = new WebSocket(this.#url);
+    this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    this.#socket.onclose = ({ code }) => (code === REFUSED ? this.close() : this.#retry());
+  }
+
+  #retry() {
+    this.close();
+    this.#timer = setTimeout(() => this.#connect(), Math.min(LONGEST_RETRY_MS, 400 * 2 ** this.#failures++));
+    this.dispatchEvent(new CustomEvent("lost"));
+  }
+
+  #receive(message) {
+    if (message.type === "ready" || message.type === "rate") {
+      this.#failures = 0;
+      clearInterval(this.#timer);
+      this.#timer = setInterval(() => this.#tick(), 1000 / message.fps);
+    }
+    if (message.type === "ack" || message.type === "error") {
+      // Earlier frames that got no answer were dropped.
+      this.#inFlight = this.#inFlight.filter((time) => time > (message.t_ms ?? Infinity));
+      message.latency_ms = performance.now() - message.t_ms;
+    }
+    this.dispatchEvent(new CustomEvent(message.type, { detail: message }));
+  }
+
+  async #tick() {
+    const now = performance.now();
+    const { videoWidth, videoHeight, paused } = this.#video;
+    const socket = this.#socket;
+    if (now - this.#inFlight[0] > SILENCE_MS) return this.#retry();
+    if (!videoWidth || paused) {
+      if (now - this.#sentAt > KEEPALIVE_MS) this.#send(socket, JSON.stringify({ type: "keepalive" }));
+      return;
+    }
+    if (this.#encoding || this.#inFlight.length >= MOST_IN_FLIGHT) return;
+    const scale = Math.min(1, Math.sqrt(FRAME_PIXELS / (videoWidth * videoHeight)));
+    this.#canvas.width = Math.round(videoWidth * scale);
+    this.#canvas.height = Math.round(videoHeight * scale);
+    this.#canvas.getContext("2d").drawImage(this.#video, 0, 0, this.#canvas.width, this.#canvas.height);
+    this.#encoding = true;
+    const jpeg = await new Promise((done) => this.#canvas.toBlob(done, "image/jpeg", 0.85));
+    this.#encoding = false;
+    const header = new DataView(new ArrayBuffer(9));
+    header.setUint8(0, 1);
+    header.setFloat64(1, now, true);
+    if (jpeg && this.#send(socket, new Blob([header, jpeg]))) this.#inFlight.push(now);
+  }
+
+  #send(socket, data) {
+    if (socket.readyState !== WebSocket.OPEN) return false;
+    socket.send(data);
+    this.#sentAt = performance.now();
+    return true;
+  }
+}

@@ -1,0 +1,58 @@
+// The API's reference, drawn from its OpenAPI file, with a form to try each route.
+
+import { $, SERVER, api, element } from "./dom.js";
+
+const { paths, components } = await api("GET", "openapi.json");
+
+/** A schema as a sketch of its JSON, with types for values. */
+function sketch(schema) {
+  if (schema.$ref) return sketch(components.schemas[schema.$ref.split("/").pop()]);
+  if (schema.anyOf) return schema.anyOf.map(sketch).join(" | ");
+  if (schema.enum) return schema.enum.join(" | ");
+  if (schema.items) return [sketch(schema.items)];
+  if (!schema.properties) return schema.type ?? "any";
+  return Object.fromEntries(Object.entries(schema.properties).map(([name, part]) => [name, sketch(part)]));
+}
+
+function field(name, input, about) {
+  return element("label", {}, element("code", {}, name), input, element("span", { className: "small" }, about));
+}
+
+async function send(method, path, parameters, form) {
+  const values = new FormData(form);
+  const url = new URL(path.slice(1).replace(/{(\w+)}/g, (_, name) => encodeURIComponent(values.get(name))), SERVER);
+  for (const { name, in: place } of parameters) {
+    if (place === "query" && values.get(name)) url.searchParams.set(name, values.get(name));
+  }
+  const headers = values.has("json") ? { "Content-Type": "application/json" } : {};
+  const response = await fetch(url, { method, headers, body: values.get("file") ?? values.get("json") });
+  const type = response.headers.get("Content-Type") ?? "";
+  if (type.includes("zip")) location.assign(url);
+  const text = type.includes("json") ? JSON.stringify(await response.json(), null, 2) : type.includes("text") ? await response.text() : "";
+  return `${response.status} ${response.statusText}\n${text}`;
+}
+
+function route(method, path, { description = "", parameters = [], requestBody, responses }) {
+  const fields = parameters.map(({ name, required, schema, description: about = "" }) => {
+    const input = element("input", { name, required, placeholder: schema.default ?? "" });
+    return field(name, input, `${sketch(schema)}. ${about}`);
+  });
+  if (requestBody?.content["application/json"]) {
+    const shape = JSON.stringify(sketch(requestBody.content["application/json"].schema));
+    fields.push(field("body", element("input", { name: "json", required: true, value: "{}" }), shape));
+  } else if (requestBody) {
+    fields.push(field("file", element("input", { name: "file", type: "file", required: true }), "A multipart field, or the raw body."));
+  }
+  const answer = sketch(Object.values(responses)[0].content?.["application/json"]?.schema ?? {});
+  const output = element("pre", { tabIndex: 0 }, answer === "any" ? "" : JSON.stringify(answer, null, 2));
+  const form = element("form", {}, element("p", {}, description), ...fields, element("button", { className: "primary" }, "Send"), output);
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    output.textContent = await send(method, path, parameters, form).catch((error) => error.message);
+  };
+  return element("details", {}, element("summary", {}, element("b", {}, method), path), form);
+}
+
+for (const [path, methods] of Object.entries(paths)) {
+  for (const [method, operation] of Object.entries(methods)) $("routes").append(route(method.toUpperCase(), path, operation));
+}

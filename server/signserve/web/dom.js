@@ -1,0 +1,36 @@
+// Small pieces that the page's parts share. Text is only ever set as text, so a gloss cannot become markup.
+
+import { call } from "./client.js";
+
+export const SERVER = new URL("..", import.meta.url);
+export const api = (method, path, options) => call(SERVER, method, path, options);
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Shows `text`, or hides the element if there is none. */
+export function show(target, text) {
+  target.textContent = text ?? "";
+  target.hidden = !text;
+}
+
+export function report(target, text, failed = false) {
+  target.textContent = text;
+  target.classList.toggle("failed", failed);
+}
+
+export function showGuesses(list, guesses) {
+  const row = ({ gloss, confidence }) =>
+    element(
+      "li",
+      {},
+      element("span", {}, gloss),
+      element("progress", { value: confidence, ariaHidden: "true" }),
+      element("span", {}, `${Math.round(100 * confidence)}%`),
+    );
+  list.replaceChildren(...guesses.map(row));
+}
