@@ -1,0 +1,102 @@
+"""Reruns Tables 1 to 5 of the Siformer paper's appendix on WLASL100, at a size that suits a small machine.
+
+Each row is the `siformer-paper` recipe with one change. Nothing is chosen here, so the clips of the `val` and
+`test` signers are scored together. A run that is cut short resumes.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+
+from benchmarks.wlasl import arguments, percent
+from signserve.keypoints.features import views
+from signserve.keypoints.rectification import rectify_abduction, rectify_flexion
+from signserve.keypoints.sign import SignTable
+from signserve.keypoints.skeleton import RIGHT_HAND
+from signserve.service.settings import Settings
+from signserve_training.corpus import Corpus, prepare_corpus
+from signserve_training.datasets.detect import read_data_set
+from signserve_training.recipe import load_recipe
+from signserve_training.runs import Trained, fit
+
+SMALL = ["features.frames=24", "model.feedforward=128", "training.epochs=10", "training.learning_rate=1e-3"]
+_NO_NOISE = "augmentation.noise=0"
+
+
+def _only(*transforms: str) -> list[str]:
+    return [f"augmentation.transforms={list(transforms)}", _NO_NOISE]
+
+
+# Table, row, the paper's top-1, and the change to the recipe.
+ROWS: list[tuple[str, str, str, list[str]]] = [
+    ("2-5", "as in the paper", "86.50", []),
+    ("2", "trained internal classifiers", "85.57", ["training.train_exits=true"]),
+    ("3", "element-wise positions", "85.50", ["model.positions=element"]),
+    ("3", "absolute positions", "80.00", ["model.positions=absolute"]),
+    ("4", "pyramid distilling", "84.43", ["model.distil=true"]),
+    ("5", "no normalisation, no augmentation", "81.75", ["features.normalise=false", *_only()]),
+    ("5", "no augmentation", "86.25", _only()),
+    ("5", "rotate", "86.00", _only("rotate")),
+    ("5", "squeeze", "86.25", _only("squeeze")),
+    ("5", "perspective", "85.75", _only("perspective")),
+    ("5", "arm joint rotate", "85.88", _only("arm_rotate")),
+    ("5", "all four, no noise", "86.25", [_NO_NOISE]),
+    ("–", "no rectification", "–", ["features.rectify=[]"]),
+    ("–", "no SMOTE", "–", ["augmentation.smote=false"]),
+]
+
+
+@torch.no_grad()
+def score(trained: Trained, patience: int) -> tuple[list[bool], list[bool]]:
+    """Whether each clip is right, and whether any of its encoders left early, by the paper's own mechanism."""
+    model, corpus, right, early = trained.model.eval(), trained.corpus, [], []
+    for sample in corpus.split("val") + corpus.split("test"):
+        streams = views(SignTable([sample.sign]), trained.progress.recipe.features).streams
+        logits, depths = model.patient([torch.from_numpy(x) for x in streams], patience)
+        right.append(corpus.glosses[corpus.classes[int(logits.argmax())][0]] == sample.clip.gloss)
+        early.append(min(depths) < model.depth)
+    return right, early
+
+
+def draw_rectification(corpus: Corpus, path: Path) -> None:
+    """The hand that rectification moves most, of the middle frames of the first hundred clips."""
+    hands = np.stack([s.sign.skeletons[len(s.sign.skeletons) // 2, RIGHT_HAND] for s in corpus.samples[:100]]) * (1, -1)
+    spread = rectify_abduction(hands, 0.4, right=True)
+    bent = rectify_flexion(spread, 0.4)
+    chosen = np.nanargmax(np.abs(bent - hands).sum((1, 2)))
+    figure = Figure((7.5, 3), layout="constrained")
+    panels: Any = figure.subplots(1, 3, sharex=True, sharey=True)
+    titles = ("as tracked", "abduction-adduction", "and flexion-extension")
+    for axes, title, after in zip(panels, titles, (hands, spread, bent), strict=True):
+        for finger in ([0, *range(base, base + 4)] for base in (1, 5, 9, 13, 17)):
+            axes.plot(*hands[chosen, finger].T, color="lightgrey")
+            axes.plot(*after[chosen, finger].T, ".-")
+        axes.set(title=title, aspect="equal", xticks=[], yticks=[])
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs/paper"))
+    parser.add_argument("--full", action="store_true", help="the paper's own sizes and schedule")
+    options = parser.parse_args()
+    sizes = [] if options.full else SMALL
+    recipe = load_recipe("siformer-paper", sizes)
+    corpus = prepare_corpus(read_data_set(options.data), recipe, Settings())
+    options.out.mkdir(parents=True, exist_ok=True)
+    draw_rectification(corpus, options.out / "rectification.png")
+    print("| Table | Row | Paper | Here | Here, exits off | Clips that left early (Table 1) |\n" + "| --- " * 6 + "|")
+    for number, (table, name, published, changes) in enumerate(ROWS):
+        trained = fit(corpus, options.data, load_recipe("siformer-paper", sizes + changes), options.out / str(number))
+        (right, early), (whole, _) = score(trained, recipe.exits.patience), score(trained, 0)
+        print(
+            f"| {table} | {name} | {published} | {percent(right)} | {percent(whole)} | {sum(early)} of {len(early)} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""A bundle's model card, written from its manifest."""
+
+from signserve.recognition.manifest import Manifest
+from signserve_training.evaluation import score_table
+
+_SPLITS = {"val": "Validation clips, on which thresholds were fitted", "test": "Test clips, used only to report"}
+
+
+def model_card(manifest: Manifest) -> str:
+    start = manifest.recipe["training"]["start_from"]
+    origin = f"fine-tuned from the model `{start}`" if start else "trained from scratch"
+    lines = [
+        f"# {manifest.name}",
+        "",
+        f"A Siformer of {len(manifest.layers)} layers, {origin}. It recognises {len(manifest.glosses):,} single signs",
+        f"(language code `{manifest.language}`) from the keypoints of the hands, arms and head.",
+        "",
+        f"**Licence.** {manifest.licence}",
+        "",
+        "## Data",
+        "",
+        *_table(
+            [
+                ["Split", "Clips", "Known signers"],
+                *([k, f"{v['clips']:,}", str(v["signers"])] for k, v in manifest.data.items()),
+            ]
+        ),
+    ]
+    for split, scores in manifest.scores.items():
+        lines += ["", f"## {_SPLITS[split]}", "", *_table(score_table(scores))]
+    lines += [
+        "",
+        "Scores are from the data set's keypoints, with early exits on. `signserve evaluate` repeats them.",
+        "",
+        "## Limits",
+        "",
+        "- It names single signs. It does not translate, and is no substitute for an interpreter.",
+        "- It sees no facial expression or mouthing, which carry grammar and tell some signs apart.",
+        "- It knows only the signers and the styles of its data. Accuracy by skin tone, age, dialect or motor ability",
+        "  has not been measured.",
+        "- Do not rely on it where a wrong word could do harm, as in medicine, law or an emergency.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    return ["| " + " | ".join(row) + " |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]

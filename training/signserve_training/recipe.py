@@ -1,0 +1,114 @@
+"""A recipe: everything that decides a model, but for the data's place. `docs/training.md` lists the options."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from signserve.errors import SignserveError, explain
+from signserve.keypoints.features import FeatureSettings
+from signserve.recognition.bundle import open_bundle
+from signserve.recognition.manifest import Name, Teaching
+from signserve_models.siformer import SiformerConfig
+
+RECIPES = Path(__file__).parent / "recipes"
+Transform = Literal["rotate", "squeeze", "perspective", "arm_rotate"]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Data(_Section):
+    split_column: Literal["signer_split", "official_split"] = "signer_split"
+    first_glosses: int | None = Field(None, ge=2)
+    leave_out: tuple[int, int] = (0, 0)
+    track_videos: bool = False
+    val_share: float = Field(0.2, ge=0, lt=1)
+    fps: float | None = Field(None, gt=0)
+    aspect: float | None = Field(None, gt=0)
+
+
+class Augmentation(_Section):
+    strength: float = Field(0.0, ge=0)
+    seated: float = Field(0.0, ge=0, le=1)
+    transforms: tuple[Transform, ...] = ()
+    noise: float = Field(0.0, ge=0)
+    smote: bool = False
+
+
+class Training(_Section):
+    start_from: str | None = None
+    epochs: int = Field(ge=0)
+    batch: int = Field(ge=2)
+    optimiser: Literal["muon", "adamw"] = "adamw"
+    learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(0.0, ge=0)
+    schedule: Literal["trapezoid", "steps"] = "trapezoid"
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    margin: float = Field(0.0, ge=0)
+    train_exits: bool = True
+
+
+class ExitFit(_Section):
+    auto: Literal["confidence", "patience", "off"] = "confidence"
+    patience: int = Field(1, ge=1)
+    budget: float = Field(0.2, ge=0, le=1)
+
+
+class Recipe(_Section):
+    name: Name
+    language: str = "und"
+    licence: str = "Not stated."
+    seed: int = 0
+    data: Data = Data()
+    features: FeatureSettings = FeatureSettings()
+    model: SiformerConfig = SiformerConfig()
+    augmentation: Augmentation = Augmentation()
+    training: Training
+    exits: ExitFit = ExitFit()
+    teaching: Teaching = Teaching()
+
+
+def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> Recipe:
+    """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none.
+
+    A recipe that starts from a bundle takes that bundle's features, network and licence.
+    """
+    shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
+    try:
+        document = tomllib.loads(shipped.get(name_or_file, Path(name_or_file)).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        message = f"{name_or_file} is neither a shipped recipe ({', '.join(sorted(shipped))}) nor a readable file."
+        raise SignserveError("bad_recipe", message) from error
+    except ValueError as error:
+        raise SignserveError("bad_recipe", f"{name_or_file} is not TOML: {error}.") from error
+    for change in changes:
+        _apply(change, document)
+    if start := document.get("training", {}).get("start_from"):
+        base = open_bundle(start).manifest
+        fixed = {"features": base.features, "model": base.recipe.get("model")}
+        if clash := fixed.keys() & document.keys():
+            raise SignserveError("bad_recipe", f"[{min(clash)}] comes from {start}, and cannot be set with start_from.")
+        document = {"licence": base.licence, "teaching": base.teaching, **fixed, **document}
+    try:
+        return Recipe.model_validate({"name": name, **document})
+    except ValidationError as error:
+        raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error
+
+
+def _apply(change: str, document: dict[str, Any]) -> None:
+    path, equals, text = change.partition("=")
+    *sections, key = path.strip().split(".")
+    for section in sections:
+        document = document.setdefault(section, {})
+    if not equals or not isinstance(document, dict):
+        raise SignserveError(
+            "bad_recipe", f"--set takes SECTION.OPTION=VALUE, such as training.epochs=5, not {change!r}."
+        )
+    try:
+        document[key] = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        document[key] = text  # a word needs no quotes
