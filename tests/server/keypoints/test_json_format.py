@@ -1,0 +1,82 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tests import made_up
+
+from signserve.errors import SignserveError
+from signserve.keypoints.json_format import load_json, looks_like_json, parse_track, track_document
+
+TRACK = made_up.track()
+
+
+def rewritten(point=lambda xy: xy, missing=None):
+    document = track_document(TRACK)
+    for frame in document["frames"]:
+        for part, count in (("pose", 33), ("left_hand", 21), ("right_hand", 21)):
+            frame[part] = [point(xy) if xy else missing for xy in frame[part] or [None] * count]
+    return document
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        track_document(TRACK),
+        rewritten(missing=[0, 0]),
+        rewritten(missing=[0, 0, 0]),
+        rewritten(missing=[float("nan")] * 2),
+        rewritten(lambda xy: {"x": xy[0], "y": xy[1]}),
+        {**track_document(TRACK), "frames": track_document(TRACK)["frames"][::-1] * 2},
+    ],
+    ids=["plain", "zeros", "zeros with z", "NaN", "objects", "shuffled and repeated"],
+)
+def test_the_usual_spellings_give_one_track(document):
+    track = parse_track(load_json(json.dumps(document)))
+    np.testing.assert_allclose(track.points, TRACK.points, atol=1e-5)
+    np.testing.assert_allclose(track.t_ms, TRACK.t_ms)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_encodings(encoding):
+    content = json.dumps(track_document(TRACK), indent=1).encode(encoding)
+    assert looks_like_json(content[:256])
+    assert len(parse_track(load_json(content)).t_ms) == len(TRACK.t_ms)
+
+
+@pytest.mark.parametrize(
+    ("document", "cause"),
+    [
+        (rewritten(lambda xy: [600 * v for v in xy]), "look like pixels"),
+        ({**track_document(TRACK), "format_version": 2}, "Upgrade"),
+        ({**track_document(TRACK), "width": 0}, '"width"'),
+        ({"width": 1, "height": 1, "frames": [{"t_ms": 0, "pose": [[0.5]]}]}, 'Frame 0: "pose" must be'),
+        ({"width": 1, "height": 1, "frames": [{"t_ms": float("nan")}]}, "t_ms"),
+        ({"width": 1, "height": 1, "frames": []}, "no frames"),
+    ],
+)
+def test_a_refusal_names_the_cause(document, cause):
+    with pytest.raises(SignserveError, match=cause):
+        parse_track(document)
+
+
+LEAVES = st.none() | st.booleans() | st.floats() | st.integers() | st.just(10**400) | st.text(max_size=3)
+ANYTHING = st.recursive(
+    LEAVES, lambda x: st.lists(x, max_size=5) | st.dictionaries(st.sampled_from("xyz"), x), max_leaves=6
+)
+
+
+@given(st.sampled_from(["width", "format_version", "frames", "t_ms", "pose", "point"]), ANYTHING)
+def test_any_value_anywhere_is_read_or_refused(where, value):
+    document = track_document(made_up.track(fps=3))
+    if where == "point":
+        document["frames"][0]["pose"][11] = value
+    else:
+        (document["frames"][0] if where in ("t_ms", "pose") else document)[where] = value
+    try:
+        track = parse_track(document)
+    except SignserveError as error:
+        assert error.status == 422
+    else:
+        assert not np.isinf(track.points).any() and (np.diff(track.t_ms) > 0).all()

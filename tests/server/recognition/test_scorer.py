@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from signserve.errors import SignserveError
+from signserve.recognition.manifest import Calibration, Teaching
+from signserve.recognition.scorer import Scorer, Taught
+
+EAST, NORTH = np.eye(2, dtype=np.float32)
+
+
+@pytest.fixture
+def manifest(model):
+    """Three glosses, the first with two variants, and one more class that is only there to be declined."""
+    return model.manifest.model_copy(
+        update={
+            "glosses": ["a", "b", "c"],
+            "classes": [0, 0, 1, 2, None],
+            "scale": 1.0,
+            "temperatures": [1.0],
+            "outside_weight": 0.1,
+            "calibration": [Calibration(size=1)],
+            "teaching": Teaching(same_sign=0.5),
+        }
+    )
+
+
+def confidences(scorer, odds, embedding=EAST):
+    return scorer.confidences(np.log(np.float32([odds])), embedding[None])[0].tolist()
+
+
+def test_variants_add_up_and_outside_signs_keep_a_little_say(manifest):
+    # b has 4 and a has 1 + 2; outside are 20 and 10, at a tenth.
+    assert confidences(Scorer(manifest, ["b", "a", "gone"]), [1, 2, 4, 20, 10]) == pytest.approx([0.4, 0.3])
+
+
+def test_taught_and_trained_signs_share_one_scale(manifest):
+    scorer = Scorer(manifest, ["b"], [Taught("mine", NORTH, np.zeros(5))])
+    assert scorer.glosses == ["b", "mine"]
+    assert confidences(scorer, [1, 1, 3, 4, 4]) == pytest.approx([0.6, 0.2])  # a cosine of 0 has odds of 1
+
+
+def test_a_trained_sign_taught_under_a_new_name_does_not_count_against_it(manifest):
+    scorer = Scorer(manifest, [], [Taught("mine", NORTH, np.float32([0, 0, 0, 0.9, 0]))])
+    assert confidences(scorer, [1, 1, 1, 1000, 7]) == pytest.approx([0.5])
+
+
+def test_calibration_moves_the_best_signs_odds_and_the_rest_make_room(manifest):
+    shifted = manifest.model_copy(update={"calibration": [Calibration(size=1, shift=np.log(6))]})
+    assert confidences(Scorer(shifted, ["b", "a"]), [1, 2, 4, 20, 10]) == pytest.approx([0.8, 0.1])  # 2:3 becomes 4:1
+
+
+def test_an_empty_vocabulary_says_what_to_do(manifest):
+    with pytest.raises(SignserveError, match="Teach"):
+        Scorer(manifest, [])
+
+
+def test_calibration_lies_between_the_fitted_sizes(manifest):
+    fitted = manifest.model_copy(update={"calibration": [Calibration(size=10), Calibration(size=1000, slope=2)]})
+    assert [fitted.calibration_for(n).slope for n in (2, 100, 5000)] == pytest.approx([1, 1.5, 2])

@@ -1,0 +1,86 @@
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tests.servers import serve
+from tests.videos import empty_room, pictures_of
+
+from signserve.keypoints.track import PARTS, Track
+from signserve.media.frame import Frame
+from signserve.runtime.network import CPU
+from signserve.tracking.extractors import OnnxExtractor
+from signserve.tracking.networks import load_networks
+from signserve_training.datasets.wlasl_keypoints import read_keypoint_table
+
+
+@pytest.fixture(scope="module")
+def follow(engine):
+    networks = load_networks(engine.settings.cache_dir, CPU)
+
+    def follow(pictures, calls=None):
+        extract = OnnxExtractor(networks, None if calls is None else lambda name, _: calls.update([name]))
+        return Track.of(extract(Frame(n * 1000 / 15, p, p.shape[1], p.shape[0])) for n, p in enumerate(pictures))
+
+    return follow
+
+
+def with_hands(track):
+    return np.isfinite(track.points[:, 33:, 0]).any(1)
+
+
+def test_it_finds_holistics_hands_on_the_same_side(data, follow):
+    found, errors = [], []
+    for name, (_, reference) in list(read_keypoint_table(data / "wlasl/holistic.parquet").items())[::14]:
+        ours = follow(pictures_of(data / f"wlasl/videos/{name}.mp4")[::2]).points[..., :2]
+        theirs = reference[::2][: len(ours)]
+        for hand in (PARTS["left_hand"], PARTS["right_hand"]):
+            raised = theirs[:, hand.start, 1] < 0.85
+            error = np.linalg.norm(ours[: len(theirs)][raised, hand] - theirs[raised, hand], axis=-1).mean(-1)
+            found += np.isfinite(error).tolist()
+            errors += error[np.isfinite(error)].tolist()
+    assert len(found) > 150 and np.mean(found) > 0.9
+    assert np.median(errors) < 0.012
+
+
+def test_a_signer_who_leaves_and_another_who_comes_are_both_followed(clip, other_clip, follow):
+    def padded(path, left):
+        return [np.pad(p, ((0, 360 - len(p)), (left, 1000 - left - p.shape[1]), (0, 0))) for p in pictures_of(path, 15)]
+
+    first, second = padded(clip, 0), padded(other_clip, 350)
+    track = follow([*first, *[np.zeros_like(first[0])] * 12, *second])
+    gone, back = len(first) + 6, len(first) + 12
+    assert np.isnan(track.points[gone:back]).all()
+    assert with_hands(track)[:gone].sum() > 8
+    assert with_hands(track)[back:].sum() >= 0.8 * with_hands(follow(second)).sum() > 6
+
+
+def test_a_hand_is_found_again_after_it_was_hidden(clip, follow):
+    pictures = pictures_of(clip, 15)
+    raised = np.flatnonzero(with_hands(follow(pictures)))
+    middle = raised[len(raised) // 2]
+    pictures[middle] = pictures[0]  # the hands are down, for one frame
+    seen = with_hands(follow(pictures))
+    assert not seen[middle] and seen[middle + 2 : middle + 4].all()
+
+
+def test_someone_behind_is_not_taken_for_the_signer(clip, other_clip, follow):
+    behind = pictures_of(other_clip, 1)[0][::2, ::2]
+    pictures = [np.pad(picture, ((0, 0), (behind.shape[1], 0), (0, 0))) for picture in pictures_of(clip, 15)]
+    for picture in pictures:
+        picture[: len(behind), : behind.shape[1]] = behind
+    assert (follow(pictures).points[:, 0, 0] > behind.shape[1] / pictures[0].shape[1]).all()
+
+
+def test_an_unchanged_picture_costs_little(clip, follow):
+    for picture, network in ((empty_room()[0], "person"), (pictures_of(clip, 1)[0], "pose")):
+        calls = Counter()
+        follow([picture] * 45, calls)
+        assert 1 <= calls[network] <= 4
+
+
+def test_googles_runtime_is_the_second_extractor(clip, require):
+    python = Path(__file__).parents[3] / ".venv-mediapipe/bin/python"
+    require(python.exists(), "needs `make .venv-mediapipe`")
+    with serve("--extractor", "mediapipe", python=python) as server:
+        assert server.predict(clip).json()["gloss"] == "family"

@@ -1,0 +1,115 @@
+"""The page in a real Chromium, with a real clip for its camera."""
+
+import os
+import re
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from tests.servers import serve
+from tests.videos import encode, pictures_of
+
+expect.set_options(timeout=40_000)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+DRAWN = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
+
+
+@contextmanager
+def browse(url, *flags, **options):
+    names = [os.environ.get("SIGNSERVE_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=next(filter(None, map(shutil.which, names)), None), args=[*QUIET, *flags]
+        )
+        page, faults = browser.new_page(**options), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.startswith((url, "blob:")) or faults.append(request.url))
+        page.goto(url)
+        yield page
+        assert not faults
+
+
+@pytest.fixture(scope="module")
+def fake_camera(clip, tmp_path_factory):
+    """Chromium's flags for a camera that repeats the clip every 3.4 s, so that a recording holds it once."""
+    pictures, path = pictures_of(clip, 15), tmp_path_factory.mktemp("camera") / "clip.y4m"
+    path.write_bytes(encode((pictures[:1] * 51 + pictures)[-51:], 15, "yuv4mpegpipe", "wrapped_avframe"))
+    return (
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
+        f"--use-file-for-fake-video-capture={path}",
+    )
+
+
+def test_a_signer_at_the_camera_is_captioned_by_keyboard_alone(server, fake_camera):
+    with browse(server.url, *fake_camera) as page:
+        expect(page.get_by_label("Vocabulary", exact=False).first).to_have_value("wlasl100")
+        page.keyboard.press("Tab")
+        page.keyboard.press("Tab")
+        expect(page.get_by_role("button", name="Start the camera")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(page.locator("#transcript")).to_contain_text("family")
+        expect(page.locator("#alternatives li")).to_have_count(5)
+        expect(page.locator("#latency")).to_have_text(re.compile(r"\d+ ms"))
+        expect(page.locator("#exit-layer")).to_have_text(re.compile(r"\d of \d"))
+        assert page.locator("#skeleton").evaluate(DRAWN)
+        page.keyboard.press("Enter")
+        expect(page.locator("#status")).to_have_text("Camera off")
+
+
+def test_a_sign_taught_through_the_page_is_captioned_live(fake_camera, tmp_path):
+    with serve("--data-dir", tmp_path) as server, browse(server.url, *fake_camera) as page:
+        page.get_by_label("Its caption").fill("<b>my name")
+        page.get_by_label("Beside the 100 signs").uncheck()
+        # The camera starts with the countdown, so the recording begins in the rest before the sign.
+        page.get_by_role("button", name="Record an example").click()
+        expect(page.locator("#countdown")).to_have_text("Sign now")
+        expect(page.locator("#replay")).to_be_visible()
+        page.get_by_role("button", name="Keep").click()
+        expect(page.locator("#teach-result")).to_contain_text("Taught “<b>my name”, with 1 example")
+        expect(page.locator("#vocabulary")).to_have_value("my-signs")
+        expect(page.locator("#transcript")).to_contain_text("<b>my name")
+        page.get_by_role("button", name="Retake", include_hidden=True).wait_for(state="hidden")
+        page.get_by_role("button", name="Delete example 1").click()
+        expect(page.locator("#examples li")).to_have_count(0)
+        assert server.http.get("/vocabularies/my-signs").json()["examples"] == []
+
+
+def test_signs_are_searched_and_a_clip_is_read_on_a_phone(server, clip):
+    with browse(server.url, viewport={"width": 360, "height": 700}, is_mobile=True) as page:
+        expect(page.locator("#signs li")).to_have_count(100)
+        page.locator("#clip").set_input_files(clip)
+        expect(page.locator("#clip-result")).to_contain_text(": family")
+        page.locator("#clip").set_input_files({"name": "x.mp4", "mimeType": "video/mp4", "buffer": b"<html>"})
+        expect(page.locator("#clip-result")).to_contain_text("a web page")
+        page.locator("#vocabulary").select_option(label="All 2,000 signs")
+        page.get_by_label("Search").fill("BOOKS")
+        expect(page.locator("#signs li")).to_have_text(["bookshelf", "bookstore"])
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_refused_camera_is_explained(server):
+    with browse(server.url, "--use-fake-device-for-media-stream", "--deny-permission-prompts") as page:
+        page.get_by_role("button", name="Start the camera").click()
+        expect(page.get_by_role("alert")).to_contain_text("The camera was refused")
+
+
+def test_a_lost_connection_is_explained_and_mended(fake_camera):
+    with serve() as first, browse(first.url, *fake_camera) as page:
+        page.get_by_role("button", name="Start the camera").click()
+        expect(page.locator("#status")).to_have_text("Live")
+        first.process.kill()
+        expect(page.get_by_role("alert")).to_contain_text("connection to the server was lost")
+        with serve(port=first.url.rsplit(":", 1)[1]):
+            expect(page.locator("#status")).to_have_text("Live")
+            expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_the_reference_tries_a_route(server):
+    with browse(server.url) as page:
+        page.get_by_role("link", name="API").click()
+        route = page.locator("details", has_text="/healthz")
+        route.locator("summary").click()
+        route.get_by_role("button", name="Send").click()
+        expect(route.locator("pre")).to_contain_text('"status": "ok"')

@@ -1,0 +1,121 @@
+"""Real signserve processes, and a client for their streams."""
+
+import json
+import re
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from tests.videos import frames_of, jpeg
+from websockets.sync.client import connect
+
+from signserve.keypoints.json_format import frame_parts, track_document
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    url: str
+    http: httpx.Client
+
+    @contextmanager
+    def stream(self, query="vocabulary=wlasl100", **options):
+        with connect(
+            f"{self.url.replace('http', 'ws')}/stream?{query}", proxy=None, max_queue=None, **options
+        ) as socket:
+            yield Stream(socket)
+
+    def metric(self, series):
+        found = re.findall(
+            rf"^signserve_{re.escape(series)}(?:{{.*}})? (\S+)", self.http.get("/metrics").text, re.MULTILINE
+        )
+        return sum(map(float, found))
+
+    def predict(self, content, **query):
+        content = content if isinstance(content, bytes) else content.read_bytes()
+        return self.http.post("/predict", params={"vocabulary": "wlasl100", **query}, content=content)
+
+
+class Stream:
+    def __init__(self, socket):
+        self.socket, self.messages = socket, []
+        self.first = self.receive()
+
+    def receive(self):
+        self.messages.append(json.loads(self.socket.recv(30)))
+        return self.messages[-1]
+
+    def until(self, *kinds):
+        while (message := self.receive())["type"] not in kinds:
+            pass
+        return message
+
+    def ask(self, message):
+        """Sends one frame, and gives its ack or its error."""
+        self.socket.send(message)
+        return self.until("ack", "error")
+
+    def play(self, messages):
+        for message in messages:
+            assert self.ask(message)["type"] == "ack"
+        self.socket.send('{"type": "flush"}')
+        self.until("flushed")
+        return [message["gloss"] for message in self.of("final")]
+
+    def of(self, kind):
+        return [message for message in self.messages if message["type"] == kind]
+
+
+def picture_message(t_ms, picture):
+    return struct.pack("<Bd", 1, t_ms) + (picture if isinstance(picture, bytes) else jpeg(picture))
+
+
+def camera(path, start_ms=0):
+    return [picture_message(start_ms + frame.t_ms, frame.pixels) for frame in frames_of(path, 15)]
+
+
+def keypoints_message(frame):
+    size = {"width": frame.width, "height": frame.height}
+    return json.dumps({"type": "keypoints", "t_ms": frame.t_ms, **size, **frame_parts(frame.points)})
+
+
+def keypoint_file(track):
+    return json.dumps(track_document(track)).encode()
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def serve(*flags, python=sys.executable, port=0, **options):
+    with tempfile.TemporaryDirectory() as folder, (log := Path(folder) / "log").open("w") as file:
+        command = [python, "-m", "signserve", "serve", "--port", port, *flags]
+        process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file, **options)
+        try:
+            eventually(lambda: "Open " in log.read_text() or process.poll() is not None, 300)
+            assert process.poll() is None, log.read_text()
+            url = re.search(r"Open (\S+)", log.read_text())[1]
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+                http.get("/readyz").raise_for_status()
+                yield Server(process, url, http)
+        finally:
+            process.terminate()
+            process.wait(30)
+        assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def run(*arguments, python=sys.executable, **options):
+    return subprocess.run(
+        list(map(str, [python, "-m", "signserve", *arguments])), capture_output=True, text=True, **options
+    )
