@@ -4,6 +4,7 @@ A sign starts when a raised hand moves. It ends when the hands go down or stay s
 recogniser has been sure of one gloss for a while.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -27,9 +28,8 @@ class Timing:
     shortest_ms: float = 300
     longest_ms: float = 5000
     partial_every_ms: float = 120
-    sure: float = 0.97  # a confidence that may end a sign early,
-    sure_for_ms: float = 240  # once one gloss has held it this long
-    sure_after_ms: float = 700  # and the sign has lasted this long
+    sure_for_ms: float = 120  # a sign ends early once one gloss has been sure this long,
+    sure_after_ms: float = 700  # if the sign has lasted this long
     sequel_ms: float = 700  # what follows a caption without the hands going down must last this long
 
 
@@ -68,16 +68,18 @@ class _Stretch:
 
 
 class Captioner:
+    """Below `min_confidence` a sign gets no caption; from `sure` up, it may get one before it ends."""
+
     def __init__(
         self,
         recognise: Callable[[Sign], Answer],
         min_confidence: float,
         *,
-        early: bool = True,
+        sure: float = math.inf,
         alternatives: int = ALTERNATIVES,
         timing: Timing | None = None,
     ) -> None:
-        self._recognise, self._min_confidence, self._early = recognise, min_confidence, early
+        self._recognise, self._min_confidence, self._sure = recognise, min_confidence, sure
         self._alternatives, self._timing = alternatives, timing or Timing()
         self._meter = ActivityMeter()
         self._before: deque[Keypoints] = deque(maxlen=32)
@@ -127,15 +129,11 @@ class Captioner:
         timing, now = self._timing, frame.t_ms
         stretch.looked_ms = now
         caption = self._caption(stretch, "partial")
-        if caption is None or caption.confidence < timing.sure:
+        if caption is None or caption.confidence < self._sure:
             stretch.sure_of = None
         elif caption.gloss != stretch.sure_of:
             stretch.sure_of, stretch.sure_since_ms = caption.gloss, now
-        elif (
-            self._early
-            and now - stretch.sure_since_ms >= timing.sure_for_ms
-            and now - caption.start_ms >= timing.sure_after_ms
-        ):
+        elif now - stretch.sure_since_ms >= timing.sure_for_ms and now - caption.start_ms >= timing.sure_after_ms:
             self._stretch = _Stretch([frame], stretch.moved_ms, now, now, follows=caption.gloss, running_on=True)
             return self._commit(caption)
         if caption is None:
@@ -165,7 +163,7 @@ class Captioner:
         gloss, confidence = best[0]
         if confidence < self._min_confidence:
             return None
-        if stretch.running_on and (gloss == stretch.follows or confidence < self._timing.sure):
+        if stretch.running_on and (gloss == stretch.follows or confidence < self._sure):
             return None
         return Caption(kind, self._index, gloss, confidence, sign.start_ms, sign.end_ms, best, answer.exit_layer)
 

@@ -30,6 +30,11 @@ class Calibration(_Part):
     clip_min_confidence: float = Field(0.0, ge=0, le=1)
     stream_min_confidence: float = Field(0.0, ge=0, le=1)
 
+    @property
+    def sure(self) -> float:
+        """The confidence at which a stream need not wait for a sign's end: halfway from acceptable to certain."""
+        return max((1 + self.clip_min_confidence) / 2, 0.85)
+
 
 class Exits(_Part):
     """`confidence` has, for each layer but the last, the lead over the second sign at which the best is taken."""

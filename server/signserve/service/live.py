@@ -1,5 +1,6 @@
 """The whole pipeline for one stream: a frame in, the protocol's messages out. It blocks, and knows no sockets."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -46,8 +47,12 @@ class LiveSession:
         self._engine, self._options, self._echo = engine, options, echo_keypoints
         self.model = engine.catalogue.model(options.model)
         self._scorer = engine.catalogue.scorer(self.model, options.vocabulary)
+        calibration = self._scorer.calibration
         self._captioner = Captioner(
-            self._recognise, self._min_confidence(), early=options.early_exit != "off", alternatives=options.top_k
+            self._recognise,
+            calibration.stream_min_confidence if options.min_confidence is None else options.min_confidence,
+            sure=math.inf if options.early_exit == "off" else calibration.sure,
+            alternatives=options.top_k,
         )
         self._extractor: Extractor | None = None
         self._points = no_points()
@@ -59,10 +64,6 @@ class LiveSession:
         self._last_ms = float("-inf")
         self._pacers = {True: Pacer(FPS), False: Pacer(_KEYPOINT_FPS)}
         self._hinter = Hinter()
-
-    def _min_confidence(self) -> float:
-        asked = self._options.min_confidence
-        return self._scorer.calibration.stream_min_confidence if asked is None else asked
 
     def push(self, frame: Picture | Message) -> Outcome:
         """Takes a picture or a `keypoints` message. A bad one raises, and leaves the stream as it was."""

@@ -11,14 +11,14 @@ from signserve.recognition.captioner import Caption, Captioner, Pause
 from signserve.recognition.recogniser import Answer
 
 
-def events(frames, confidence=0.8, **options):
+def events(frames, confidence=0.8, sure=0.9):
     """Each event, with the time of the frame that caused it."""
 
     def recognise(sign):
         gloss = "tap" if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else "wave"
         return Answer([gloss], np.array([confidence(sign) if callable(confidence) else confidence]), 1)
 
-    captioner = Captioner(recognise, 0.3, **options)
+    captioner = Captioner(recognise, 0.3, sure=sure)
     return [(each.t_ms, event) for each in frames for event in captioner.push(each)]
 
 
@@ -61,7 +61,7 @@ def test_rest_is_silent_even_with_hands_in_view_and_jitter():
 
 def test_a_sure_sign_is_captioned_before_the_hands_drop_and_only_once():
     frames = signing(("wave", 2500), ("rest", 500))
-    ((early_ms, _),), ((late_ms, _),) = finals(events(frames, 1.0)), finals(events(frames, 1.0, early=False))
+    ((early_ms, _),), ((late_ms, _),) = finals(events(frames, 1.0)), finals(events(frames, 1.0, sure=np.inf))
     assert early_ms < 1500 and late_ms > 2500
 
 
