@@ -1,4 +1,4 @@
-"""Fits, on the validation clips, the lead in confidence at which each layer's answer is taken."""
+"""Fits, on the validation clips, the lead at which each layer's answer is taken."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -14,14 +14,14 @@ _STEPS = [step / 100 for step in (*range(1, 20), *range(20, 101, 4))]
 def fit_thresholds(layers: Sequence[tuple[Floats, Floats]], scorer: Scorer, budget: float) -> list[float]:
     """The thresholds that lose least while the mean sign runs `budget` of the layers after the first.
 
-    The loss is read from the whole model's confidences, not from the labels: a few hundred labels cannot tell
+    The loss is read from the whole model's shares, not from the labels: a few hundred labels cannot tell
     a loss of half a point from none. `layers` has each exit's logits and embeddings.
     """
     if len(layers) < 2:
         return []
-    confidences = np.stack([scorer.confidences(*outputs, layer) for layer, outputs in enumerate(layers)])
-    whole, signs, leads = confidences[-1], np.arange(confidences.shape[1]), lead(confidences)
-    losses = whole.max(-1) - whole[signs, confidences.argmax(-1)]
+    shares = np.stack([scorer.shares(*outputs, layer) for layer, outputs in enumerate(layers)])
+    whole, signs, leads = shares[-1], np.arange(shares.shape[1]), lead(shares)
+    losses = whole.max(-1) - whole[signs, shares.argmax(-1)]
 
     def cost(thresholds: list[float]) -> tuple[float, float, float]:
         exits = (leads >= np.array([*thresholds, 0])[:, None]).argmax(0)

@@ -55,7 +55,7 @@ class Training(_Section):
 class ExitFit(_Section):
     auto: Literal["confidence", "patience", "off"] = "confidence"
     patience: int = Field(1, ge=1)
-    budget: float = Field(0.2, ge=0, le=1)
+    budget: float = Field(0.23, ge=0, le=1)
 
 
 class Recipe(_Section):

@@ -51,19 +51,19 @@ class Recogniser:
             *state, output = self.networks[name](*state)
             if mode == "off" and layer < self.depth:
                 continue
-            confidences = scorer.confidences(*self._classify(output, weights), layer - 1)
+            shares = scorer.shares(*self._classify(output, weights), layer - 1)
             if layer == self.depth:
                 done = np.ones(len(waiting), bool)
             elif mode == "confidence":
-                done = lead(confidences) >= manifest.exits.confidence[layer - 1]
+                done = lead(shares) >= manifest.exits.confidence[layer - 1]
             else:
-                repeats = np.where(confidences.argmax(1) == labels, repeats + 1, 0)
-                labels, done = confidences.argmax(1), repeats >= manifest.exits.patience
+                repeats = np.where(shares.argmax(1) == labels, repeats + 1, 0)
+                labels, done = shares.argmax(1), repeats >= manifest.exits.patience
             if not done.any():
                 continue
             if manifest.decoder and layer < self.depth:
-                confidences = scorer.confidences(*self._classify(self.networks[manifest.decoder](*state)[0], weights))
-            for number, row in zip(waiting[done], confidences[done], strict=True):
+                shares = scorer.shares(*self._classify(self.networks[manifest.decoder](*state)[0], weights))
+            for number, row in zip(waiting[done], scorer.confidences(shares[done]), strict=True):
                 answers[number] = Answer(scorer.glosses, row, layer)
             if done.all():
                 break

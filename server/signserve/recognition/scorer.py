@@ -24,11 +24,11 @@ def unit(vectors: Floats) -> Floats:
     return result
 
 
-def lead(confidences: Floats) -> Floats:
-    """How far the best sign's confidence is above the second's. Later layers mostly just reorder near ties."""
-    if confidences.shape[-1] < 2:
-        return confidences[..., 0]
-    best = np.partition(confidences, -2)
+def lead(shares: Floats) -> Floats:
+    """How far the best sign's share is above the second's. Later layers mostly just reorder near ties."""
+    if shares.shape[-1] < 2:
+        return shares[..., 0]
+    best = np.partition(shares, -2)
     result: Floats = best[..., -1] - best[..., -2]
     return result
 
@@ -70,7 +70,7 @@ class Scorer:
             self._outside[np.flatnonzero(example.logits > manifest.scale * manifest.teaching.same_sign)] = 0
         self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
 
-    def confidences(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
+    def shares(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
         """(signs, glosses), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""
         if self._centres is not None:
             cosines = np.einsum("se,te->st", embeddings, self._centres)
@@ -78,7 +78,11 @@ class Scorer:
         odds = np.exp((logits - logits.max(1, keepdims=True)) * np.float32(1 / self._temperatures[layer]))
         inside = np.add.reduceat(odds[:, self._columns], self._starts, axis=1)
         total = inside.sum(1, keepdims=True) + (odds * self._outside).sum(1, keepdims=True)
-        shares = inside / np.maximum(total, 1e-30)
+        result: Floats = inside / np.maximum(total, 1e-30)
+        return result
+
+    def confidences(self, shares: Floats) -> Floats:
+        """The shares, with the best one made the chance that it is right."""
         best = shares.max(1, keepdims=True).astype(np.float64)
         sure = calibrated(best, self.calibration)
         # The other signs divide what is left as they did before, and none overtakes the best.
