@@ -131,7 +131,7 @@ def _cut_as_streams(samples: list[Sample]) -> tuple[Numbers, list[Sign]]:
         return Answer(["sign"], np.ones(1), 1)
 
     for number, sample in enumerate(samples):
-        captioner = Captioner(collect, 0, timing=replace(Timing(), partial_every_ms=np.inf))
+        captioner = Captioner(collect, 0, timing=replace(Timing(), look_every_ms=np.inf))
         for frame in sample.track.frames()[::2]:
             captioner.push(frame)
         captioner.flush()

@@ -33,6 +33,14 @@ class Sign:
     start_ms: float
     end_ms: float
 
+    def between(self, start_ms: float, end_ms: float) -> "Sign":
+        """The part between two times, of at least two steps."""
+        last_step = len(self.skeletons) - 1
+        per_ms = last_step / max(self.end_ms - self.start_ms, 1e-3)
+        first = min(max(round((start_ms - self.start_ms) * per_ms), 0), last_step - 1)
+        last = max(round((end_ms - self.start_ms) * per_ms), first + 1)
+        return Sign(self.skeletons[first : last + 1], self.picture, start_ms, end_ms)
+
 
 def find_sign(track: Track) -> Sign:
     """Cuts off the rests before and after, bridges short gaps, and leaves out a hand while it rests."""

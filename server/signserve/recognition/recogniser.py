@@ -72,6 +72,11 @@ class Recogniser:
             waiting, labels, repeats = waiting[~done], labels[~done], repeats[~done]
         return [answers[number] for number in range(len(answers))]
 
+    def glance(self, batch: Views, scorer: Scorer) -> Floats:
+        """How well each sign fits the vocabulary, by the first layer alone: cheap enough to search with."""
+        output = self.networks[self.manifest.layers[0]](*batch.streams)[-1]
+        return scorer.fit(*self._classify(output, batch.weights))
+
     def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:
         """The logits and the embeddings of each layer's exit, the last being the whole model's."""
         state, outputs = batch.streams, []

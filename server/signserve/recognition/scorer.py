@@ -70,11 +70,19 @@ class Scorer:
             self._outside[np.flatnonzero(example.logits > manifest.scale * manifest.teaching.same_sign)] = 0
         self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
 
+    def fit(self, logits: Floats, embeddings: Floats) -> Floats:
+        """Each sign's cosine to the nearest of the vocabulary's."""
+        result: Floats = self._with_taught(logits, embeddings)[:, self._columns].max(1) / self._scale
+        return result
+
+    def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
+        if self._centres is None:
+            return logits
+        return np.concatenate([logits, self._scale * np.einsum("se,te->st", embeddings, self._centres)], 1)
+
     def shares(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
         """(signs, glosses), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""
-        if self._centres is not None:
-            cosines = np.einsum("se,te->st", embeddings, self._centres)
-            logits = np.concatenate([logits, self._scale * cosines], 1)
+        logits = self._with_taught(logits, embeddings)
         odds = np.exp((logits - logits.max(1, keepdims=True)) * np.float32(1 / self._temperatures[layer]))
         inside = np.add.reduceat(odds[:, self._columns], self._starts, axis=1)
         total = inside.sum(1, keepdims=True) + (odds * self._outside).sum(1, keepdims=True)
