@@ -54,7 +54,7 @@ def score(trained: Trained, patience: int) -> tuple[list[bool], list[bool]]:
     """Whether each clip is right, and whether any of its encoders left early, by the paper's own mechanism."""
     model, corpus, right, early = trained.model.eval(), trained.corpus, [], []
     for sample in corpus.split("val") + corpus.split("test"):
-        streams = views(SignTable([sample.sign]), trained.progress.recipe.features).streams
+        streams = views(SignTable([sample.sign]), trained.recipe.features).streams
         logits, depths = model.patient([torch.from_numpy(x) for x in streams], patience)
         right.append(corpus.glosses[corpus.classes[int(logits.argmax())][0]] == sample.clip.gloss)
         early.append(min(depths) < model.depth)

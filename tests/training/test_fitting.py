@@ -8,10 +8,10 @@ import torch
 
 from signserve.errors import SignserveError
 from signserve_training.calibration import calibration_error
-from signserve_training.loop import classification_loss, rate_factor
 from signserve_training.muon import orthogonalise
 from signserve_training.readout import Memberships, discriminant
 from signserve_training.recipe import load_recipe
+from signserve_training.sign_course import classification_loss, rate_factor
 
 
 def test_calibration_error():
@@ -54,7 +54,7 @@ def test_the_discriminant_ignores_what_varies_within_a_class():
 @pytest.mark.parametrize(
     ("recipe", "change", "cause"),
     [
-        ("absent", "seed=1", "asl, finetune, siformer-paper"),
+        ("absent", "seed=1", "asl, finetune, "),
         ("asl", "training.epoch=1", "training.epoch"),
         ("asl", "model.layer=1", "model.layer"),
         ("asl", "model.layers=0", "at least one"),

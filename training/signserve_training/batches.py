@@ -39,8 +39,8 @@ class Batches:
     def __len__(self) -> int:
         return len(self.signs) // self.size
 
-    def epoch(self, rng: Generator) -> Iterator[tuple[list[Tensor], Tensor]]:
-        for rows in rng.permutation(len(self.signs))[: len(self) * self.size].reshape(len(self), -1):
+    def epoch(self, rng: Generator, share: slice) -> Iterator[tuple[list[Tensor], Tensor]]:
+        for rows in rng.permutation(len(self.signs))[: len(self) * self.size].reshape(len(self), -1)[share]:
             yield self.augmented(rows, rng), self.targets(rows)
 
     def augmented(self, rows: NDArray[np.intp], rng: Generator) -> list[Tensor]:

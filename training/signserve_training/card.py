@@ -1,9 +1,19 @@
 """A bundle's model card, written from its manifest."""
 
-from signserve.recognition.manifest import Manifest
+from signserve.recognition.manifest import Manifest, SentenceManifest
 from signserve_training.evaluation import score_table
 
 _SPLITS = {"val": "Validation clips, on which thresholds were fitted", "test": "Test clips, used only to report"}
+_LIMITS = [
+    "",
+    "## Limits",
+    "",
+    "- It names signs. It does not translate, and is no substitute for an interpreter.",
+    "- Keypoints hold no facial expression or mouthing, which carry grammar and tell some signs apart.",
+    "- It knows only the signers and the styles of its data. Accuracy by skin tone, age, dialect or motor ability",
+    "  has not been measured.",
+    "- Do not rely on it where a wrong word could do harm, as in medicine, law or an emergency.",
+]
 
 
 def model_card(manifest: Manifest) -> str:
@@ -31,14 +41,28 @@ def model_card(manifest: Manifest) -> str:
     lines += [
         "",
         "Scores are from the data set's keypoints, with early exits on. `signserve evaluate` repeats them.",
+        *_LIMITS,
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def sentence_card(manifest: SentenceManifest) -> str:
+    source = (
+        "sentences stitched from single signs, not on natural ones"
+        if manifest.recipe["data"]["stitch"]
+        else "sentences"
+    )
+    scores = ([split, str(row["words"]), f"{row['wer']:.1%}"] for split, row in manifest.scores.items())
+    lines = [
+        f"# {manifest.name}",
         "",
-        "## Limits",
+        f"A Local Transformer on {manifest.input}, for {len(manifest.glosses):,} signs (language code `{manifest.language}`).",
+        f"It was trained with CTC on {source}.",
         "",
-        "- It names single signs. It does not translate, and is no substitute for an interpreter.",
-        "- It sees no facial expression or mouthing, which carry grammar and tell some signs apart.",
-        "- It knows only the signers and the styles of its data. Accuracy by skin tone, age, dialect or motor ability",
-        "  has not been measured.",
-        "- Do not rely on it where a wrong word could do harm, as in medicine, law or an emergency.",
+        f"**Licence.** {manifest.licence}",
+        "",
+        *_table([["Split", "Glosses", "Word error rate"], *scores]),
+        *_LIMITS,
     ]
     return "\n".join(lines) + "\n"
 

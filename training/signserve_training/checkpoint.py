@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
-from signserve_training.recipe import Recipe
+from signserve_training.recipe import Recipe, SentenceRecipe
 
 FORMAT_VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"
@@ -21,14 +21,15 @@ CHECKPOINT = "checkpoint.safetensors"
 
 class Epoch(BaseModel):
     loss: float
-    train_top1: float
-    val_top1: float | None
+    train_top1: float | None = None
+    val_top1: float | None = None
+    val_wer: float | None = None
     seconds: float
 
 
 class Progress(BaseModel):
     format_version: Literal[1] = 1
-    recipe: Recipe
+    recipe: Recipe | SentenceRecipe
     data: Path
     fingerprint: str
     history: list[Epoch] = []
@@ -47,6 +48,12 @@ class Checkpoint:
                 parameter, name = key.split("/")
                 stored["state"].setdefault(int(parameter), {})[name] = tensor
             optimiser.load_state_dict(stored)
+
+    def check_data(self, fingerprint: str) -> None:
+        if fingerprint != self.progress.fingerprint:
+            raise SignserveError(
+                "other_run", "These clips are not those that the run was trained on. Name them with --data."
+            )
 
     def _under(self, prefix: str) -> dict[str, Tensor]:
         return {key.removeprefix(prefix): tensor for key, tensor in self.tensors.items() if key.startswith(prefix)}
@@ -76,3 +83,14 @@ def load_checkpoint(run: Path) -> Checkpoint:
             return Checkpoint(Progress.model_validate_json(metadata["progress"]), {k: file.get_tensor(k) for k in keys})
     except (SafetensorError, ValidationError, KeyError, ValueError) as error:
         raise SignserveError("damaged_checkpoint", f"{path} is damaged. Train again into another folder.") from error
+
+
+def resumable(run: Path, progress: Progress) -> Checkpoint | None:
+    """The run's checkpoint, if it has one, whose history `progress` then takes over."""
+    if not (run / CHECKPOINT).exists():
+        return None
+    found = load_checkpoint(run)
+    if (found.progress.recipe, found.progress.fingerprint) != (progress.recipe, progress.fingerprint):
+        raise SignserveError("other_run", f"{run} holds a run with another recipe or other clips. Name another --out.")
+    progress.history = found.progress.history
+    return found

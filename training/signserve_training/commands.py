@@ -13,8 +13,11 @@ from rich.table import Table
 
 from signserve.cli import flags
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_bundle
+from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_any_bundle
+from signserve.recognition.manifest import BaseManifest
 from signserve.recognition.recogniser import Recogniser
+from signserve.runtime.network import CPU
+from signserve.service.catalogue import load_model
 from signserve.service.settings import load_settings
 
 app = typer.Typer()
@@ -34,19 +37,23 @@ def _need_extra() -> None:
 def train(
     data: DataPath,
     out: Annotated[Path, typer.Option(help="The run's folder. Run the same command again to resume.")],
-    recipe: Annotated[str, typer.Option(help="finetune, asl, siformer-paper, or a TOML file.")] = "finetune",
+    recipe: Annotated[str, typer.Option(help="A shipped recipe's name, or a TOML file.")] = "finetune",
     changes: Annotated[list[str] | None, typer.Option("--set", help="Such as training.epochs=5.")] = None,
     extractor: flags.Extractor = None,
 ) -> None:
     """Train a model on labelled clips, and make a bundle and a report."""
     _need_extra()
-    from signserve_training.recipe import load_recipe
-    from signserve_training.runs import REPORT, train_run
+    from signserve_training import runs
+    from signserve_training.recipe import Recipe, load_any_recipe
+    from signserve_training.sentences import runs as sentence_runs
 
     name = re.sub(r"[^a-z0-9_-]+", "-", out.resolve().name.lower()).strip("-")[:64] or "signs"
-    bundle = train_run(data, load_recipe(recipe, changes or (), name), out, load_settings(extractor=extractor))
-    _announce(bundle)
-    typer.echo(f"Report: {out / REPORT}")
+    chosen, settings = load_any_recipe(recipe, changes or (), name), load_settings(extractor=extractor)
+    if not isinstance(chosen, Recipe):
+        _announce(sentence_runs.train_run(data, chosen, out, settings))
+    elif bundle := runs.train_run(data, chosen, out, settings):
+        _announce(bundle)
+        typer.echo(f"Report: {out / runs.REPORT}")
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -58,9 +65,17 @@ def export(
 ) -> None:
     """Make a bundle from a run's last checkpoint."""
     _need_extra()
-    from signserve_training.runs import export_run
+    from signserve_training import runs
+    from signserve_training.checkpoint import load_checkpoint
+    from signserve_training.recipe import Recipe
+    from signserve_training.sentences import runs as sentence_runs
 
-    _announce(export_run(run, out or run / RUN_BUNDLE, load_settings(extractor=extractor), data))
+    checkpoint, settings = load_checkpoint(run), load_settings(extractor=extractor)
+    recipe, data, out = checkpoint.progress.recipe, data or checkpoint.progress.data, out or run / RUN_BUNDLE
+    if isinstance(recipe, Recipe):
+        _announce(runs.export_run(checkpoint, recipe, data, out, settings))
+    else:
+        _announce(sentence_runs.export_run(run, recipe, data, out, settings))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -81,8 +96,12 @@ def evaluate(
     from signserve_training.corpus import read_samples
     from signserve_training.datasets.detect import read_data_set
     from signserve_training.recipe import Data
+    from signserve_training.sentences.runs import evaluate_bundle
 
-    recogniser = Recogniser(open_bundle(model))
+    recogniser = load_model(open_any_bundle(model), CPU)
+    if not isinstance(recogniser, Recogniser):
+        score = evaluate_bundle(recogniser, data, split, early_exit != "off", load_settings(extractor=extractor))
+        return typer.echo(json.dumps(score)) if as_json else _print_scores(split or "test", score)
     clips = read_data_set(data, Data.model_validate(recogniser.manifest.recipe.get("data", {}))).clips
     split = split or ("test" if any(clip.split == "test" for clip in clips) else "all")
     clips = [clip for clip in clips if split in ("all", clip.split)]
@@ -97,7 +116,9 @@ def evaluate(
     typer.echo(json.dumps(scores)) if as_json else _print_scores(split, scores)
 
 
-def _announce(bundle: Bundle) -> None:
+def _announce(bundle: Bundle[BaseManifest] | None) -> None:
+    if bundle is None:
+        return
     for split, scores in bundle.manifest.scores.items():
         _print_scores(split, scores)
     typer.echo(f"Serve it: signserve serve --model {bundle.folder}")
@@ -106,6 +127,8 @@ def _announce(bundle: Bundle) -> None:
 def _print_scores(split: str, scores: dict[str, Any]) -> None:
     from signserve_training.evaluation import score_table
 
+    if "wer" in scores:
+        return typer.echo(f"{split}: {scores['errors']} errors in {scores['words']} glosses, WER {scores['wer']:.1%}")
     header, *rows = score_table(scores)
     table = Table(*header, title=split, box=None)
     for row in rows:

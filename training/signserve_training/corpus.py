@@ -80,7 +80,7 @@ def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings) -> Corpus:
     samples = [replace(sample, clip=clip) for sample, clip in zip(samples, split, strict=True)]
     trained = {sample.clip.gloss for sample in samples if sample.clip.split == "train"}
     untrained = [sample for sample in samples if sample.clip.gloss not in trained]
-    skipped += _announce([Skipped(sample.clip, "Its sign has no training clip.") for sample in untrained])
+    skipped += announce([Skipped(sample.clip, "Its sign has no training clip.") for sample in untrained])
     if len(trained) < 2:
         raise SignserveError("too_little_data", "Training needs readable clips of at least two signs.")
 
@@ -92,25 +92,30 @@ def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings) -> Corpus:
     return Corpus([s for s in samples if s.clip.gloss in trained], skipped, known(data.glosses), vocabularies)
 
 
+def read_tracks(clips: Sequence[Clip], settings: Settings) -> tuple[list[tuple[Clip, Track]], list[Skipped]]:
+    paths = list(dict.fromkeys(clip.source.path for clip in clips if isinstance(clip.source, Excerpt)))
+    with progress_bar() as progress:
+        found = dict(progress.track(extract_all(paths, settings), len(paths), description="Finding keypoints"))
+    tracks, skipped = [], []
+    for clip in clips:
+        source = clip.source
+        try:
+            tracks.append((clip, _cut(found[source.path], source) if isinstance(source, Excerpt) else source()))
+        except (SignserveError, OSError) as error:
+            skipped.append(Skipped(clip, str(error)))
+    return tracks, skipped
+
+
 def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample], list[Skipped]]:
     """A clip that cannot be used is named on the terminal, and returned with the reason."""
-    paths = list(dict.fromkeys(clip.source.path for clip in clips if isinstance(clip.source, Excerpt)))
-    samples, skipped = [], []
+    (tracks, skipped), samples = read_tracks(clips, settings), []
     with progress_bar() as progress:
-        tracks = (
-            dict(progress.track(extract_all(paths, settings), len(paths), description="Finding keypoints"))
-            if paths
-            else {}
-        )
-        for clip in progress.track(clips, description="Cutting out the signs"):
+        for clip, track in progress.track(tracks, description="Cutting out the signs"):
             try:
-                track = (
-                    _cut(tracks[clip.source.path], clip.source) if isinstance(clip.source, Excerpt) else clip.source()
-                )
                 samples.append(Sample(replace(clip, gloss=clean_gloss(clip.gloss)), track, find_sign(track)))
-            except (SignserveError, OSError) as error:
+            except SignserveError as error:
                 skipped.append(Skipped(clip, str(error)))
-    return samples, _announce(skipped)
+    return samples, announce(skipped)
 
 
 def _cut(track: Track | str, excerpt: Excerpt) -> Track:
@@ -127,9 +132,9 @@ def _cut(track: Track | str, excerpt: Excerpt) -> Track:
     )
 
 
-def _announce(skipped: list[Skipped]) -> list[Skipped]:
+def announce(skipped: list[Skipped]) -> list[Skipped]:
     for skip in skipped[:_MOST_NAMED]:
         console.print(f"Skipped {skip.clip.name}: {skip.reason}")
     if len(skipped) > _MOST_NAMED:
-        console.print(f"Skipped {len(skipped) - _MOST_NAMED} more clips; the report names them all.")
+        console.print(f"Skipped {len(skipped) - _MOST_NAMED} more clips.")
     return skipped

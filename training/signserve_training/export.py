@@ -20,12 +20,12 @@ from signserve_training.card import model_card
 from signserve_training.corpus import Corpus
 from signserve_training.evaluation import evaluate
 from signserve_training.exit_thresholds import fit_thresholds
+from signserve_training.onnx_files import round_to_half
 from signserve_training.onnx_graphs import (
     CLASSIFIER,
     DECODER,
     export_classifier,
     export_layers,
-    round_to_half,
     stored_weights,
 )
 from signserve_training.progress import console
@@ -37,10 +37,14 @@ LEAST_CLIPS_TO_CALIBRATE = 50
 LEAST_CLIPS_FOR_A_READOUT = 3000  # with fewer, a fine-tuned model keeps the readout that it started with
 
 
-def export(model: Siformer, corpus: Corpus, batches: Batches, recipe: Recipe, folder: Path) -> Bundle:
-    """Replaces a bundle at `folder`, but nothing else."""
+def check_replaceable(folder: Path) -> None:
     if folder.exists() and not (folder / MANIFEST).exists() and (folder.is_file() or any(folder.iterdir())):
         raise SignserveError("not_empty", f"{folder} holds something that is not a bundle. Name another --out.")
+
+
+def export(model: Siformer, corpus: Corpus, batches: Batches, recipe: Recipe, folder: Path) -> Bundle[Manifest]:
+    """Replaces a bundle at `folder`, but nothing else."""
+    check_replaceable(folder)
     base = open_bundle(recipe.training.start_from) if recipe.training.start_from else None
     if len(batches.signs) >= LEAST_CLIPS_FOR_A_READOUT:
         base = None
@@ -68,7 +72,7 @@ def export(model: Siformer, corpus: Corpus, batches: Batches, recipe: Recipe, fo
 
 
 @torch.no_grad()
-def _fit(model: Siformer, batches: Batches, recipe: Recipe, base: Bundle | None) -> Tensor:
+def _fit(model: Siformer, batches: Batches, recipe: Recipe, base: Bundle[Manifest] | None) -> Tensor:
     """The classes' centres. Those of the `base` model follow, as signs to decline, but for any like the new ones."""
     members, votes = batches.memberships(), votes_on(model, batches.signs, recipe.features)
     if base is None:
@@ -89,7 +93,7 @@ def _describe(
     recipe: Recipe,
     classes: list[int | None],
     files: dict[str, bytes],
-    base: Bundle | None,
+    base: Bundle[Manifest] | None,
 ) -> Manifest:
     thresholds = base.manifest.exits.confidence if base else [0.5] * (model.depth - 1)
     data = {
@@ -121,7 +125,7 @@ def _describe(
     )
 
 
-def _calibrated(bundle: Bundle, corpus: Corpus, recipe: Recipe) -> Manifest:
+def _calibrated(bundle: Bundle[Manifest], corpus: Corpus, recipe: Recipe) -> Manifest:
     model, samples = Recogniser(bundle), corpus.split("val")
     layers = model.every_layer(model.prepare([sample.sign for sample in samples]))
     temperatures = [fit_temperature(bundle.manifest, samples, logits) for logits, _ in layers]
@@ -133,7 +137,7 @@ def _calibrated(bundle: Bundle, corpus: Corpus, recipe: Recipe) -> Manifest:
     return manifest.model_copy(update={"exits": manifest.exits.model_copy(update={"confidence": thresholds})})
 
 
-def _scores(bundle: Bundle, corpus: Corpus) -> dict[str, Any]:
+def _scores(bundle: Bundle[Manifest], corpus: Corpus) -> dict[str, Any]:
     model = Recogniser(bundle)
     return {
         split: evaluate(model, samples, [skip.clip.gloss for skip in corpus.skipped if skip.clip.split == split])

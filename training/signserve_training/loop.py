@@ -1,125 +1,116 @@
-"""The training loop. An epoch depends only on the seed and its number, so a resumed run ends where a whole one does."""
+"""The training loop, for either model, on one process or several.
 
-from collections.abc import Sequence
+An epoch depends only on the seed and its number, so a resumed run ends where a whole one does.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from time import perf_counter
+from typing import Protocol
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
+from accelerate.utils import broadcast_object_list
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 
-from signserve_models.siformer import Siformer
-from signserve_training.batches import Batches
+from signserve.errors import SignserveError
 from signserve_training.checkpoint import Checkpoint, Epoch, Progress, save_checkpoint
-from signserve_training.corpus import Corpus
-from signserve_training.muon import Muon
 from signserve_training.progress import console, progress_bar
-from signserve_training.recipe import Recipe, Training
-from signserve_training.votes import votes_on
+
+BEST = "best"  # the folder in a run for the checkpoint with the lowest word error rate
 
 
-def rate_factor(schedule: str, done: float, steps: int) -> float:
-    """The share of the learning rate when `done` of the training, from 0 to 1, is behind."""
-    if schedule == "steps":
-        return 0.1 ** ((done >= 0.6) + (done >= 0.8))
-    return min((done * steps + 1) / min(40, steps / 5), 1, (1 - done) / 0.7)
+class Course(Protocol):
+    """What is particular to one kind of model. `steps` is the batches in an epoch, over all processes."""
+
+    steps: int
+
+    @property
+    def model(self) -> nn.Module: ...
+
+    def optimisers(self) -> list[Optimizer]: ...
+
+    def rate(self, done: float, history: Sequence[Epoch]) -> float:
+        """The share of the learning rate when `done` of the training is behind; 0 ends it."""
+
+    def losses(
+        self, engine: nn.Module, rng: np.random.Generator, share: slice
+    ) -> Iterator[tuple[Tensor, float | None]]:
+        """The loss, and perhaps the top-1, of each of this process's `share` of an epoch's batches."""
+
+    def validate(self) -> dict[str, float]: ...
 
 
-def make_optimisers(model: Siformer, options: Training) -> list[Optimizer]:
-    rate, decay = options.learning_rate, options.weight_decay
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    if options.optimiser == "adamw":
-        return [torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)]
-    hidden = [module.weight for module in model.parts.modules() if isinstance(module, nn.Linear)]
-    rest = [parameter for parameter in trained if all(parameter is not matrix for matrix in hidden)]
-    groups = [
-        {"params": [parameter for parameter in rest if parameter.ndim > 1], "weight_decay": decay},
-        {"params": [parameter for parameter in rest if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return [Muon(hidden, rate, decay), torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), fused=True)]
+def leads() -> bool:
+    """Whether this is the only process, or the first of a group."""
+    return bool(PartialState(cpu=not torch.cuda.is_available()).is_main_process)
 
 
-def classification_loss(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
-    """Cross-entropy over (votes, batch, classes), with the right classes held back by the margin."""
-    options = recipe.training
-    logits = logits if options.train_exits else logits[-1:]
-    log_chances = (logits - recipe.model.scale * options.margin * (targets > 0)).log_softmax(-1)
-    smoothed = targets * (1 - options.label_smoothing) + options.label_smoothing / targets.shape[1]
-    return -(log_chances * smoothed).sum(-1).mean()
-
-
-def train(
-    model: Siformer, corpus: Corpus, batches: Batches, run: Path, progress: Progress, resume: Checkpoint | None
-) -> None:
+def train(course: Course, run: Path, progress: Progress, resume: Checkpoint | None) -> None:
     """Adds each epoch to `progress`, and saves a checkpoint after it. Leaves the model on the CPU."""
-    recipe, accelerator = progress.recipe, Accelerator()
-    torch.set_flush_denormal(True)  # tiny softmax tails otherwise slow a CPU several times over
+    recipe, model, on_cpu = progress.recipe, course.model, not torch.cuda.is_available()
+    precision = recipe.training.precision.replace("auto", "no" if on_cpu else "fp16")
+    unused = DistributedDataParallelKwargs(find_unused_parameters=True)  # a recipe may leave out a loss
+    accelerator = Accelerator(cpu=on_cpu, mixed_precision=precision, kwargs_handlers=[unused])
     model.to(accelerator.device)
-    optimisers = make_optimisers(model, recipe.training)
+    optimisers = course.optimisers()
+    rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
     if resume:
         resume.restore(model, optimisers)
+        console.print(f"Going on after epoch {len(progress.history)}")
     engine, *optimisers = accelerator.prepare(model, *optimisers)
-    epochs = recipe.training.epochs
-    with progress_bar() as bar, SummaryWriter(str(run / "tensorboard")) as board:
-        task = bar.add_task("Training", total=epochs * len(batches), completed=len(progress.history) * len(batches))
-        for number in range(len(progress.history), epochs):
+    epochs, processes = recipe.training.epochs, accelerator.num_processes
+    if not (steps := course.steps // processes):
+        raise SignserveError("too_little_data", "There are fewer batches than processes. Lower training.batch.")
+    share = slice(accelerator.process_index, steps * processes, processes)
+    torch.set_flush_denormal(True)  # tiny softmax tails otherwise slow a CPU several times over
+    with progress_bar() as bar:
+        task = bar.add_task("Training", total=epochs * steps, completed=len(progress.history) * steps)
+        while (number := len(progress.history)) < epochs and course.rate(number / epochs, progress.history):
             start, rng, losses, hits = perf_counter(), np.random.default_rng([recipe.seed, number]), [], []
-            torch.manual_seed(rng.integers(1 << 62))
-            _start_training(model, keep_statistics=recipe.training.start_from is not None)
-            for step, (streams, targets) in enumerate(batches.epoch(rng)):
-                done = (number + step / len(batches)) / epochs
-                rate = recipe.training.learning_rate * rate_factor(
-                    recipe.training.schedule, done, epochs * len(batches)
-                )
-                targets = targets.to(accelerator.device)
-                logits = engine([x.to(accelerator.device) for x in streams])
-                loss = classification_loss(logits, targets, recipe)
+            torch.manual_seed(int(rng.integers(1 << 62)) + accelerator.process_index)
+            model.train()
+            for step, (loss, top1) in enumerate(course.losses(engine, rng, share)):
                 accelerator.backward(loss)
-                _step(optimisers, rate)
+                factor = course.rate((number + step / steps) / epochs, progress.history)
+                _step(optimisers, [factor * rate for rate in rates])
                 losses.append(loss.item())
-                hits.append((targets.gather(1, logits[-1].argmax(1, keepdim=True)) > 0).float().mean().item())
+                hits += [] if top1 is None else [top1]
                 bar.advance(task)
-            val_top1 = _val_top1(model, corpus, recipe)
-            epoch = Epoch(loss=fmean(losses), train_top1=fmean(hits), val_top1=val_top1, seconds=perf_counter() - start)
-            progress.history.append(epoch)
-            save_checkpoint(run, progress, model, optimisers)
-            for name, value in epoch.model_dump(exclude_none=True).items():
-                board.add_scalar(name, value, number + 1)
-            score = "" if val_top1 is None else f", val top-1 {val_top1:.1%}"
-            console.print(f"Epoch {number + 1}/{epochs}: loss {epoch.loss:.3f}{score}, {epoch.seconds:.1f} s")
-    if not epochs:
+            # Every process takes the first one's scores, so that all follow one schedule.
+            (scores,) = broadcast_object_list([course.validate() if accelerator.is_main_process else {}])
+            scores |= {"train_top1": fmean(hits)} if hits else {}
+            progress.history.append(Epoch(loss=fmean(losses), seconds=perf_counter() - start, **scores))
+            if accelerator.is_main_process:
+                _record(run, progress, model, optimisers)
+    if not progress.history and accelerator.is_main_process:
         save_checkpoint(run, progress, model, optimisers)
     torch.set_flush_denormal(False)
-    model.cpu()
+    accelerator.unwrap_model(engine, keep_fp32_wrapper=False).cpu()
 
 
-def _start_training(model: Siformer, *, keep_statistics: bool) -> None:
-    """A few signs' batch statistics would upset what was learnt from thousands."""
-    model.train()
-    for module in model.modules():
-        if keep_statistics and isinstance(module, nn.BatchNorm1d):
-            module.eval()
-
-
-def _step(optimisers: Sequence[Optimizer], rate: float) -> None:
+def _step(optimisers: Sequence[Optimizer], rates: list[float]) -> None:
+    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
+    for group, rate in zip(groups, rates, strict=True):
+        group["lr"] = rate
     for optimiser in optimisers:
-        for group in optimiser.param_groups:
-            group["lr"] = rate
         optimiser.step()
         optimiser.zero_grad()
 
 
-@torch.no_grad()
-def _val_top1(model: Siformer, corpus: Corpus, recipe: Recipe) -> float | None:
-    """By the classifiers under training. The bundle, with its fitted readout, does better."""
-    samples = corpus.split("val")
-    if not samples:
-        return None
-    votes = votes_on(model, [sample.sign for sample in samples], recipe.features)
-    logits = model.classifier(votes.to(next(model.parameters()).device))
-    best = (logits.mean(0) if recipe.model.classifier == "cosine" else logits[-1]).argmax(1).tolist()
-    return fmean(corpus.glosses[corpus.classes[n][0]] == s.clip.gloss for n, s in zip(best, samples, strict=True))
+def _record(run: Path, progress: Progress, model: nn.Module, optimisers: Sequence[Optimizer]) -> None:
+    *earlier, epoch = progress.history
+    if epoch.val_wer is not None and all(epoch.val_wer <= (each.val_wer or 0) for each in earlier):
+        save_checkpoint(run / BEST, progress, model, [])
+    save_checkpoint(run, progress, model, optimisers)
+    with SummaryWriter(str(run / "tensorboard")) as board:
+        for name, value in epoch.model_dump(exclude_none=True).items():
+            board.add_scalar(name, value, len(progress.history))
+    named = (("val top-1", epoch.val_top1), ("val WER", epoch.val_wer))
+    scores = "".join(f", {name} {value:.1%}" for name, value in named if value is not None)
+    number = f"{len(progress.history)}/{progress.recipe.training.epochs}"
+    console.print(f"Epoch {number}: loss {epoch.loss:.3f}{scores}, {epoch.seconds:.1f} s")

@@ -3,17 +3,19 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from signserve.errors import SignserveError, explain
 from signserve.keypoints.features import FeatureSettings
 from signserve.recognition.bundle import open_bundle
 from signserve.recognition.manifest import Name, Teaching
 from signserve_models.siformer import SiformerConfig
+from signserve_models.vlt import VltConfig
 
 RECIPES = Path(__file__).parent / "recipes"
+R = TypeVar("R", bound=BaseModel)
 Transform = Literal["rotate", "squeeze", "perspective", "arm_rotate"]
 
 
@@ -39,13 +41,17 @@ class Augmentation(_Section):
     smote: bool = False
 
 
-class Training(_Section):
+class _Training(_Section):
     start_from: str | None = None
     epochs: int = Field(ge=0)
     batch: int = Field(ge=2)
-    optimiser: Literal["muon", "adamw"] = "adamw"
     learning_rate: float = Field(gt=0)
     weight_decay: float = Field(0.0, ge=0)
+    precision: Literal["auto", "no", "fp16", "bf16"] = "auto"
+
+
+class Training(_Training):
+    optimiser: Literal["muon", "adamw"] = "adamw"
     schedule: Literal["trapezoid", "steps"] = "trapezoid"
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     margin: float = Field(0.0, ge=0)
@@ -58,11 +64,16 @@ class ExitFit(_Section):
     budget: float = Field(0.23, ge=0, le=1)
 
 
-class Recipe(_Section):
+class _Recipe(_Section):
     name: Name
     language: str = "und"
     licence: str = "Not stated."
     seed: int = 0
+
+
+class Recipe(_Recipe):
+    """For a Siformer."""
+
     data: Data = Data()
     features: FeatureSettings = FeatureSettings()
     model: SiformerConfig = SiformerConfig()
@@ -72,10 +83,76 @@ class Recipe(_Section):
     teaching: Teaching = Teaching()
 
 
+class SentenceData(_Section):
+    first_glosses: int | None = Field(None, ge=2)
+    val_share: float = Field(0.2, ge=0, lt=1)
+    fps: float = Field(12.5, gt=0)  # the model's own rate
+    stitch: int = Field(0, ge=0)  # sentences an epoch, made from single signs
+    first_sentences: int | None = Field(None, ge=2)
+    unseen_phrases: float = Field(0.0, ge=0, lt=1)
+    side: int = Field(224, ge=32, multiple_of=8)
+    most_frames: int = Field(150, ge=2)
+    drop_frames: bool = True
+    strength: float = Field(0.0, ge=0)
+
+
+class SentenceLosses(_Section):
+    sac: float = Field(0.0, ge=0)
+    gamma: float = Field(14, gt=0)
+    sec: float = Field(0.0, ge=0)
+    visual_enhancement: float = Field(0.0, ge=0)
+    visual_alignment: float = Field(0.0, ge=0)
+    exits: float = Field(0.0, ge=0)
+
+
+class SentenceTraining(_Training):
+    schedule: Literal["plateau", "trapezoid"] = "plateau"
+    beam: int = Field(1, ge=1)
+    protocol: Literal["plain", "phoenix2014", "phoenix2014t"] = "plain"
+
+
+class SentenceRecipe(_Recipe):
+    """For a VLT."""
+
+    task: Literal["continuous"]
+    data: SentenceData = SentenceData()
+    model: VltConfig = VltConfig()
+    losses: SentenceLosses = SentenceLosses()
+    training: SentenceTraining
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.losses.sac and (self.model.input, self.model.spatial) != ("rgb", "attention"):
+            raise ValueError('losses.sac needs an RGB model with spatial = "attention"')
+        if self.data.stitch and self.model.input == "rgb":
+            raise ValueError("only keypoints can be stitched")
+        return self
+
+
 def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> Recipe:
+    return _validated(Recipe, _read(name_or_file, changes, name))
+
+
+def load_sentence_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> SentenceRecipe:
+    return _validated(SentenceRecipe, _read(name_or_file, changes, name))
+
+
+def load_any_recipe(name_or_file: str, changes: Sequence[str], name: str) -> Recipe | SentenceRecipe:
+    document = _read(name_or_file, changes, name)
+    return _validated(SentenceRecipe, document) if "task" in document else _validated(Recipe, document)
+
+
+def _validated(kind: type[R], document: dict[str, Any]) -> R:
+    try:
+        return kind.model_validate(document)
+    except ValidationError as error:
+        raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error
+
+
+def _read(name_or_file: str, changes: Sequence[str], name: str) -> dict[str, Any]:
     """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none.
 
-    A recipe that starts from a bundle takes that bundle's features, network and licence.
+    A Siformer's recipe that starts from a bundle takes that bundle's features, network and licence.
     """
     shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
     try:
@@ -87,16 +164,13 @@ def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "sig
         raise SignserveError("bad_recipe", f"{name_or_file} is not TOML: {error}.") from error
     for change in changes:
         _apply(change, document)
-    if start := document.get("training", {}).get("start_from"):
+    if "task" not in document and (start := document.get("training", {}).get("start_from")):
         base = open_bundle(start).manifest
         fixed = {"features": base.features, "model": base.recipe.get("model")}
         if clash := fixed.keys() & document.keys():
             raise SignserveError("bad_recipe", f"[{min(clash)}] comes from {start}, and cannot be set with start_from.")
         document = {"licence": base.licence, "teaching": base.teaching, **fixed, **document}
-    try:
-        return Recipe.model_validate({"name": name, **document})
-    except ValidationError as error:
-        raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error
+    return {"name": name, **document}
 
 
 def _apply(change: str, document: dict[str, Any]) -> None:

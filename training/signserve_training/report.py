@@ -70,7 +70,7 @@ def _curves(history: Sequence[Epoch]) -> str:
     loss, top1 = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
     loss.plot(epochs, [epoch.loss for epoch in history], ".-")
     loss.set(xlabel="epoch", ylabel="training loss")
-    top1.plot(epochs, [100 * epoch.train_top1 for epoch in history], ".-", label="training, augmented")
+    top1.plot(epochs, [100 * (epoch.train_top1 or 0) for epoch in history], ".-", label="training, augmented")
     measured = [100 * epoch.val_top1 for epoch in history if epoch.val_top1 is not None]
     top1.plot(epochs[: len(measured)], measured, ".-", label="validation")
     top1.set(xlabel="epoch", ylabel="top-1 before the readout is fitted, %")

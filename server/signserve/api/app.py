@@ -9,7 +9,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 
 from signserve import __version__
-from signserve.api import clips, pages, status, stream, vocabularies
+from signserve.api import clips, pages, recordings, status, stream, vocabularies
 from signserve.api.context import Context
 from signserve.api.failures import handle_failures
 from signserve.api.middleware import Gate
@@ -39,7 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
     app.state.context = context
-    for module in (clips, stream, vocabularies, status, pages):
+    for module in (clips, recordings, stream, vocabularies, status, pages):
         app.include_router(module.router)
     app.mount("/web", StaticFiles(directory=pages.WEB))
     app.add_middleware(Gate, context=context)

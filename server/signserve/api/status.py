@@ -19,7 +19,7 @@ def list_models(context: Shared) -> ModelList:
 @router.get("/models/{name}")
 def get_model(context: Shared, name: str) -> ModelDetail:
     """One model, with its glosses and its card."""
-    model = context.engine.catalogue.model(name)
+    model = context.engine.catalogue.any_model(name)
     details = model.manifest.model_dump(include={"glosses", "licence", "scores"})
     return ModelDetail(**context.engine.catalogue.summary(model).model_dump(), **details, card=model.bundle.card)
 

@@ -18,7 +18,6 @@ from signserve.errors import SignserveError, explain
 from signserve.keypoints.json_format import is_time
 from signserve.service.live import LiveSession, Message
 from signserve.service.schemas import Options
-from signserve.tracking.tracker import FPS
 
 PROTOCOL = 1
 _CLOSE_CODES = {"too_large": 1009, "internal": 1011, "full": 1013}  # any other fatal error closes with 1008
@@ -75,7 +74,7 @@ class _Connection:
         return await asyncio.to_thread(LiveSession, context.engine, options, echo_keypoints=options.keypoints)
 
     async def _converse(self, session: LiveSession) -> None:
-        ready = {"protocol": PROTOCOL, "model": session.model.manifest.name, "fps": FPS}
+        ready = {"protocol": PROTOCOL, "model": session.captioning.model.manifest.name, "fps": session.captioning.fps}
         await self._send({"type": "ready", **ready, "max_frame_bytes": self._context.settings.max_frame_bytes})
         tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._work(session))]
         try:
@@ -86,7 +85,7 @@ class _Connection:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             self._metrics.queue_depth.dec(len(self._inbox))
-            await asyncio.to_thread(session.close)
+            await asyncio.to_thread(session.captioning.close)
 
     async def _read(self) -> None:
         settings, opened_s = self._context.settings, perf_counter()

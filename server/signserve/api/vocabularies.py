@@ -14,20 +14,20 @@ router = APIRouter(prefix="/vocabularies", tags=["vocabularies"])
 @router.get("")
 def list_vocabularies(context: Shared, model: str | None = None) -> VocabularyList:
     catalogue = context.engine.catalogue
-    return VocabularyList(vocabularies=catalogue.vocabularies(catalogue.model(model)))
+    return VocabularyList(vocabularies=catalogue.vocabularies(catalogue.any_model(model)))
 
 
 @router.get("/{name}")
 def get_vocabulary(context: Shared, name: str, model: str | None = None) -> Vocabulary:
     catalogue = context.engine.catalogue
-    return catalogue.vocabulary(catalogue.model(model), name)
+    return catalogue.vocabulary(catalogue.any_model(model), name)
 
 
 @router.put("/{name}")
 def put_vocabulary(context: Shared, name: str, choice: GlossChoice, model: str | None = None) -> Vocabulary:
     """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
     catalogue = context.engine.catalogue
-    catalogue.choose_glosses(catalogue.model(model), name, choice.glosses)
+    catalogue.choose_glosses(catalogue.any_model(model), name, choice.glosses)
     return get_vocabulary(context, name, model)
 
 
@@ -68,6 +68,6 @@ def export_vocabulary(context: Shared, name: str) -> Response:
 @router.post("/{name}/import", status_code=201, openapi_extra=uploads.OPENAPI)
 def import_vocabulary(context: Shared, name: str, file: Upload, model: str | None = None) -> Vocabulary:
     """Creates a vocabulary from an exported file. It never replaces one."""
-    context.engine.catalogue.model(model)
+    context.engine.catalogue.any_model(model)
     context.engine.catalogue.restore(name, file)
     return get_vocabulary(context, name, model)

@@ -14,7 +14,6 @@ from signserve.keypoints.json_format import track_document
 from signserve.service.engine import Engine
 from signserve.service.reader import TrackReader
 from signserve.service.schemas import Options, Prediction
-from signserve.service.settings import load_settings
 
 Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files.")]
 _REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
@@ -37,13 +36,19 @@ def for_each_file(paths: Sequence[Path], work: Callable[[Path, IO[bytes]], str],
         raise typer.Exit(1)
 
 
+def check_distinct(source: Path, out: Path | None) -> None:
+    if out and out.resolve() == source.resolve():
+        raise SignserveError("same_file", "--out names the input itself. Name another file.")
+
+
 def predict(
+    context: typer.Context,
     files: Files,
     model: flags.Models = None,
-    vocabulary: Annotated[str | None, typer.Option(help="Such as wlasl100; by default all the model's signs.")] = None,
-    top_k: Annotated[int, typer.Option(min=1)] = 5,
+    vocabulary: flags.Vocabulary = None,
+    top_k: flags.TopK = 5,
     mirrored: flags.Mirrored = False,
-    min_confidence: Annotated[float | None, typer.Option(min=0, max=1, help="By default the bundle's.")] = None,
+    min_confidence: flags.MinConfidence = None,
     early_exit: flags.EarlyExit = "auto",
     device: flags.Device = None,
     extractor: flags.Extractor = None,
@@ -53,14 +58,7 @@ def predict(
     as_json: flags.Json = False,
 ) -> None:
     """Recognise the one sign in each file."""
-    engine = Engine(
-        load_settings(
-            model=model, device=device, extractor=extractor, data_dir=data_dir, cache_dir=cache_dir, networks=networks
-        )
-    )
-    options = Options(
-        vocabulary=vocabulary, top_k=top_k, mirrored=mirrored, min_confidence=min_confidence, early_exit=early_exit
-    )
+    engine, options = Engine(flags.settings_of(context)), Options.model_validate(context.params)
 
     def work(path: Path, file: IO[bytes]) -> str:
         prediction = engine.predict(file, options)
@@ -77,8 +75,9 @@ def _in_words(prediction: Prediction) -> str:
 
 
 def extract(
+    context: typer.Context,
     video: Path,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="By default, standard output.")] = None,
+    out: flags.Out = None,
     mirrored: flags.Mirrored = False,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
@@ -87,9 +86,8 @@ def extract(
     as_json: Annotated[bool, typer.Option("--json", help="The output is JSON either way.")] = False,
 ) -> None:
     """Write a video's keypoint file."""
-    if out and out.resolve() == video.resolve():
-        raise SignserveError("same_file", "--out names the video itself. Name another file.")
-    reader = TrackReader(load_settings(device=device, extractor=extractor, cache_dir=cache_dir, networks=networks))
+    check_distinct(video, out)
+    reader = TrackReader(flags.settings_of(context))
 
     def work(_: Path, file: IO[bytes]) -> str:
         content = json.dumps(track_document(reader.read(file, mirrored)))

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from signserve.recognition.recogniser import ExitMode
 from signserve.runtime import network
+from signserve.service.settings import Settings, load_settings
 from signserve.tracking.extractors import ExtractorName
 
 Models = Annotated[list[str] | None, Option(metavar="NAME_OR_DIR", help="A shipped model, or a bundle's folder.")]
@@ -18,3 +19,12 @@ Networks = Annotated[Path | None, Option(help="MediaPipe's wheel or .tflite file
 Mirrored = Annotated[bool, Option("--mirrored", help="The picture is a mirror image, as a selfie is.")]
 EarlyExit = Annotated[ExitMode, Option(help="When to skip the later layers.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
+Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]
+Vocabulary = Annotated[str | None, Option(help="Such as wlasl100; by default all the model's signs.")]
+TopK = Annotated[int, Option(min=1, help="How many signs to list.")]
+MinConfidence = Annotated[float | None, Option(min=0, max=1, help="By default the bundle's.")]
+
+
+def settings_of(context: Context) -> Settings:
+    """From those of a command's flags that are settings."""
+    return load_settings(**{name: value for name, value in context.params.items() if name in Settings.model_fields})

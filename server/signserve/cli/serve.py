@@ -8,7 +8,6 @@ import typer
 
 from signserve.cli import flags
 from signserve.errors import SignserveError
-from signserve.service.settings import load_settings
 
 Count = Annotated[int | None, typer.Option(rich_help_panel="Limits")]
 Seconds = Annotated[float | None, typer.Option(rich_help_panel="Limits")]
@@ -28,6 +27,7 @@ def serve(
     max_upload_bytes: Count = None,
     max_json_bytes: Count = None,
     max_clip_seconds: Seconds = None,
+    max_recording_seconds: Seconds = None,
     max_pixels: Count = None,
     max_frame_bytes: Count = None,
     max_streams: Count = None,
@@ -40,7 +40,7 @@ def serve(
 
     from signserve.api.app import create_app
 
-    settings = load_settings(**context.params)
+    settings = flags.settings_of(context)
     with _bind(settings.host, settings.port) as listener:
         app = create_app(settings)
         provider = app.state.context.engine.reader.provider

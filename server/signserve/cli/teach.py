@@ -19,6 +19,7 @@ vocabularies = typer.Typer(no_args_is_help=True, help="List, change, export and 
 
 
 def teach(
+    context: typer.Context,
     vocabulary: Annotated[str, typer.Argument(help="Created if it is new.")],
     gloss: Annotated[str, typer.Argument(help="The caption that the sign is to have.")],
     files: Files,
@@ -33,11 +34,7 @@ def teach(
 ) -> None:
     """Teach a sign from a few examples, with no training."""
     gloss = clean_gloss(gloss)
-    engine = Engine(
-        load_settings(
-            model=model, device=device, extractor=extractor, data_dir=data_dir, cache_dir=cache_dir, networks=networks
-        )
-    )
+    engine = Engine(flags.settings_of(context))
     catalogue = engine.catalogue
     catalogue.ensure(vocabulary)
 
@@ -60,7 +57,7 @@ def show(
 ) -> None:
     """Print a vocabulary's signs and examples as JSON, or with no name all the vocabularies."""
     catalogue = _catalogue(model, data_dir)
-    first = catalogue.model(None)
+    first = catalogue.any_model(None)
     answer = catalogue.vocabulary(first, name) if name else VocabularyList(vocabularies=catalogue.vocabularies(first))
     typer.echo(answer.model_dump_json(indent=2))
 
@@ -75,8 +72,8 @@ def choose(
 ) -> None:
     """Set which of the model's own signs a vocabulary has. Taught examples stay."""
     catalogue = _catalogue(model, data_dir)
-    copied = catalogue.vocabulary(catalogue.model(None), copy).glosses if copy else []
-    catalogue.choose_glosses(catalogue.model(None), name, [*copied, *(glosses or [])])
+    copied = catalogue.vocabulary(catalogue.any_model(None), copy).glosses if copy else []
+    catalogue.choose_glosses(catalogue.any_model(None), name, [*copied, *(glosses or [])])
 
 
 @vocabularies.command()

@@ -27,19 +27,23 @@ _PLACES = np.array([x + y * 1j for x in (-0.5, -0.15, 0.15, 0.5) for y in (-0.9,
 
 def geometry(skeletons: Floats) -> list[Floats]:
     """(signs, frames, 52, 2) as the left hand's, the right hand's and the body's (signs, frames, values)."""
-    points = np.ascontiguousarray(skeletons, np.float32).view(np.complex64)[..., 0]
-    left, right = (points[..., hand] for hand in HANDS)
-    eyes, mouth = (points[..., pair].mean(-1, keepdims=True) for pair in (EYES, MOUTH))
-    left_motion, right_motion = (_near(12 * _change(hand[..., _MOVERS])) for hand in (left, right))
-    return [
-        _hand(left, right, mouth, left_motion, right_motion),
-        _hand(right, left, mouth, right_motion, left_motion),
-        _body(points, eyes, mouth),
-    ]
+    points = _as_points(skeletons)
+    return [_hand(points, *HANDS), _hand(points, *HANDS[::-1]), _body(points)]
 
 
-def _hand(hand: Points, other: Points, mouth: Points, motion: Points, other_motion: Points) -> Floats:
-    palm, other_palm = (points[..., _PALM].mean(-1, keepdims=True) for points in (hand, other))
+def hand_geometry(skeletons: Floats) -> Floats:
+    """The right hand's alone."""
+    return _hand(_as_points(skeletons), *HANDS[::-1])
+
+
+def _as_points(skeletons: Floats) -> Points:
+    return np.ascontiguousarray(skeletons, np.float32).view(np.complex64)[..., 0]
+
+
+def _hand(points: Points, own_side: slice, other_side: slice) -> Floats:
+    hand, other, mouth = points[..., own_side], points[..., other_side], points[..., MOUTH].mean(-1, keepdims=True)
+    motion, other_motion = (_near(12 * _change(each[..., _MOVERS])) for each in (hand, other))
+    palm, other_palm = (each[..., _PALM].mean(-1, keepdims=True) for each in (hand, other))
     bones = hand[..., 1:] - hand[..., _PARENTS]
     lengths = np.abs(bones)
     # The palm's longest line hardly changes as the fingers move or the hand turns.
@@ -83,7 +87,8 @@ def _hand(hand: Points, other: Points, mouth: Points, motion: Points, other_moti
     )
 
 
-def _body(points: Points, eyes: Points, mouth: Points) -> Floats:
+def _body(points: Points) -> Floats:
+    eyes, mouth = (points[..., pair].mean(-1, keepdims=True) for pair in (EYES, MOUTH))
     # A hand's own wrist is more exact than the pose's, which stands in while the hand is lost.
     wrists = points[..., [hand.start for hand in HANDS]]
     wrists = np.where(np.isnan(wrists), points[..., WRISTS], wrists)

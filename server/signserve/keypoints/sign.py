@@ -17,7 +17,7 @@ MAX_BRIDGE_MS = 450.0
 BRISK = 0.06  # shoulder widths a step, above which movement earns no more samples
 STILL_SHARE = 0.8  # the samples that a held hand earns, against 1 more for a brisk one
 _MARKS = 64
-_USUAL_FACE = np.array([[0.1, -0.68], [-0.1, -0.68], [0.08, -0.46], [-0.08, -0.46]], np.float32)
+USUAL_FACE = np.array([[0.1, -0.68], [-0.1, -0.68], [0.08, -0.46], [-0.08, -0.46]], np.float32)
 
 
 class NoSignError(SignserveError):
@@ -68,7 +68,7 @@ def find_sign(track: Track) -> Sign:
     for start in range(BODY.start, BODY.stop, 2):
         result[:, start : start + 2] = _interpolate(track.t_ms, points[:, start : start + 2], times, np.inf)
     face = result[:, EYES.start : MOUTH.stop]
-    face[:] = np.where(np.isnan(face), _USUAL_FACE, face)
+    face[:] = np.where(np.isnan(face), USUAL_FACE, face)
     picture = (np.array([origin, [unit, unit]]) / (aspect, 1)).astype(np.float32)
     return Sign(result, picture, float(raised[0]), float(raised[-1]))
 

@@ -34,3 +34,17 @@ class Pacer:
         on_schedule = t_ms < self._due_ms + self._interval_ms / 2
         self._due_ms = (self._due_ms if on_schedule else t_ms) + self._interval_ms
         return True
+
+
+class Metronome:
+    """Ticks at exactly `fps` from the first frame. Each tick goes to the first frame at or about after it."""
+
+    def __init__(self, fps: float) -> None:
+        self._interval_ms = 1000 / fps
+        self._next_ms: float | None = None
+
+    def ticks(self, t_ms: float) -> list[float]:
+        first = t_ms if self._next_ms is None else self._next_ms
+        count = max(int(np.floor((t_ms - first) / self._interval_ms + 0.25)) + 1, 0)
+        self._next_ms = first + count * self._interval_ms
+        return [first + n * self._interval_ms for n in range(count)]

@@ -4,11 +4,12 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
 from signserve.errors import SignserveError, explain
-from signserve.recognition.manifest import FORMAT_VERSION, Manifest
+from signserve.recognition.manifest import FORMAT_VERSION, BaseManifest, Manifest, SentenceManifest
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 DEFAULT_MODEL = "asl"
@@ -16,10 +17,13 @@ MANIFEST, CARD = "manifest.json", "card.md"
 RUN_BUNDLE = "bundle"  # where a training run keeps its bundle
 
 
+M = TypeVar("M", bound=BaseManifest, covariant=True)
+
+
 @dataclass(frozen=True)
-class Bundle:
+class Bundle(Generic[M]):
     folder: Path
-    manifest: Manifest
+    manifest: M
 
     def read(self, name: str) -> bytes:
         """One of the bundle's files, if it is as it was exported."""
@@ -41,7 +45,20 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def open_bundle(name_or_folder: str | Path) -> Bundle:
+def open_bundle(name_or_folder: str | Path) -> Bundle[Manifest]:
+    """A model of single signs."""
+    bundle = open_any_bundle(name_or_folder)
+    if not isinstance(bundle.manifest, Manifest):
+        raise not_for_single_signs(bundle.manifest.name)
+    return Bundle(bundle.folder, bundle.manifest)
+
+
+def not_for_single_signs(name: str) -> SignserveError:
+    message = f"The model {name} reads sentences, and serves /caption and /stream. This needs a model of single signs."
+    return SignserveError("wrong_task", message, 409)
+
+
+def open_any_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceManifest]:
     """A shipped model by its name, or any by its folder or its run's. For a folder called asl, write `./asl`."""
     shipped = sorted(path.parent.name for path in PRETRAINED.glob(f"*/{MANIFEST}"))
     folder = PRETRAINED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
@@ -59,6 +76,8 @@ def open_bundle(name_or_folder: str | Path) -> Bundle:
         message = f"The bundle {folder} has format version {version}; this release reads up to {FORMAT_VERSION}."
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.", 500)
     try:
+        if isinstance(document, dict) and document.get("task") == "continuous":
+            return Bundle(folder, SentenceManifest.model_validate(document))
         return Bundle(folder, Manifest.model_validate(document))
     except ValidationError as error:
         raise _damaged(folder, f"in {MANIFEST}, {explain(error.errors())}") from error

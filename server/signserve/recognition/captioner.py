@@ -154,7 +154,9 @@ class Captioner:
         gloss, confidence = best[0]
         if last:
             overlap_ms = last.end_ms - span.start_ms
-            if overlap_ms > length_ms / 2 or (gloss == last.gloss and (overlap_ms > 200 or length_ms < timing.again_ms)):
+            if overlap_ms > length_ms / 2 or (
+                gloss == last.gloss and (overlap_ms > 200 or length_ms < timing.again_ms)
+            ):
                 if gloss == last.gloss or stretch.segmenter is None:
                     stretch.last = replace(last, end_ms=span.end_ms)
                 return None
@@ -168,7 +170,10 @@ class Captioner:
         gloss = caption.gloss if caption.confidence >= self._sure else None
         if gloss is None or gloss != stretch.sure_of:
             stretch.sure_of, stretch.sure_since_ms = gloss, now
-        return now - stretch.sure_since_ms >= timing.sure_for_ms and caption.end_ms - caption.start_ms >= timing.sure_after_ms
+        return (
+            now - stretch.sure_since_ms >= timing.sure_for_ms
+            and caption.end_ms - caption.start_ms >= timing.sure_after_ms
+        )
 
     def _show(self, partial: Caption | None) -> Events:
         shown, self._shown = self._shown, partial

@@ -1,5 +1,6 @@
 """A bundle's `manifest.json`, format version 1."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -54,17 +55,63 @@ class Teaching(_Part):
     too_alike: float = 0.6
 
 
-class Manifest(_Part):
+class BaseManifest(_Part):
+    """What a bundle of any task has."""
+
     format_version: Literal[1] = 1
     name: Name
-    task: Literal["isolated"] = "isolated"
-    input: Literal["keypoints"] = "keypoints"
     language: str
     licence: str
     glosses: list[str] = Field(min_length=1)
+    vocabularies: dict[Name, list[str]] = {}
+    checksums: dict[FileName, str]
+    recipe: dict[str, Any] = {}
+    data: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+
+    @property
+    @abstractmethod
+    def networks(self) -> list[str]: ...
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        known = set(self.glosses)
+        if len(known) != len(self.glosses):
+            raise ValueError("`glosses` must differ")
+        if not all(glosses and known.issuperset(glosses) for glosses in self.vocabularies.values()):
+            raise ValueError("a vocabulary is empty, or has a gloss that the model lacks")
+        if not set(self.checksums).issuperset(self.networks):
+            raise ValueError("a network has no checksum")
+        return self
+
+
+class SentenceManifest(BaseManifest):
+    """A CTC model. Its classes are the glosses, one for any other sign, and the blank."""
+
+    task: Literal["continuous"] = "continuous"
+    input: Literal["keypoints", "rgb"]
+    features_version: Literal[1] = 1
+    fps: float = Field(gt=0, le=120)
+    side: int = Field(ge=32, le=1024)  # of the square that an RGB model sees
+    window: float = Field(gt=0)  # the frames that a gloss takes on average
+    front: FileName
+    layers: list[FileName] = Field(min_length=1)
+    back: int = Field(ge=0, le=1000)  # the frames before and after that a layer's output depends on
+    ahead: int = Field(ge=0, le=1000)
+    exit_blank: float | None = None  # a frame whose blank is this likely needs no later layer
+
+    @property
+    def networks(self) -> list[str]:
+        return [self.front, *self.layers]
+
+
+class Manifest(BaseManifest):
+    """A model of single signs."""
+
+    task: Literal["isolated"] = "isolated"
+    input: Literal["keypoints"] = "keypoints"
     # Each class's gloss. A gloss has a class for each way to make it; a class with none is a sign to decline.
     classes: list[int | None]
-    vocabularies: dict[Name, list[str]] = {}
     features: FeatureSettings
     layers: list[FileName] = Field(min_length=1)  # the last one holds the decoder too
     decoder: FileName | None = None  # answers after an early exit, where the exits only say when to stop
@@ -77,22 +124,13 @@ class Manifest(_Part):
     exits: Exits
     calibration: list[Calibration] = Field(min_length=1)
     teaching: Teaching = Teaching()
-    checksums: dict[FileName, str]
-    recipe: dict[str, Any] = {}
-    data: dict[str, Any] = {}
-    scores: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
-        known = set(self.glosses)
-        if len(known) != len(self.glosses) or set(self.classes) - {None} != set(range(len(known))):
-            raise ValueError("`glosses` must differ, and each must have a class")
-        if not all(glosses and known.issuperset(glosses) for glosses in self.vocabularies.values()):
-            raise ValueError("a vocabulary is empty, or has a gloss that the model lacks")
+        if set(self.classes) - {None} != set(range(len(self.glosses))):
+            raise ValueError("of the glosses, each must have a class")
         if len(self.exits.confidence) + 1 != len(self.layers) or len(self.temperatures) != len(self.layers):
             raise ValueError("each layer needs a temperature, and each but the last an exit threshold")
-        if not set(self.checksums).issuperset(self.networks):
-            raise ValueError("a network has no checksum")
         return self
 
     @property

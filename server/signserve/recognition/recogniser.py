@@ -11,6 +11,7 @@ from signserve.keypoints.features import Views, views
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 from signserve.recognition.bundle import Bundle
+from signserve.recognition.manifest import Manifest
 from signserve.recognition.scorer import Scorer, Taught, lead, unit
 from signserve.runtime.network import CPU, Network
 
@@ -31,7 +32,7 @@ class Answer:
 
 
 class Recogniser:
-    def __init__(self, bundle: Bundle, provider: str = CPU) -> None:
+    def __init__(self, bundle: Bundle[Manifest], provider: str = CPU) -> None:
         self.bundle, self.manifest, self.provider = bundle, bundle.manifest, provider
         self.networks = {name: Network(bundle.read(name), provider) for name in self.manifest.networks}
         self.depth = len(self.manifest.layers)

@@ -13,16 +13,26 @@ from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign, find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Track
-from signserve.recognition.bundle import open_bundle
+from signserve.recognition.bundle import Bundle, not_for_single_signs, open_any_bundle
+from signserve.recognition.manifest import Manifest, SentenceManifest
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer, Taught
+from signserve.recognition.sentence_model import SentenceModel
 from signserve.recognition.vocabularies import Example, Listing, VocabularyStore, clean_gloss
 from signserve.service import schemas
 from signserve.service.schemas import Notice
 from signserve.service.settings import Settings
 
+Model = Recogniser | SentenceModel
+
 _KEPT_VOCABULARIES = 32
 _LEAST_SIGN_MS = 250
+
+
+def load_model(bundle: Bundle[Manifest | SentenceManifest], provider: str) -> Model:
+    if isinstance(bundle.manifest, Manifest):
+        return Recogniser(Bundle(bundle.folder, bundle.manifest), provider)
+    return SentenceModel(Bundle(bundle.folder, bundle.manifest), provider)
 
 
 @dataclass
@@ -39,16 +49,17 @@ class Catalogue:
     """Safe to use from any thread. Taught vocabularies are checked against the disk on each use."""
 
     def __init__(self, settings: Settings, provider: str) -> None:
-        self.models: dict[str, Recogniser] = {}
+        self.models: dict[str, Model] = {}
         for name in settings.model:
-            bundle = open_bundle(name)
+            bundle = open_any_bundle(name)
             if bundle.manifest.name in self.models:
                 message = f"Two models are named {bundle.manifest.name!r}. Change the name in one's manifest.json."
                 raise SignserveError("bad_setting", message)
-            self.models[bundle.manifest.name] = Recogniser(bundle, provider)
+            self.models[bundle.manifest.name] = load_model(bundle, provider)
         self._shipped = {
             (name, vocabulary): Scorer(model.manifest, glosses)
             for name, model in self.models.items()
+            if isinstance(model, Recogniser)
             for vocabulary, glosses in [(None, model.manifest.glosses), *model.manifest.vocabularies.items()]
         }
         self._store = VocabularyStore(settings.data_dir, settings.max_examples)
@@ -56,6 +67,14 @@ class Catalogue:
         self._lock = threading.Lock()
 
     def model(self, name: str | None) -> Recogniser:
+        """A model of single signs; by default the first that is one."""
+        single = (each for each in self.models.values() if isinstance(each, Recogniser))
+        model = next(single, self.any_model(None)) if name is None else self.any_model(name)
+        if not isinstance(model, Recogniser):
+            raise not_for_single_signs(model.manifest.name)
+        return model
+
+    def any_model(self, name: str | None) -> Model:
         if name is None:
             return next(iter(self.models.values()))
         if name not in self.models:
@@ -72,7 +91,19 @@ class Catalogue:
             learnt.scorer = Scorer(model.manifest, learnt.listing.glosses, list(learnt.examples.values()))
         return learnt.scorer
 
-    def summary(self, model: Recogniser) -> schemas.ModelSummary:
+    def glosses(self, model: SentenceModel, vocabulary: str | None) -> list[str]:
+        """Those of the vocabulary's chosen glosses that the model has. It cannot take taught signs."""
+        if not vocabulary:
+            return model.manifest.glosses
+        known = set(model.manifest.glosses)
+        glosses = [gloss for gloss in self.vocabulary(model, vocabulary).glosses if gloss in known]
+        if not glosses:
+            raise SignserveError(
+                "empty_vocabulary", f"The vocabulary has none of the signs of {model.manifest.name}.", 409
+            )
+        return glosses
+
+    def summary(self, model: Model) -> schemas.ModelSummary:
         manifest = model.manifest
         return schemas.ModelSummary(
             **manifest.model_dump(include={"name", "task", "input", "language"}),
@@ -81,12 +112,12 @@ class Catalogue:
             vocabularies=[vocabulary.name for vocabulary in self.vocabularies(model)],
         )
 
-    def vocabularies(self, model: Recogniser) -> list[schemas.VocabularySummary]:
+    def vocabularies(self, model: Model) -> list[schemas.VocabularySummary]:
         shipped = model.manifest.vocabularies
         names = dict.fromkeys([*shipped, *self._store.names()])
         return [schemas.VocabularySummary(name=name, read_only=name in shipped) for name in names]
 
-    def vocabulary(self, model: Recogniser, name: str) -> schemas.Vocabulary:
+    def vocabulary(self, model: Model, name: str) -> schemas.Vocabulary:
         if name in model.manifest.vocabularies:
             return schemas.Vocabulary(name=name, read_only=True, glosses=model.manifest.vocabularies[name])
         learnt, known = self._learn(model, name), set(model.manifest.glosses)
@@ -102,7 +133,7 @@ class Catalogue:
             ],
         )
 
-    def choose_glosses(self, model: Recogniser, name: str, glosses: Sequence[str]) -> None:
+    def choose_glosses(self, model: Model, name: str, glosses: Sequence[str]) -> None:
         known = {gloss for loaded in self.models.values() for gloss in loaded.manifest.glosses}
         for gloss in glosses:
             if gloss not in known:
@@ -134,12 +165,12 @@ class Catalogue:
         self._store.restore(self.writable(name), file)
 
     def writable(self, name: str) -> str:
-        if any(name == vocabulary for _, vocabulary in self._shipped):
+        if any(name in model.manifest.vocabularies for model in self.models.values()):
             message = f"{name!r} is part of its model, and is read-only. PUT its glosses under a name of your own."
             raise SignserveError("read_only", message, 403)
         return name
 
-    def _learn(self, model: Recogniser, name: str) -> _Learnt:
+    def _learn(self, model: Model, name: str) -> _Learnt:
         key, listing = (model.manifest.name, name), self._store.listing(name)
         with self._lock:
             before = self._learnt.get(key)
@@ -150,6 +181,8 @@ class Catalogue:
             if before and example_id in before.examples:
                 learnt.examples[example_id] = before.examples[example_id]
                 continue
+            if not isinstance(model, Recogniser):
+                raise not_for_single_signs(model.manifest.name)
             try:
                 example = self._store.example(name, example_id)
                 learnt.examples[example_id] = model.learn(example.gloss, find_sign(example.track))

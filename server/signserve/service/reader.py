@@ -1,13 +1,15 @@
 """Any accepted file to a keypoint track. Its content decides its kind, never its name."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import cache
 from typing import IO
 
 from signserve.errors import SignserveError
 from signserve.keypoints.json_format import load_json, looks_like_json, parse_track
 from signserve.keypoints.pose_format import looks_like_pose, parse_pose
 from signserve.keypoints.track import Keypoints, Track
+from signserve.media.frame import Frame
 from signserve.media.video import read_video
 from signserve.runtime.network import choose_provider
 from signserve.service.settings import Settings
@@ -25,39 +27,45 @@ class TrackReader:
         )
 
     def read(self, file: IO[bytes], mirrored: bool = False, stopwatch: Stopwatch | None = None) -> Track:
-        stopwatch = stopwatch or Stopwatch()
+        """A clip's keypoints."""
+        stopwatch, found = stopwatch or Stopwatch(), []
+        with ExitStack() as stack:
+            extract = cache(lambda: stack.enter_context(closing(self.new_extractor())))
+            for frame in self.frames(file, FPS, self._settings.max_clip_seconds, stopwatch):
+                if isinstance(frame, Frame):
+                    with stopwatch("track"):
+                        frame = extract()(frame)
+                found.append(frame)
+        return Track.of(found).unmirrored() if mirrored else Track.of(found)
+
+    def frames(
+        self, file: IO[bytes], fps: float, max_seconds: float, stopwatch: Stopwatch
+    ) -> Iterator[Frame | Keypoints]:
+        """A video's pictures, thinned to `fps` and decoded as they are wanted, or a keypoint file's frames."""
         start = file.read(256)
         file.seek(0)
-        if looks_like_json(start) or looks_like_pose(start):
+        is_keypoints = looks_like_json(start) or looks_like_pose(start)
+        frames: Iterator[Frame | Keypoints] = (
+            self._keypoints(file, max_seconds)
+            if is_keypoints
+            else read_video(file, fps, max_seconds, self._settings.max_pixels)
+        )
+        while True:
             with stopwatch("decode"):
-                track = self._read_keypoints(file)
-        else:
-            track = self._read_video(file, stopwatch)
-        return track.unmirrored() if mirrored else track
+                frame = next(frames, None)
+            if frame is None:
+                return
+            yield frame
 
-    def _read_keypoints(self, file: IO[bytes]) -> Track:
-        most_bytes, most_seconds = self._settings.max_json_bytes, self._settings.max_clip_seconds
+    def _keypoints(self, file: IO[bytes], max_seconds: float) -> Iterator[Keypoints]:
+        most_bytes = self._settings.max_json_bytes
         content = file.read(most_bytes + 1)
         if len(content) > most_bytes:
             raise SignserveError(
                 "too_large", f"A keypoint file may have {most_bytes:,} bytes. Send a shorter part.", 413
             )
         track = parse_pose(content) if looks_like_pose(content) else parse_track(load_json(content))
-        if track.t_ms[-1] - track.t_ms[0] > 1000 * most_seconds:
-            message = (
-                f"The keypoints span more than {most_seconds:g} s. Send a shorter part, with t_ms in milliseconds."
-            )
+        if track.t_ms[-1] - track.t_ms[0] > 1000 * max_seconds:
+            message = f"The keypoints span more than {max_seconds:g} s. Send a shorter part, with t_ms in milliseconds."
             raise SignserveError("too_long", message, 413)
-        return track
-
-    def _read_video(self, file: IO[bytes], stopwatch: Stopwatch) -> Track:
-        frames = read_video(file, FPS, self._settings.max_clip_seconds, self._settings.max_pixels)
-        found: list[Keypoints] = []
-        with closing(self.new_extractor()) as extract:
-            while True:
-                with stopwatch("decode"):
-                    frame = next(frames, None)
-                if frame is None:
-                    return Track.of(found)
-                with stopwatch("track"):
-                    found.append(extract(frame))
+        yield from track.frames()

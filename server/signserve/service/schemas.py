@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from signserve.recognition.captions import Caption
 from signserve.recognition.recogniser import ExitMode
 
 
@@ -39,6 +40,28 @@ class Prediction(BaseModel):
     start_ms: float | None = None
     end_ms: float | None = None
     timings_ms: dict[str, float]
+
+
+class CaptionMessage(BaseModel):
+    type: Literal["partial", "final"]
+    index: int
+    gloss: str | None
+    confidence: float
+    start_ms: float
+    end_ms: float
+    alternatives: list[Guess]
+    exit_layer: int | None
+
+    @classmethod
+    def of(cls, caption: Caption) -> "CaptionMessage":
+        return cls.model_validate(
+            {**vars(caption), "type": caption.kind, "alternatives": guesses(caption.alternatives)}
+        )
+
+
+class Transcript(BaseModel):
+    model: str
+    captions: list[CaptionMessage]
 
 
 class ModelSummary(BaseModel):

@@ -26,9 +26,10 @@ class Settings(BaseSettings):
     networks: Path | None = None
     allow_origin: Annotated[list[str], NoDecode] = []
 
-    max_upload_bytes: int = Field(200 << 20, gt=0)
+    max_upload_bytes: int = Field(2 << 30, gt=0)
     max_json_bytes: int = Field(32 << 20, gt=0)
     max_clip_seconds: float = Field(120, gt=0)
+    max_recording_seconds: float = Field(4 * 3600, gt=0)
     max_pixels: int = Field(4096 * 4096, gt=0)
     max_frame_bytes: int = Field(4 << 20, gt=0)
     max_streams: int = Field(256, gt=0)

@@ -33,9 +33,7 @@ class SignerAugmentation:
         _add_transitions(points, progress, rng)
         _hide_below(points, edge, rng)
         _lose_hands(points, rng)
-        _reshape_hands(points, self.strength, rng)
-        _reshape_body(points, self.strength, rng)
-        _move_camera(skeletons, self.strength, rng)
+        vary_signer(skeletons, self.strength, rng)
         return skeletons
 
     def _moments(self, in_view: NDArray[np.bool_], rng: Generator) -> Floats:
@@ -49,6 +47,14 @@ class SignerAugmentation:
             even = even + np.sin(np.pi * waves * even) * rng.uniform(-0.4, 0.4, (count, 1)) / (np.pi * waves)
         moments: Floats = start[:, None] + (end - start)[:, None] * even
         return moments
+
+
+def vary_signer(skeletons: Floats, strength: float, rng: Generator) -> None:
+    """Changes the hands, the body and the camera, in place."""
+    points = skeletons.view(np.complex64)[..., 0]
+    _reshape_hands(points, strength, rng)
+    _reshape_body(points, strength, rng)
+    _move_camera(skeletons, strength, rng)
 
 
 def _scatter(rng: Generator, deviation: float, *shape: int) -> NDArray[np.complex64]:

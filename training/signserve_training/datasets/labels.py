@@ -12,7 +12,7 @@ from signserve_training.datasets.table import Row
 
 FILE = ("file", "filename", "path", "filepath", "video", "clip", "videoid", "clipid", "id")
 GLOSS = ("gloss", "sign", "label", "word", "class")
-_SIGNER = ("signer", "signerid", "participant", "participantid", "person", "subject")
+SIGNER = ("signer", "signerid", "participant", "participantid", "person", "subject")
 _SPLITS: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
 _SPLITS |= {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
 _LSA64_NAME = re.compile(r"(\d{3})_(\d{3})_\d{3}(_left|_right)?")
@@ -50,7 +50,7 @@ def read_lsa64(folder: Path) -> DataSet:
     return DataSet.of([Clip(path.name, match[1], Excerpt(path), match[2]) for path, match in named if match])
 
 
-class _Finder:
+class Finder:
     """Finds a file that a table names by path, by name or by name without its ending."""
 
     def __init__(self, folder: Path) -> None:
@@ -83,11 +83,11 @@ def split_of(text: str, place: str) -> Split | None:
 
 
 def read_label_table(rows: list[Row], folder: Path) -> DataSet:
-    find, clips = _Finder(folder), []
+    find, clips = Finder(folder), []
     for row in rows:
         name = row.first(*FILE)
         source, split = Excerpt(find(name, row.place)), split_of(row.first("split"), row.place)
-        signer = row.first(*_SIGNER) or None
+        signer = row.first(*SIGNER) or None
         clips.append(Clip(name or row.place, row.first(*GLOSS), source, signer, split, row.first("variant")))
     return DataSet.of(clips)
 
@@ -95,7 +95,7 @@ def read_label_table(rows: list[Row], folder: Path) -> DataSet:
 def read_wlasl_json(path: Path) -> DataSet:
     """Videos are in `videos/` beside the file, or else anywhere below. The split is WLASL's own, which shares signers."""
     videos = path.parent / "videos"
-    find, clips = _Finder(videos if videos.is_dir() else path.parent), []
+    find, clips = Finder(videos if videos.is_dir() else path.parent), []
     try:
         entries = load_json(path.read_bytes())
         for entry in entries:

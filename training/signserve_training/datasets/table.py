@@ -33,7 +33,7 @@ def heading_key(heading: str) -> str:
 
 def read_table(path: Path, is_header: Callable[[set[str]], bool]) -> list[Row]:
     """The rows under the first line that `is_header` accepts; none if there is no such line."""
-    text = _decode(path.read_bytes())
+    text = decode_text(path.read_bytes())
     for separator in _SEPARATORS:
         lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
         try:
@@ -60,7 +60,7 @@ def _row(place: str, headings: list[str], cells: list[str]) -> Row | None:
     return Row(place, dict(zip(headings, cells + [""] * len(headings), strict=False)))
 
 
-def _decode(content: bytes) -> str:
+def decode_text(content: bytes) -> str:
     if content.startswith(b"PK\x03\x04"):
         raise SignserveError("bad_table", "The table is a spreadsheet or an archive. Save it as CSV.")
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

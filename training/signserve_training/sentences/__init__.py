@@ -1,0 +1,1 @@
+"""Sentences of signs: their data sets, and the training, scoring and export of a VLT."""
