@@ -6,11 +6,10 @@ Ours is all that a real server's process spends while it answers, HTTP included,
 import json
 import re
 import subprocess
-import sys
 
 import httpx
 
-from benchmarks.wlasl import arguments, percent, wlasl100_videos
+from benchmarks.wlasl import arguments, percent, running_server, wlasl100_videos
 
 
 def cpu_seconds(http: httpx.Client) -> float:
@@ -23,19 +22,12 @@ def main() -> None:
     options = parser.parse_args()
     paths, glosses = zip(*wlasl100_videos(options.data, options.split), strict=True)
 
-    command = [sys.executable, "-m", "signserve", "serve", "--port", "0", "--device", "cpu", "--model", options.model]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(line.split()[1] for line in server.stderr or () if line.startswith("Open "))
-            with httpx.Client(base_url=address, timeout=120, trust_env=False) as http:
-                start, query = cpu_seconds(http), {"vocabulary": "wlasl100", "min_confidence": "0"}
-                ours = [
-                    http.post("/predict", params=query, files={"file": path.read_bytes()}).json()["gloss"]
-                    for path in paths
-                ]
-                ours_s = cpu_seconds(http) - start
-        finally:
-            server.terminate()
+    with running_server(options.model) as http:
+        start, query = cpu_seconds(http), {"vocabulary": "wlasl100", "min_confidence": "0"}
+        ours = [
+            http.post("/predict", params=query, files={"file": path.read_bytes()}).json()["gloss"] for path in paths
+        ]
+        ours_s = cpu_seconds(http) - start
 
     command = [options.peer, "-m", "benchmarks.holistic_peer", options.model, *map(str, paths)]
     peer = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1])

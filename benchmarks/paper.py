@@ -15,9 +15,8 @@ from benchmarks.wlasl import arguments, percent
 from signserve.keypoints.features import views
 from signserve.keypoints.rectification import rectify_abduction, rectify_flexion
 from signserve.keypoints.sign import SignTable
-from signserve.keypoints.skeleton import RIGHT_HAND
 from signserve.service.settings import Settings
-from signserve_training.corpus import Corpus, prepare_corpus
+from signserve_training.corpus import prepare_corpus
 from signserve_training.datasets.detect import read_data_set
 from signserve_training.recipe import load_recipe
 from signserve_training.runs import Trained, fit
@@ -61,19 +60,20 @@ def score(trained: Trained, patience: int) -> tuple[list[bool], list[bool]]:
     return right, early
 
 
-def draw_rectification(corpus: Corpus, path: Path) -> None:
-    """The hand that rectification moves most, of the middle frames of the first hundred clips."""
-    hands = np.stack([s.sign.skeletons[len(s.sign.skeletons) // 2, RIGHT_HAND] for s in corpus.samples[:100]]) * (1, -1)
-    spread = rectify_abduction(hands, 0.4, right=True)
+def draw_rectification(path: Path) -> None:
+    """A made-up right hand, with a splayed thumb and little finger, and an index tip bent too far."""
+    directions = [(150, 135, 120, 120), (105, 105, 100, -35), (90, 90, 90, 90), (77, 75, 72, 70), (38, 38, 38, 38)]
+    bones = np.exp(1j * np.radians(directions)) * [(0.4, 0.4, 0.3, 0.25), *[(1, 0.45, 0.28, 0.24)] * 4]
+    hand = np.concatenate([[0], bones.cumsum(1).ravel()]).view(float).reshape(21, 2)
+    spread = rectify_abduction(hand, 0.4, right=True)
     bent = rectify_flexion(spread, 0.4)
-    chosen = np.nanargmax(np.abs(bent - hands).sum((1, 2)))
     figure = Figure((7.5, 3), layout="constrained")
     panels: Any = figure.subplots(1, 3, sharex=True, sharey=True)
-    titles = ("as tracked", "abduction-adduction", "and flexion-extension")
-    for axes, title, after in zip(panels, titles, (hands, spread, bent), strict=True):
+    titles = ("before", "abduction-adduction", "and flexion-extension")
+    for axes, title, after in zip(panels, titles, (hand, spread, bent), strict=True):
         for finger in ([0, *range(base, base + 4)] for base in (1, 5, 9, 13, 17)):
-            axes.plot(*hands[chosen, finger].T, color="lightgrey")
-            axes.plot(*after[chosen, finger].T, ".-")
+            axes.plot(*hand[finger].T, color="lightgrey")
+            axes.plot(*after[finger].T, ".-")
         axes.set(title=title, aspect="equal", xticks=[], yticks=[])
     figure.savefig(path, dpi=110)
 
@@ -87,7 +87,7 @@ def main() -> None:
     recipe = load_recipe("siformer-paper", sizes)
     corpus = prepare_corpus(read_data_set(options.data), recipe, Settings())
     options.out.mkdir(parents=True, exist_ok=True)
-    draw_rectification(corpus, options.out / "rectification.png")
+    draw_rectification(options.out / "rectification.png")
     print("| Table | Row | Paper | Here | Here, exits off | Clips that left early (Table 1) |\n" + "| --- " * 6 + "|")
     for number, (table, name, published, changes) in enumerate(ROWS):
         trained = fit(corpus, options.data, load_recipe("siformer-paper", sizes + changes), options.out / str(number))

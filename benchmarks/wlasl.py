@@ -1,10 +1,15 @@
-"""The arguments and the clips that the benchmarks share."""
+"""The arguments, the clips and the server that the benchmarks share."""
 
 import argparse
 import csv
 import math
-from collections.abc import Sequence
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+
+import httpx
 
 
 def arguments(about: str | None) -> argparse.ArgumentParser:
@@ -28,3 +33,15 @@ def percent(hits: Sequence[bool]) -> str:
     """A share, with its standard error."""
     share = sum(hits) / len(hits)
     return f"{100 * share:.1f} ± {100 * math.sqrt(share * (1 - share) / len(hits)):.1f}%"
+
+
+@contextmanager
+def running_server(model: str) -> Iterator[httpx.Client]:
+    command = [sys.executable, "-m", "signserve", "serve", "--port", "0", "--device", "cpu", "--model", model]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = next(line.split()[1] for line in server.stderr or () if line.startswith("Open "))
+            with httpx.Client(base_url=address, timeout=120, trust_env=False) as http:
+                yield http
+        finally:
+            server.terminate()

@@ -72,7 +72,8 @@ def fit_temperature(manifest: Manifest, samples: list[Sample], logits: Floats) -
         odds = np.exp(logits / np.float32(temperature))
         return -float(np.log((odds * own).sum(1) / odds.sum(1) + 1e-3).mean())
 
-    return round(min(map(float, _TEMPERATURES), key=surprise), 4)
+    best: float = min(_TEMPERATURES.tolist(), key=surprise)
+    return round(best, 4)
 
 
 def calibrate(

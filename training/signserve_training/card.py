@@ -56,8 +56,8 @@ def sentence_card(manifest: SentenceManifest) -> str:
     lines = [
         f"# {manifest.name}",
         "",
-        f"A Local Transformer on {manifest.input}, for {len(manifest.glosses):,} signs (language code `{manifest.language}`).",
-        f"It was trained with CTC on {source}.",
+        f"A Local Transformer on {manifest.input}, for {len(manifest.glosses):,} signs.",
+        f"Its language code is `{manifest.language}`. It was trained with CTC on {source}.",
         "",
         f"**Licence.** {manifest.licence}",
         "",

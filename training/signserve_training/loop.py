@@ -28,6 +28,7 @@ class Course(Protocol):
     """What is particular to one kind of model. `steps` is the batches in an epoch, over all processes."""
 
     steps: int
+    freeze_statistics_after: float  # the share of the training after which BatchNorm acts as at inference
 
     @property
     def model(self) -> nn.Module: ...
@@ -73,7 +74,7 @@ def train(course: Course, run: Path, progress: Progress, resume: Checkpoint | No
         while (number := len(progress.history)) < epochs and course.rate(number / epochs, progress.history):
             start, rng, losses, hits = perf_counter(), np.random.default_rng([recipe.seed, number]), [], []
             torch.manual_seed(int(rng.integers(1 << 62)) + accelerator.process_index)
-            model.train()
+            _start_epoch(model, keep_statistics=number >= course.freeze_statistics_after * epochs)
             for step, (loss, top1) in enumerate(course.losses(engine, rng, share)):
                 accelerator.backward(loss)
                 factor = course.rate((number + step / steps) / epochs, progress.history)
@@ -91,6 +92,13 @@ def train(course: Course, run: Path, progress: Progress, resume: Checkpoint | No
         save_checkpoint(run, progress, model, optimisers)
     torch.set_flush_denormal(False)
     accelerator.unwrap_model(engine, keep_fp32_wrapper=False).cpu()
+
+
+def _start_epoch(model: nn.Module, *, keep_statistics: bool) -> None:
+    model.train()
+    for module in model.modules():
+        if keep_statistics and isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+            module.eval()
 
 
 def _step(optimisers: Sequence[Optimizer], rates: list[float]) -> None:

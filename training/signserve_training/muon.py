@@ -36,9 +36,10 @@ class Muon(torch.optim.Optimizer):
                 if parameter.grad is not None:
                     velocity = self.state[parameter].setdefault("velocity", torch.zeros_like(parameter))
                     velocity.lerp_(parameter.grad, 1 - group["momentum"])
-                    alike[parameter.shape].append((parameter, parameter.grad.lerp(velocity, group["momentum"])))
+                    direction = parameter.grad.lerp(velocity, group["momentum"]).flatten(1)
+                    alike[direction.shape].append((parameter, direction))
             for shape, pairs in alike.items():
                 steps = orthogonalise(torch.stack([direction for _, direction in pairs]))
                 for (parameter, _), step in zip(pairs, steps, strict=True):
                     parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    parameter.add_(step, alpha=-0.2 * group["lr"] * max(shape) ** 0.5)
+                    parameter.add_(step.reshape_as(parameter), alpha=-0.2 * group["lr"] * max(shape) ** 0.5)

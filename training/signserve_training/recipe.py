@@ -45,13 +45,13 @@ class _Training(_Section):
     start_from: str | None = None
     epochs: int = Field(ge=0)
     batch: int = Field(ge=2)
+    optimiser: Literal["muon", "adamw"] = "adamw"
     learning_rate: float = Field(gt=0)
     weight_decay: float = Field(0.0, ge=0)
     precision: Literal["auto", "no", "fp16", "bf16"] = "auto"
 
 
 class Training(_Training):
-    optimiser: Literal["muon", "adamw"] = "adamw"
     schedule: Literal["trapezoid", "steps"] = "trapezoid"
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     margin: float = Field(0.0, ge=0)
@@ -93,6 +93,7 @@ class SentenceData(_Section):
     side: int = Field(224, ge=32, multiple_of=8)
     most_frames: int = Field(150, ge=2)
     drop_frames: bool = True
+    random_crop: bool = True
     strength: float = Field(0.0, ge=0)
 
 
@@ -107,6 +108,7 @@ class SentenceLosses(_Section):
 
 class SentenceTraining(_Training):
     schedule: Literal["plateau", "trapezoid"] = "plateau"
+    freeze_statistics_after: float = Field(1.0, ge=0, le=1)
     beam: int = Field(1, ge=1)
     protocol: Literal["plain", "phoenix2014", "phoenix2014t"] = "plain"
 

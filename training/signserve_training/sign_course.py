@@ -51,6 +51,8 @@ class SignCourse:
     def __init__(self, model: Siformer, corpus: Corpus, batches: Batches, recipe: Recipe) -> None:
         self.model, self._corpus, self._batches, self._recipe = model, corpus, batches, recipe
         self.steps = len(batches)
+        # A few signs' batch statistics would upset what was learnt from thousands.
+        self.freeze_statistics_after = 0.0 if recipe.training.start_from else 1.0
 
     def optimisers(self) -> list[Optimizer]:
         return make_optimisers(self.model, self._recipe.training)
@@ -61,10 +63,6 @@ class SignCourse:
 
     def losses(self, engine: nn.Module, rng: Generator, share: slice) -> Iterator[tuple[Tensor, float | None]]:
         device = next(self.model.parameters()).device
-        for module in self.model.modules():
-            # A few signs' batch statistics would upset what was learnt from thousands.
-            if self._recipe.training.start_from and isinstance(module, nn.BatchNorm1d):
-                module.eval()
         for streams, targets in self._batches.epoch(rng, share):
             logits, targets = engine([x.to(device) for x in streams]), targets.to(device)
             right = targets.gather(1, logits[-1].argmax(1, keepdim=True)) > 0

@@ -18,7 +18,8 @@ def caption_recording(
     engine: Engine, file: IO[bytes], options: Options, stopwatch: Stopwatch
 ) -> Generator[float | Transcript, None, None]:
     """Yields the share of the file that is read, after each slice of work, and at last the transcript."""
-    size, finals = max(file.seek(0, os.SEEK_END), 1), []
+    finals: list[CaptionMessage] = []
+    size = max(file.seek(0, os.SEEK_END), 1)
     file.seek(0)
 
     def keep(events: Events | None) -> None:

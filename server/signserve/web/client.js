@@ -16,22 +16,41 @@ function address(base, path, query) {
   return url;
 }
 
+async function request(url, options) {
+  const response = await fetch(url, options).catch(() => {
+    throw new ServerError("offline", "The server cannot be reached. Check that it is running.");
+  });
+  if (response.ok) return response;
+  const { error } = await response.json().catch(() => ({}));
+  throw new ServerError(error?.code ?? "failed", error?.message ?? `The server answered ${response.status}.`);
+}
+
 /** Calls a route, and gives its JSON. `body` is a Blob, or an object to send as JSON. */
 export async function call(base, method, path, { query, body } = {}) {
   const json = body !== undefined && !(body instanceof Blob);
-  let response;
-  try {
-    response = await fetch(address(base, path, query), {
-      method,
-      body: json ? JSON.stringify(body) : body,
-      headers: json ? { "Content-Type": "application/json" } : {},
-    });
-  } catch {
-    throw new ServerError("offline", "The server cannot be reached. Check that it is running.");
+  const response = await request(address(base, path, query), {
+    method,
+    body: json ? JSON.stringify(body) : body,
+    headers: json ? { "Content-Type": "application/json" } : {},
+  });
+  return response.status === 204 ? null : response.json();
+}
+
+/** Captions a recording. `onProgress` is told the share that is done. */
+export async function captionFile(base, file, query, onProgress, signal) {
+  const response = await request(address(base, "caption", { ...query, progress: true }), { method: "POST", body: file, signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (unfinished + chunk.value).split("\n");
+    unfinished = lines.pop();
+    for (const message of lines.map((line) => JSON.parse(line))) {
+      if (message.error) throw new ServerError(message.error.code, message.error.message);
+      if (message.captions) return message;
+      onProgress(message.progress);
+    }
   }
-  const answer = await response.json().catch(() => null);
-  if (response.ok) return answer;
-  throw new ServerError(answer?.error?.code ?? "failed", answer?.error?.message ?? `The server answered ${response.status}.`);
+  throw new ServerError("offline", "The connection was lost before the captions were done.");
 }
 
 const MOST_IN_FLIGHT = 2;

@@ -28,7 +28,7 @@ async function send(method, path, parameters, form) {
   const response = await fetch(url, { method, headers, body: values.get("file") ?? values.get("json") });
   const type = response.headers.get("Content-Type") ?? "";
   if (type.includes("zip")) location.assign(url);
-  const text = type.includes("json") ? JSON.stringify(await response.json(), null, 2) : type.includes("text") ? await response.text() : "";
+  const text = type === "application/json" ? JSON.stringify(await response.json(), null, 2) : type.includes("zip") ? "" : await response.text();
   return `${response.status} ${response.statusText}\n${text}`;
 }
 

@@ -7,18 +7,25 @@ import pytest
 from tests.made_up import frame, signing
 
 from signserve.keypoints.skeleton import KNUCKLES
-from signserve.recognition.captioner import Caption, Captioner, Pause
+from signserve.recognition.captioner import Captioner
+from signserve.recognition.captions import Caption, Pause
 from signserve.recognition.recogniser import Answer
 
 
-def events(frames, confidence=0.8, sure=0.9):
+def purity(windows):
+    """A window fits as well as it keeps to one of the two places."""
+    low = np.array([(window.skeletons[:, KNUCKLES[1], 1] > 0).mean() for window in windows])
+    return 0.7 - 2 * np.minimum(low, 1 - low)
+
+
+def events(frames, confidence=0.8, sure=0.9, fit=purity):
     """Each event, with the time of the frame that caused it."""
 
     def recognise(sign):
         gloss = "tap" if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else "wave"
         return Answer([gloss], np.array([confidence(sign) if callable(confidence) else confidence]), 1)
 
-    captioner = Captioner(recognise, 0.3, sure=sure)
+    captioner = Captioner(recognise, 0.3, fit=fit, sure=sure)
     return [(each.t_ms, event) for each in frames for event in captioner.push(each)]
 
 
@@ -65,8 +72,12 @@ def test_a_sure_sign_is_captioned_before_the_hands_drop_and_only_once():
     assert early_ms < 1500 and late_ms > 2500
 
 
-def test_a_sure_sign_may_be_followed_by_another_with_no_pause():
-    assert glosses(signing(("wave", 1200), ("tap", 1500), ("rest", 500)), confidence=1.0) == ["wave", "tap"]
+@pytest.mark.parametrize("confidence", [0.8, 1.0])
+def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
+    found = finals(events(signing(*[("wave", 1200), ("tap", 1000)] * 6, ("rest", 500)), confidence))
+    assert [event.gloss for _, event in found] == ["wave", "tap"] * 6
+    starts = [2200 * (n // 2) + 1200 * (n % 2) for n in range(12)]
+    assert [event.start_ms for _, event in found] == pytest.approx(starts, abs=150)
 
 
 def test_a_partial_that_comes_to_nothing_is_withdrawn():
@@ -78,6 +89,6 @@ def test_a_gap_in_the_frames_ends_a_sign():
     assert glosses(signing(("wave", 1000)) + signing(("tap", 1000), ("rest", 400), start_ms=3.6e6)) == ["wave", "tap"]
 
 
-def test_endless_movement_is_cut_into_bounded_pieces():
-    found = finals(events(signing(*[("wave", 1000)] * 16)))
+def test_without_a_fit_endless_movement_is_cut_into_bounded_pieces():
+    found = finals(events(signing(*[("wave", 1000)] * 16), fit=None))
     assert len(found) == 3 and all(event.end_ms - event.start_ms < 5100 for _, event in found)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from tests.servers import serve
+from tests.servers import eventually, serve
 from tests.videos import encode, pictures_of
 
 expect.set_options(timeout=40_000)
@@ -81,6 +81,10 @@ def test_signs_are_searched_and_a_clip_is_read_on_a_phone(server, clip):
         expect(page.locator("#signs li")).to_have_count(100)
         page.locator("#clip").set_input_files(clip)
         expect(page.locator("#clip-result")).to_contain_text(": family")
+        expect(page.locator("#player")).to_be_visible()
+        page.locator("#player").evaluate("(video) => { video.pause(); video.currentTime = 1.3; }")
+        shown = "(video) => video.textTracks[0].activeCues?.[0]?.text"
+        eventually(lambda: page.locator("#player").evaluate(shown) == "family")
         page.locator("#clip").set_input_files({"name": "x.mp4", "mimeType": "video/mp4", "buffer": b"<html>"})
         expect(page.locator("#clip-result")).to_contain_text("a web page")
         page.locator("#vocabulary").select_option(label="All 2,000 signs")

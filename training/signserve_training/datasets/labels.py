@@ -93,7 +93,7 @@ def read_label_table(rows: list[Row], folder: Path) -> DataSet:
 
 
 def read_wlasl_json(path: Path) -> DataSet:
-    """Videos are in `videos/` beside the file, or else anywhere below. The split is WLASL's own, which shares signers."""
+    """Videos are in `videos/` beside the file, or else anywhere below. The split, WLASL's own, shares signers."""
     videos = path.parent / "videos"
     find, clips = Finder(videos if videos.is_dir() else path.parent), []
     try:

@@ -17,6 +17,7 @@ from signserve.recognition.ctc import greedy, prefix_beam
 from signserve_models.vlt import Vlt, losses
 from signserve_models.vlt.network import Outputs
 from signserve_training.checkpoint import Epoch
+from signserve_training.muon import Muon
 from signserve_training.recipe import SentenceLosses, SentenceRecipe
 from signserve_training.sentences.corpus import SIGNS_A_SENTENCE, Sentence, SentenceCorpus
 from signserve_training.sentences.inputs import Batch, make_batch
@@ -78,14 +79,22 @@ class SentenceCourse:
         self._training, self._number = corpus.split("train"), {gloss: n for n, gloss in enumerate(corpus.glosses)}
         self._count = recipe.data.stitch or len(self._training)
         self._size = min(recipe.training.batch, self._count)
-        self.steps = self._count // self._size
+        self.steps, self.freeze_statistics_after = self._count // self._size, recipe.training.freeze_statistics_after
 
     def optimisers(self) -> list[Optimizer]:
         options = self._recipe.training
-        rest = [each for name, each in self.model.named_parameters() if not name.startswith("sentence.")]
-        groups: list[dict[str, Any]] = [{"params": rest}]
-        groups.append({"params": list(self.model.sentence.parameters()), "lr": _EXTRACTOR_RATE * options.learning_rate})
-        return [torch.optim.AdamW(groups, options.learning_rate, weight_decay=options.weight_decay, fused=True)]
+        rate, decay, extractor = options.learning_rate, options.weight_decay, list(self.model.sentence.parameters())
+        matrices = (module for part in (self.model.front, self.model.layers) for module in part.modules())
+        hidden = [m.weight for m in matrices if options.optimiser == "muon" and isinstance(m, nn.Linear | nn.Conv2d)]
+        apart = set(map(id, hidden + extractor))
+        groups: list[dict[str, Any]] = [
+            {"params": [each for each in self.model.parameters() if id(each) not in apart]},
+            {"params": extractor, "lr": _EXTRACTOR_RATE * rate},
+        ]
+        return [
+            torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True),
+            *([Muon(hidden, rate, decay)] if hidden else []),
+        ]
 
     def rate(self, done: float, history: Sequence[Epoch]) -> float:
         options = self._recipe.training

@@ -68,7 +68,10 @@ def _pictures(video: Video, recipe: SentenceRecipe, rng: Generator | None) -> tu
         chosen = drop_frames(len(video.t_ms), round(share, 3), options.most_frames, rng)
     elif len(chosen) > options.most_frames:
         chosen = np.linspace(0, len(video.t_ms) - 1, options.most_frames).round().astype(np.intp)
-    places, frames = rng.random((len(chosen), 2)) if rng else np.full((len(chosen), 2), 0.5), frames_of(video.path)
+    places, frames = (
+        rng.random((len(chosen), 2)) if rng and options.random_crop else np.full((len(chosen), 2), 0.5),
+        frames_of(video.path),
+    )
     pictures = np.stack(
         [square(frames[n].pixels, options.side, (x, y)) for n, (x, y) in zip(chosen.tolist(), places, strict=True)]
     )

@@ -35,7 +35,7 @@ def new_course(corpus: SentenceCorpus, recipe: SentenceRecipe) -> SentenceCourse
 
 
 def fit(corpus: SentenceCorpus, data: Path, recipe: SentenceRecipe, run: Path) -> SentenceCourse:
-    """Trains, going on from the run's checkpoint if it has one. The first process ends with the best epoch's weights."""
+    """Trains, going on from the run's checkpoint if it has one. The first process ends with the best weights."""
     progress = Progress(recipe=recipe, data=data.resolve(), fingerprint=corpus.fingerprint())
     resume, course = resumable(run, progress), new_course(corpus, recipe)
     if recipe.training.start_from and not resume:

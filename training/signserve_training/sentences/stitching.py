@@ -24,7 +24,8 @@ class Stitched:
 
 def stitch(signs: Sequence[Sign], fps: float, rng: Generator, *, pauses: float, fidgets: float = 0) -> Stitched:
     """Each sign is trimmed and given another speed. `pauses` and `fidgets` are the chances of either after one."""
-    pieces, ends = [], []
+    pieces: list[Floats] = []
+    ends = []
     for number, sign in enumerate(signs):
         first, last = rng.uniform(0, 0.12), 1 - rng.uniform(0, 0.15)
         frames = max(round((sign.end_ms - sign.start_ms) / 1000 * (last - first) * fps * rng.uniform(0.75, 1.2)), 4)

@@ -1,0 +1,59 @@
+"""Word error rate and caption delay on stitched signs, whose true ends are known, with pauses and without.
+
+Each signer's WLASL100 clips are stitched five at a time and fed to the server's own captioner at 15 fps. The
+delay is in the stream's time, from a sign's last frame to the frame that brought its final caption.
+"""
+
+from collections import defaultdict
+from time import thread_time
+
+import numpy as np
+
+from benchmarks.wlasl import arguments
+from signserve.recognition.captions import Caption
+from signserve.service.captioning import Captioning
+from signserve.service.engine import Engine
+from signserve.service.schemas import Options
+from signserve.service.settings import Settings
+from signserve.service.stopwatch import Stopwatch
+from signserve_training.corpus import read_samples
+from signserve_training.datasets.detect import read_data_set
+from signserve_training.sentences.scoring import errors
+from signserve_training.sentences.stitching import as_track, stitch
+
+FPS = 15
+DRAWS = 2
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    engine, data, by_signer = Engine(Settings(model=[options.model])), read_data_set(options.data), defaultdict(list)
+    clips = [clip for clip in data.clips if clip.split == options.split and clip.gloss in data.glosses[:100]]
+    for sample in read_samples(clips, engine.settings)[0]:
+        by_signer[sample.clip.signer].append(sample)
+    for name, pauses in (("with pauses", 1), ("without pauses", 0)):
+        rng, wrong, delays, frames, start = np.random.default_rng(0), 0, [], 0, thread_time()
+        for samples in [*by_signer.values()] * DRAWS:
+            for numbers in np.array_split(rng.permutation(len(samples)), -(-len(samples) // 5)):
+                said = [samples[n].clip.gloss for n in numbers]
+                stitched = stitch([samples[n].sign for n in numbers], FPS, rng, pauses=pauses)
+                captioning, heard = Captioning(engine, Options(vocabulary="wlasl100")), []
+                track = as_track(stitched.skeletons, FPS)
+                for frame in (*track.frames(), None):
+                    events = captioning.push(frame, Stopwatch()) if frame else captioning.flush(Stopwatch())
+                    now_ms = frame.t_ms if frame else track.t_ms[-1]
+                    heard += [
+                        (e.gloss or "", now_ms) for e in events or () if isinstance(e, Caption) and e.kind == "final"
+                    ]
+                wrong, frames = wrong + errors(said, [gloss for gloss, _ in heard]), frames + len(track.t_ms)
+                for gloss, end in zip(said, stitched.ends, strict=True):
+                    delays += sorted((t_ms - track.t_ms[end] for got, t_ms in heard if got == gloss), key=abs)[:1]
+        median, high = np.percentile(delays, [50, 90])
+        print(
+            f"{name}: WER {wrong / len(clips) / DRAWS:.1%} over {DRAWS} × {len(clips)} signs; delay median {median:.0f} ms, "
+            f"90% {high:.0f} ms; {1000 * (thread_time() - start) / frames:.1f} ms of CPU a frame"
+        )
+
+
+if __name__ == "__main__":
+    main()
