@@ -51,9 +51,7 @@ def main() -> None:
             served = http.post("/caption", content=video.path.read_bytes()).json()["captions"]
             same += [caption["gloss"] for caption in served] == course.transcribe(sentence)
     figure.savefig(options.out / "attention.png", dpi=100)
-    print(
-        f"mean attention {torch.cat(near).mean():.2f} on the face and hands, {torch.cat(elsewhere).mean():.2f} elsewhere"
-    )
+    print(f"mean attention {torch.cat(near).mean():.2f} on face and hands, {torch.cat(elsewhere).mean():.2f} elsewhere")
     print(f"the served bundle gives the same glosses for {same} of {len(corpus.sentences)} videos")
 
 

@@ -50,8 +50,9 @@ def main() -> None:
                     delays += sorted((t_ms - track.t_ms[end] for got, t_ms in heard if got == gloss), key=abs)[:1]
         median, high = np.percentile(delays, [50, 90])
         print(
-            f"{name}: WER {wrong / len(clips) / DRAWS:.1%} over {DRAWS} × {len(clips)} signs; delay median {median:.0f} ms, "
-            f"90% {high:.0f} ms; {1000 * (thread_time() - start) / frames:.1f} ms of CPU a frame"
+            f"{name}: WER {wrong / len(clips) / DRAWS:.1%} over {DRAWS} × {len(clips)} signs; "
+            f"delay median {median:.0f} ms, 90% {high:.0f} ms; "
+            f"{1000 * (thread_time() - start) / frames:.1f} ms of CPU a frame"
         )
 
 

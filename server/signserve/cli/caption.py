@@ -13,7 +13,7 @@ from signserve.files import write_atomically
 from signserve.service import subtitles
 from signserve.service.engine import Engine
 from signserve.service.recording import caption_recording
-from signserve.service.schemas import Options, Transcript
+from signserve.service.schemas import Transcript
 from signserve.service.stopwatch import Stopwatch
 
 
@@ -41,7 +41,7 @@ def caption(
     check_distinct(recording, out)
     ending = out.suffix[1:].lower() if out else ""
     chosen = kind or cast(subtitles.Format, "json" if as_json else ending if ending in subtitles.MEDIA_TYPES else "vtt")
-    engine, options = Engine(flags.settings_of(context)), Options.model_validate(context.params)
+    engine, options = Engine(flags.settings_of(context)), flags.options_of(context)
 
     def work(_: Path, file: IO[bytes]) -> str:
         console, text = Console(stderr=True), ""

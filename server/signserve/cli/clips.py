@@ -13,7 +13,7 @@ from signserve.files import write_atomically
 from signserve.keypoints.json_format import track_document
 from signserve.service.engine import Engine
 from signserve.service.reader import TrackReader
-from signserve.service.schemas import Options, Prediction
+from signserve.service.schemas import Prediction
 
 Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files.")]
 _REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
@@ -58,7 +58,7 @@ def predict(
     as_json: flags.Json = False,
 ) -> None:
     """Recognise the one sign in each file."""
-    engine, options = Engine(flags.settings_of(context)), Options.model_validate(context.params)
+    engine, options = Engine(flags.settings_of(context)), flags.options_of(context)
 
     def work(path: Path, file: IO[bytes]) -> str:
         prediction = engine.predict(file, options)

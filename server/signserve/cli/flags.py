@@ -7,6 +7,7 @@ from typer import Context, Option
 
 from signserve.recognition.recogniser import ExitMode
 from signserve.runtime import network
+from signserve.service.schemas import Options
 from signserve.service.settings import Settings, load_settings
 from signserve.tracking.extractors import ExtractorName
 
@@ -28,3 +29,8 @@ MinConfidence = Annotated[float | None, Option(min=0, max=1, help="By default th
 def settings_of(context: Context) -> Settings:
     """From those of a command's flags that are settings."""
     return load_settings(**{name: value for name, value in context.params.items() if name in Settings.model_fields})
+
+
+def options_of(context: Context) -> Options:
+    """From those that are a request's options. --model is a setting here: it says what to load."""
+    return Options.model_validate({**context.params, "model": None})

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from statistics import median
 
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.skeleton import REST_LINE
@@ -127,7 +128,7 @@ class Captioner:
         except NoSignError:
             return self._show(None)
         spans = stretch.segmenter.look(recent) if stretch.segmenter else (Span(recent.start_ms, recent.end_ms),)
-        if stretch.after_hold and stretch.last is None and _only_goes_down(list(stretch.tops)):
+        if stretch.after_hold and stretch.last is None and _only_goes_down(list(stretch.tops), over=over):
             spans = ()
         events: Events = []
         for span in spans:
@@ -182,7 +183,8 @@ class Captioner:
         return [replace(shown, gloss=None, confidence=0.0, alternatives=[])] if shown else []
 
 
-def _only_goes_down(tops: list[float]) -> bool:
-    """Whether the hands are just leaving the last sign for the lap: they sink far, and never come back up."""
+def _only_goes_down(tops: list[float], *, over: bool) -> bool:
+    """Whether the hands are just leaving the last sign: they sink from the start, never rise, and end in the lap."""
     rises = (low - top for low, top in zip(accumulate(tops, max), tops, strict=True))
-    return tops[-1] > REST_LINE - 0.35 and max(rises) < 0.08
+    sinking = max(rises) < 0.08 and median(tops) - tops[0] > 0.1
+    return sinking and (not over or tops[-1] > REST_LINE - 0.35)

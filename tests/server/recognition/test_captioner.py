@@ -59,6 +59,12 @@ def test_lowering_the_hands_after_a_hold_is_no_sign():
     assert glosses(frames) == ["wave"]
 
 
+def test_a_level_sign_after_a_hold_is_not_taken_for_lowering_the_hands():
+    frames = signing(("wave", 1000), ("hold", 1200), ("wave", 1000))
+    frames += [frame(3200 + 33 * n, (-0.6, -0.5 + 0.25 * n)) for n in range(15)]
+    assert glosses(frames) == ["wave", "wave"]
+
+
 def test_rest_is_silent_even_with_hands_in_view_and_jitter():
     rng = np.random.default_rng(0)
     frames = [frame(66 * n, place) for place in (None, (-0.3, 0.5)) for n in range(100)]
