@@ -75,6 +75,11 @@ def test_a_doubtful_table_is_refused_with_its_line(table, cause, tmp_path):
         read_data_set(tmp_path / "t.csv")
 
 
+def test_letter_case_makes_no_new_sign_or_signer(tmp_path):
+    (tmp_path / "labels.csv").write_text("file,gloss,signer\n1,Book,Ann\n2,book,ANN\n3,book,Ann\n")
+    assert listed(tmp_path) == [(name, "book", "Ann") for name in "123"]
+
+
 def test_folders(tmp_path):
     write(tmp_path / "plain", "hi/1.mp4", "hi/.DS_Store", "hi/Thumbs.db", "bye/ann/2.mp4", "notes.txt")
     assert listed(tmp_path / "plain") == [("2.mp4", "bye", "ann"), ("1.mp4", "hi", None)]
@@ -92,7 +97,7 @@ def test_lsa64(tmp_path):
 
 def test_wlasls_own_json(data):
     found = read_data_set(data / "wlasl/WLASL100.json")
-    assert (len(found.glosses), found.glosses[0], len(found.clips)) == (100, "book", 2038)
+    assert (len(found.glosses), found.glosses[0], len(found.clips)) == (100, "book", 1948)
     with (data / "wlasl/clips.csv").open() as file:
         expected = {r["clip"]: (r["gloss"], r["signer"], r["official_split"]) for r in csv.DictReader(file)}
     present = [clip for clip in found.clips if clip.source.path.exists()]

@@ -44,7 +44,7 @@ def to_onnx(module: nn.Module, state: list[Tensor], inputs: Sequence[str], outpu
 
 
 def _compact(model: onnx.ModelProto) -> bytes:
-    """Drops unused weights and the exporter's notes, which hold this machine's paths, and halves the weights."""
+    """Drops unused weights and the exporter's notes, which hold local paths, and halves the weights."""
     graph = model.graph
     used = {name for node in graph.node for name in node.input}
     weights = [weight for weight in graph.initializer if weight.name in used]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from signserve.errors import SignserveError
@@ -82,13 +82,20 @@ def split_of(text: str, place: str) -> Split | None:
     return _SPLITS.get(text.lower())
 
 
+def one_spelling(values: list[str]) -> list[str]:
+    """Values that differ only in letter case or width all become the commonest of them."""
+    folded = [unicodedata.normalize("NFKC", value).casefold() for value in values]
+    commonest = dict(pair for pair, _ in reversed(Counter(zip(folded, values, strict=True)).most_common()))
+    return [commonest[key] for key in folded]
+
+
 def read_label_table(rows: list[Row], folder: Path) -> DataSet:
     find, clips = Finder(folder), []
-    for row in rows:
+    glosses, signers = (one_spelling([row.first(*headings) for row in rows]) for headings in (GLOSS, SIGNER))
+    for row, gloss, signer in zip(rows, glosses, signers, strict=True):
         name = row.first(*FILE)
         source, split = Excerpt(find(name, row.place)), split_of(row.first("split"), row.place)
-        signer = row.first(*SIGNER) or None
-        clips.append(Clip(name or row.place, row.first(*GLOSS), source, signer, split, row.first("variant")))
+        clips.append(Clip(name or row.place, gloss, source, signer or None, split, row.first("variant")))
     return DataSet.of(clips)
 
 
