@@ -27,7 +27,7 @@ class Timing:
     still_ms: float = 650  # and a hold
     shortest_ms: float = 300
     look_every_ms: float = 120
-    settled_ms: float = 380  # a sign is over once this much has followed it
+    settled_ms: float = 250  # a sign is over once this much has followed it
     sure_for_ms: float = 120  # it is captioned before that once one gloss has been sure this long,
     sure_after_ms: float = 800  # if it has lasted this long
     again_ms: float = 700  # a sign that is made again with no pause must last this long

@@ -15,8 +15,8 @@ Fit = Callable[[Sequence[Sign]], Floats]  # each window's cosine to its nearest 
 
 LONGEST_MS = 4800
 _LENGTHS_MS = (400, 530, 670, 800, 930, 1070, 1330, 1600, 1870, 2270, 2670, 3200)
-BACKGROUND = 0.2  # the cosine that time is worth when it is given to no sign
-COST = 0.2  # of each sign, in cosine × seconds: what keeps one sign from being read as two
+BACKGROUND = 0.33  # the cosine that time is worth when it is given to no sign
+COST = 0.07  # of each sign, in cosine × seconds: what keeps one sign from being read as two
 _REMEMBERED = 6
 
 
