@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from tests.servers import serve
 
 from signserve.recognition.bundle import open_bundle
 from signserve.recognition.recogniser import Recogniser
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings
+from tests.servers import serve
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

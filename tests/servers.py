@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-from tests.videos import frames_of, jpeg
 from websockets.sync.client import connect
 
 from signserve.keypoints.json_format import frame_parts, track_document
+from tests.videos import frames_of, jpeg
 
 
 @dataclass

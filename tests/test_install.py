@@ -7,6 +7,7 @@ import venv
 from pathlib import Path
 
 import pytest
+
 from tests.servers import run, serve
 
 ROOT = Path(__file__).parent.parent

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from tests import made_up
 
 from signserve.keypoints.sign import SignTable, find_sign
 from signserve.keypoints.skeleton import BODY, ELBOWS, KNUCKLES, SHOULDERS, WRISTS
 from signserve_training.augmentation.paper import apply_transforms, perspective, rotate, rotate_arm, squeeze
 from signserve_training.augmentation.signer import SignerAugmentation
 from signserve_training.augmentation.smote import smote
+from tests import made_up
 
 CORNERS = np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]])
 SIGNS = [find_sign(made_up.track(kind)) for kind in ("wave", "tap", "circle")]

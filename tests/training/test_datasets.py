@@ -6,8 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
-from tests import made_up
-from tests.servers import keypoint_file
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS
@@ -17,6 +15,8 @@ from signserve_training.datasets.clips import Clip, Excerpt
 from signserve_training.datasets.detect import read_data_set
 from signserve_training.datasets.splits import assign_splits
 from signserve_training.recipe import Data, load_recipe
+from tests import made_up
+from tests.servers import keypoint_file
 
 TRACK = made_up.track()
 TABLE = "file,gloss,signer\n007,null,a\n08,NA,b\n9,25,a\n10,größe,b\n"

@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from tests import made_up
-from tests.servers import eventually, keypoint_file, run, serve
 
 from signserve.errors import SignserveError
 from signserve.recognition.bundle import open_bundle
@@ -25,6 +23,8 @@ from signserve_training.readout import side_by_side
 from signserve_training.recipe import load_recipe
 from signserve_training.runs import fit
 from signserve_training.votes import votes_on
+from tests import made_up
+from tests.servers import eventually, keypoint_file, run, serve
 
 KINDS = ("wave", "tap", "circle")
 TINY = ["data.track_videos=false", "model.layers=2", "model.widths=[8, 16, 8]", "model.vote=16", "model.embedding=8"]

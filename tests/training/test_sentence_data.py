@@ -3,7 +3,6 @@ from collections import Counter
 import cv2
 import numpy as np
 import pytest
-from tests import made_up
 
 from signserve.keypoints.sign import find_sign
 from signserve.keypoints.skeleton import KNUCKLES
@@ -15,6 +14,7 @@ from signserve_training.sentences.inputs import drop_frames, ticked
 from signserve_training.sentences.readers import read_sentences
 from signserve_training.sentences.scoring import errors, score_files, tidy
 from signserve_training.sentences.stitching import stitch
+from tests import made_up
 
 
 def test_the_scorer_agrees_with_sclite_on_the_published_hypotheses(data):

@@ -8,9 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from tests import made_up
-from tests.servers import eventually, keypoint_file, keypoints_message, picture_message, serve
-from tests.videos import encode, frames_of
 
 from signserve.keypoints.track import Track
 from signserve.recognition.bundle import open_any_bundle
@@ -23,6 +20,9 @@ from signserve_training.sentences.course import run_on
 from signserve_training.sentences.export import export, obstacle
 from signserve_training.sentences.inputs import make_batch
 from signserve_training.sentences.runs import fit, new_course, served_log_chances
+from tests import made_up
+from tests.servers import eventually, keypoint_file, keypoints_message, picture_message, serve
+from tests.videos import encode, frames_of
 
 KINDS = ["wave", "tap", "circle"]
 TINY = ["model.width=32", "model.feedforward=32", "model.reach=[8, 0]", "model.dropout=0", "data.strength=0.3"]

@@ -2,11 +2,11 @@ import json
 
 import numpy as np
 import pytest
+
+from signserve.keypoints.json_format import parse_track
 from tests import made_up
 from tests.servers import keypoint_file, serve
 from tests.videos import empty_room, encode, pictures_of
-
-from signserve.keypoints.json_format import parse_track
 
 
 def without_timings(response):

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from websockets.exceptions import ConnectionClosed
+
 from tests import made_up
 from tests.servers import camera, eventually, keypoints_message, picture_message, serve
 from tests.videos import empty_room, jpeg, pictures_of
-from websockets.exceptions import ConnectionClosed
 
 ROOM = jpeg(empty_room()[0])
 

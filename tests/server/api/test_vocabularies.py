@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from tests import made_up
 from tests.servers import camera, keypoint_file, keypoints_message, serve
 from tests.videos import empty_room, encode

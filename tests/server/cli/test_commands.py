@@ -2,6 +2,7 @@ import json
 import os
 
 import pytest
+
 from tests import made_up
 from tests.servers import camera, keypoint_file, run
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests import made_up
 
 from signserve.errors import SignserveError
 from signserve.keypoints.json_format import load_json, looks_like_json, parse_track, track_document
+from tests import made_up
 
 TRACK = made_up.track()
 

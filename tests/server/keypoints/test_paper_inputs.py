@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tests import made_up
 
 from signserve.keypoints.coordinates import normalise_body, normalise_hand
 from signserve.keypoints.features import FeatureSettings, features
 from signserve.keypoints.rectification import rectify_abduction, rectify_flexion
 from signserve.keypoints.sign import SignTable, find_sign
+from tests import made_up
 
 
 def toward(degrees):

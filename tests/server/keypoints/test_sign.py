@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tests import made_up
 
 from signserve.keypoints.features import FeatureSettings, views
 from signserve.keypoints.sign import MAX_STEPS, NoSignError, SignTable, find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import PARTS, Track
+from tests import made_up
 
 
 def path_of(track):

@@ -5,9 +5,9 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from tests.videos import empty_room, encode, frames_of
 
 from signserve.errors import SignserveError
+from tests.videos import empty_room, encode, frames_of
 
 
 def marked(count=6):

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tests.made_up import frame, signing
 
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.recognition.captioner import Captioner
 from signserve.recognition.captions import Caption, Pause
 from signserve.recognition.recogniser import Answer
+from tests.made_up import frame, signing
 
 
 def purity(windows):

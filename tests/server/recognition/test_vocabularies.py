@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests import made_up
 
 from signserve.errors import SignserveError
 from signserve.recognition.vocabularies import Example, VocabularyStore, clean_gloss
+from tests import made_up
 
 EXAMPLE = Example("größe/../<b>", made_up.track())
 WRITER = """

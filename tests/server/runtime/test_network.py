@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from tests import made_up
 
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import find_sign
 from signserve.recognition.recogniser import Recogniser
 from signserve.runtime.network import CPU, CUDA, choose_provider
+from tests import made_up
 
 HAS_CUDA = choose_provider("auto").name == CUDA
 

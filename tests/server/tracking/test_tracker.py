@@ -3,8 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.servers import serve
-from tests.videos import empty_room, pictures_of
 
 from signserve.keypoints.track import PARTS, Track
 from signserve.media.frame import Frame
@@ -12,6 +10,8 @@ from signserve.runtime.network import CPU
 from signserve.tracking.extractors import OnnxExtractor
 from signserve.tracking.networks import load_networks
 from signserve_training.datasets.wlasl_keypoints import read_keypoint_table
+from tests.servers import serve
+from tests.videos import empty_room, pictures_of
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
 from tests.servers import eventually, serve
 from tests.videos import encode, pictures_of
 
