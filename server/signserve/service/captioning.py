@@ -15,6 +15,7 @@ from signserve.recognition.captioner import Captioner
 from signserve.recognition.captions import Events
 from signserve.recognition.ctc_captioner import CtcCaptioner
 from signserve.recognition.recogniser import Answer, Recogniser
+from signserve.recognition.scorer import Scorer
 from signserve.service.catalogue import Catalogue
 from signserve.service.engine import Engine
 from signserve.service.schemas import Options
@@ -81,15 +82,18 @@ class Captioning:
 def _sign_captioner(catalogue: Catalogue, model: Recogniser, options: Options) -> Captioner:
     scorer = catalogue.scorer(model, options.vocabulary)
 
-    def recognise(sign: Sign) -> Answer:
+    def current() -> Scorer:
+        """A sign taught meanwhile counts at once. If the vocabulary was deleted, the stream keeps what it had."""
         nonlocal scorer
-        # A sign taught meanwhile counts at once. If the vocabulary was deleted, the stream keeps what it had.
         with suppress(SignserveError):
             scorer = catalogue.scorer(model, options.vocabulary)
-        return model.recognise(model.prepare([sign]), scorer, options.early_exit)[0]
+        return scorer
+
+    def recognise(sign: Sign) -> Answer:
+        return model.recognise(model.prepare([sign]), current(), options.early_exit)[0]
 
     def fit(windows: Sequence[Sign]) -> Floats:
-        return model.glance(model.prepare(windows), scorer)
+        return model.glance(model.prepare(windows), current())
 
     return Captioner(
         recognise,
