@@ -28,12 +28,8 @@ class CtcCaptioner:
         early_exit: bool,
         alternatives: int,
     ) -> None:
-        self._model, self._min_confidence, self._early_exit, self._alternatives = (
-            model,
-            min_confidence,
-            early_exit,
-            alternatives,
-        )
+        self._model, self._min_confidence = model, min_confidence
+        self._early_exit, self._alternatives = early_exit, alternatives
         number = {gloss: n for n, gloss in enumerate(model.manifest.glosses)}
         self._glosses = [gloss for gloss in glosses if gloss in number]
         self._columns = np.array([number[gloss] for gloss in self._glosses])
