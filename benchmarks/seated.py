@@ -1,6 +1,6 @@
 """What a laptop's camera costs: top-1 on the WLASL100 videos, whole and cropped at the chest.
 
-A sign stays in view if, in the uncropped video, its leading hand's knuckles are above the cut for most of the sign.
+A hand is in view if, in the uncropped video, its knuckles are above the cut for most of the time that it is up.
 """
 
 from collections.abc import Iterable
@@ -19,6 +19,7 @@ from signserve.service.settings import Settings
 from signserve.tracking.tracker import FPS
 
 IN_VIEW_SHARE = 0.7
+TAKES_PART = 0.5  # a hand that is up for this share of a sign
 
 
 def main() -> None:
@@ -39,21 +40,23 @@ def main() -> None:
         except NoSignError:
             return None
 
-    results = []
+    results: dict[str, list[tuple[bool, bool]]] = {"every signing hand in view": [], "a hand in view": [], "all": []}
     for path, gloss in wlasl100_videos(options.data, options.split):
         with path.open("rb") as file:
             frames = list(read_video(file, FPS, settings.max_clip_seconds, settings.max_pixels))
         sign = find_sign(whole := track(frames))
-        heights = np.nan_to_num(SignTable([sign]).evenly(50)[0, :, KNUCKLES, 1], nan=np.inf).min(0)
+        heights = SignTable([sign]).evenly(50)[0, :, KNUCKLES, 1]
+        above, up = heights < options.cut, np.isfinite(heights)
+        every = all(above[n].sum() >= IN_VIEW_SHARE * up[n].sum() for n in (0, 1) if up[n].mean() >= TAKES_PART)
         (_, shoulders), (_, unit) = sign.picture
         rows = round((shoulders + options.cut * unit) * frames[0].height)
         cropped = track(Frame(f.t_ms, f.pixels[:rows], f.width, min(rows, f.height)) for f in frames)
-        results.append(
-            ((heights < options.cut).mean() >= IN_VIEW_SHARE, gloss_of(whole) == gloss, gloss_of(cropped) == gloss)
-        )
-    for name, chosen in (("stay in view", [row for row in results if row[0]]), ("all", results)):
-        before, after = percent([row[1] for row in chosen]), percent([row[2] for row in chosen])
-        print(f"{name}: {len(chosen)} clips, whole {before}, cropped {after}")
+        hits = gloss_of(whole) == gloss, gloss_of(cropped) == gloss
+        for name, counts in zip(results, (every, above.any(0).mean() >= IN_VIEW_SHARE, True), strict=True):
+            results[name] += [hits] if counts else []
+    for name, rows in results.items():
+        before, after = percent([row[0] for row in rows]), percent([row[1] for row in rows])
+        print(f"{name}: {len(rows)} clips, whole {before}, cropped {after}")
 
 
 if __name__ == "__main__":
