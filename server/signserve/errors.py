@@ -19,6 +19,10 @@ class SignserveError(Exception):
     def __str__(self) -> str:
         return self.message
 
+    def body(self) -> dict[str, Any]:
+        """The JSON that stands for it. The message may quote a user's half surrogate, which UTF-8 cannot hold."""
+        return {"error": {"code": self.code, "message": self.message.encode(errors="replace").decode()}}
+
 
 def explain(problems: Iterable[Mapping[str, Any]]) -> str:
     """The first few of pydantic's validation errors, as one line."""

@@ -101,8 +101,6 @@ def _describe(
         for split in ("train", "val", "test")
         if (samples := corpus.split(split))
     }
-    stored = recipe.model_dump(mode="json")
-    stored["training"]["start_from"] = recipe.training.start_from and Path(recipe.training.start_from).name
     return Manifest(
         name=recipe.name,
         language=recipe.language,
@@ -120,7 +118,7 @@ def _describe(
         calibration=base.manifest.calibration if base else [Calibration(size=len(corpus.glosses))],
         teaching=recipe.teaching,
         checksums={name: checksum(content) for name, content in files.items()},
-        recipe=stored,
+        recipe=recipe.for_manifest(),
         data=data,
     )
 

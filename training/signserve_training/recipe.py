@@ -70,6 +70,13 @@ class _Recipe(_Section):
     licence: str = "Not stated."
     seed: int = 0
 
+    def for_manifest(self) -> dict[str, Any]:
+        """As JSON, with only the name of what it started from: a bundle must not hold a local path."""
+        stored = self.model_dump(mode="json")
+        start = stored["training"]["start_from"]
+        stored["training"]["start_from"] = start and Path(start).name
+        return stored
+
 
 class Recipe(_Recipe):
     """For a Siformer."""

@@ -16,8 +16,7 @@ INTERNAL = SignserveError("internal", "The server failed; its log has the cause.
 
 def error_response(error: SignserveError) -> JSONResponse:
     headers = {"Retry-After": str(_RETRY_AFTER_S)} if error.status in (429, 503) else None
-    message = error.message.encode(errors="replace").decode()  # it may quote a user's half surrogate
-    return JSONResponse({"error": {"code": error.code, "message": message}}, error.status, headers)
+    return JSONResponse(error.body(), error.status, headers)
 
 
 async def _answer(request: Request, error: Exception) -> JSONResponse:

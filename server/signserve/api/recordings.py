@@ -61,7 +61,7 @@ async def caption(
                 {} if options.format == "json" else {"text": subtitles.write(step, options.format)}
             )
         except SignserveError as error:
-            last = {"error": {"code": error.code, "message": error.message}}
+            last = error.body()
         yield json.dumps(last) + "\n"
 
     return StreamingResponse(lines(step), media_type="application/x-ndjson")

@@ -31,7 +31,7 @@ def for_each_file(paths: Sequence[Path], work: Callable[[Path, IO[bytes]], str],
             fault = error if isinstance(error, SignserveError) else SignserveError("no_file", f"{error.strerror}.")
             typer.echo(f"signserve: {path}: {fault}", err=True)
             if as_json:
-                typer.echo(json.dumps({"error": {"code": fault.code, "message": fault.message}}))
+                typer.echo(json.dumps(fault.body()))
     if failed:
         raise typer.Exit(1)
 

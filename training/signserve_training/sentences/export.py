@@ -65,8 +65,6 @@ def export(
     for index in range(model.config.layers):
         example = [torch.zeros(7, model.config.width)]
         files[f"layer{index + 1}.onnx"] = to_onnx(_Layer(model, index).eval(), example, ["x"], ["next_x", "logits"])
-    stored = recipe.model_dump(mode="json")
-    stored["training"]["start_from"] = recipe.training.start_from and Path(recipe.training.start_from).name
     manifest = SentenceManifest(
         **recipe.model_dump(include={"name", "language", "licence"}),
         glosses=corpus.glosses,
@@ -81,7 +79,7 @@ def export(
         ahead=reach[1],
         exit_blank=_SURE_BLANK if recipe.losses.exits else None,
         checksums={name: checksum(content) for name, content in files.items()},
-        recipe=stored,
+        recipe=recipe.for_manifest(),
         data={split: {"sentences": len(corpus.split(split))} for split in ("train", "val", "test")},
         scores=scores,
     )
