@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.wlasl import arguments
 from signserve.recognition.bundle import open_bundle
-from signserve.recognition.recogniser import ExitMode, Recogniser
+from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
+from signserve.schemas import ExitMode
 from signserve.service.settings import Settings
 from signserve_training.corpus import read_samples
 from signserve_training.datasets.detect import read_data_set

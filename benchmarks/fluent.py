@@ -11,9 +11,10 @@ import numpy as np
 
 from benchmarks.wlasl import arguments
 from signserve.recognition.captions import Caption
+from signserve.runtime.steps import finish
+from signserve.schemas import Options
 from signserve.service.captioning import Captioning
 from signserve.service.engine import Engine
-from signserve.service.schemas import Options
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
 from signserve_training.corpus import read_samples
@@ -40,7 +41,7 @@ def main() -> None:
                 captioning, heard = Captioning(engine, Options(vocabulary="wlasl100")), []
                 track = as_track(stitched.skeletons, FPS)
                 for frame in (*track.frames(), None):
-                    events = captioning.push(frame, Stopwatch()) if frame else captioning.flush(Stopwatch())
+                    events = finish(captioning.push(frame, Stopwatch()) if frame else captioning.flush(Stopwatch()))
                     now_ms = frame.t_ms if frame else track.t_ms[-1]
                     heard += [
                         (e.gloss or "", now_ms) for e in events or () if isinstance(e, Caption) and e.kind == "final"

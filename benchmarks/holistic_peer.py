@@ -7,8 +7,8 @@ from pathlib import Path
 
 import av
 
+from signserve.schemas import Options
 from signserve.service.engine import Engine
-from signserve.service.schemas import Options
 from signserve.service.settings import Settings
 
 

@@ -4,6 +4,7 @@ Both depend on how many signs a vocabulary has. Each size is tried on sample voc
 once as a sign inside it and once as a sign outside.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from signserve.recognition.captioner import Captioner, Timing
 from signserve.recognition.manifest import Calibration, Manifest
 from signserve.recognition.recogniser import Answer, Recogniser
 from signserve.recognition.scorer import calibrated, log_odds
+from signserve.runtime.steps import Batched, finish
 from signserve_training.corpus import Sample
 
 Flags = NDArray[np.bool_]
@@ -127,15 +129,15 @@ def _cut_as_streams(samples: list[Sample]) -> tuple[Numbers, list[Sign]]:
     cuts: list[Sign] = []
     cut_from: list[int] = []
 
-    def collect(sign: Sign) -> Answer:
-        cuts.append(sign)
-        return Answer(["sign"], np.ones(1), 1)
+    def collect(signs: Sequence[Sign]) -> list[Answer]:
+        cuts.extend(signs)
+        return [Answer(["sign"], np.ones(1), 1)]
 
     for number, sample in enumerate(samples):
-        captioner = Captioner(collect, 0, timing=replace(Timing(), look_every_ms=np.inf))
+        captioner = Captioner(Batched("collect", collect), 0, timing=replace(Timing(), look_every_ms=np.inf))
         for frame in sample.track.frames()[::2]:
-            captioner.push(frame)
-        captioner.flush()
+            finish(captioner.push(frame))
+        finish(captioner.flush())
         cut_from += [number] * (len(cuts) - len(cut_from))
     return np.array(cut_from, np.intp), cuts
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from signserve.recognition.recogniser import ExitMode, Recogniser
+from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
+from signserve.schemas import ExitMode
 from signserve_training.calibration import calibration_error
 from signserve_training.corpus import Sample
 

@@ -1,5 +1,6 @@
 """Puts the server together."""
 
+import gc
 import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,23 +10,27 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 
 from signserve import __version__
-from signserve.api import clips, pages, recordings, status, stream, vocabularies
+from signserve.api import access, clips, pages, recordings, status, stream, vocabularies
 from signserve.api.context import Context
 from signserve.api.failures import handle_failures
+from signserve.api.ledger import Books
+from signserve.api.logs import REQUEST_ID_HEADER
 from signserve.api.middleware import Gate
-from signserve.service.schemas import ErrorBody
+from signserve.schemas import ErrorBody
 from signserve.service.settings import Settings
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse the modules
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, books: Books | None = None) -> FastAPI:
     """Loads the networks and the models, and raises if any of them cannot be had."""
-    context = Context(settings)
+    context = Context(settings, books)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        gc.freeze()  # what is loaded by now stays, and a collection that walked it all would stall every stream
         yield
+        await context.drain()
         context.close()
 
     app = FastAPI(
@@ -39,13 +44,17 @@ def create_app(settings: Settings) -> FastAPI:
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
     app.state.context = context
-    for module in (clips, recordings, stream, vocabularies, status, pages):
+    for module in (clips, recordings, stream, vocabularies, status, access, pages):
         app.include_router(module.router)
     app.mount("/web", StaticFiles(directory=pages.WEB))
     app.add_middleware(Gate, context=context)
     if settings.allow_origin:
         app.add_middleware(
-            CORSMiddleware, allow_origins=settings.allow_origin, allow_methods=["*"], allow_headers=["*"]
+            CORSMiddleware,
+            allow_origins=settings.allow_origin,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=[REQUEST_ID_HEADER, "retry-after"],
         )
     handle_failures(app)
     return app

@@ -6,20 +6,22 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from signserve.api import uploads
+from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Shared
 from signserve.api.uploads import Upload
 from signserve.keypoints.json_format import track_document
-from signserve.service.schemas import Options, Prediction
+from signserve.runtime.steps import Steps
+from signserve.schemas import Options, Prediction
 from signserve.service.stopwatch import Stopwatch
 
-router = APIRouter(tags=["clips"])
+router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 
 
 @router.post("/predict", openapi_extra=uploads.OPENAPI)
 async def predict(context: Shared, file: Upload, options: Annotated[Options, Query()]) -> Prediction:
     """Recognises the one sign in a video or keypoint file."""
     stopwatch = Stopwatch()
-    prediction = await context.for_clip(lambda: context.engine.predict(file, options, stopwatch))
+    prediction = await context.for_clip(context.engine.predicting(file, options, stopwatch))
     context.metrics.record(stopwatch)
     if prediction.exit_layer:
         context.metrics.exits.labels(prediction.exit_layer).inc()
@@ -29,7 +31,11 @@ async def predict(context: Shared, file: Upload, options: Annotated[Options, Que
 @router.post("/keypoints", openapi_extra=uploads.OPENAPI)
 async def keypoints(context: Shared, file: Upload, mirrored: bool = False) -> Response:
     """A video's keypoint file, which `/predict` takes in the video's place."""
-    stopwatch, reader = Stopwatch(), context.engine.reader
-    content = await context.for_clip(lambda: json.dumps(track_document(reader.read(file, mirrored, stopwatch))))
+    stopwatch = Stopwatch()
+
+    def extract() -> Steps[str]:
+        return json.dumps(track_document((yield from context.engine.reader.reading(file, mirrored, stopwatch))))
+
+    content = await context.for_clip(extract())
     context.metrics.record(stopwatch)
     return Response(content, media_type="application/json")

@@ -10,13 +10,12 @@ from starlette.requests import ClientDisconnect
 
 from signserve.errors import SignserveError, explain
 
-_RETRY_AFTER_S = 2
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
 INTERNAL = SignserveError("internal", "The server failed; its log has the cause. Other requests are unharmed.", 500)
 
 
 def error_response(error: SignserveError) -> JSONResponse:
-    headers = {"Retry-After": str(_RETRY_AFTER_S)} if error.status in (429, 503) else None
-    return JSONResponse(error.body(), error.status, headers)
+    return JSONResponse(error.body(), error.status, _HEADERS.get(error.status))
 
 
 async def _answer(request: Request, error: Exception) -> JSONResponse:
@@ -34,11 +33,9 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
             )
             response.headers.update(error.headers or {})
             return response
-        case ClientDisconnect():
-            return error_response(SignserveError("cut_off", "The upload was cut off. Send it again.", 400))
-    return error_response(INTERNAL)
+    return error_response(SignserveError("cut_off", "The upload was cut off. Send it again.", 400))
 
 
 def handle_failures(app: FastAPI) -> None:
-    for kind in (SignserveError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+    for kind in (SignserveError, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, _answer)

@@ -21,33 +21,36 @@ class Metrics:
         def gauge(name: str, about: str, *labels: str) -> Gauge:
             return Gauge(name, about, labels, "signserve", registry=registry)
 
-        self.stages = histogram("stage_duration_seconds", "Time in one stage, for a clip or a frame.", "stage")
+        stages = histogram("stage_duration_seconds", "Time in one stage, for a clip or a frame.", "stage")
+        self._stages = {stage: stages.labels(stage) for stage in STAGES}
         self.request_duration = histogram("request_duration_seconds", "Time to answer a request.", "route")
         self.frame_latency = histogram("frame_latency_seconds", "From a frame's arrival to its ack.")
         self.caption_delay = histogram("caption_delay_seconds", "From a sign's end to its final caption.")
-        self.batch_size = histogram("batch_size", "Crops in one call.", "network", buckets=(1, 2, 4, 8, 16, 32, 64))
+        self.batch_size = histogram(
+            "batch_size", "Crops, or streams, in one call.", "network", buckets=(1, 2, 4, 8, 16, 32, 64)
+        )
         self.requests = counter("requests_total", "Requests answered.", "route", "status")
-        self.frames = counter("frames_total", "Stream frames, by what became of them.", "outcome")
+        frames = counter("frames_total", "Stream frames, by what became of them.", "outcome")
+        self.frames = {outcome: frames.labels(outcome) for outcome in ("used", "skipped", "dropped", "invalid")}
         self.captions = counter("captions_total", "Captions sent.", "kind")
         self.exits = counter("model_exits_total", "Answers, by the deepest layer that ran.", "layer")
         self.streams_rejected = counter("streams_rejected_total", "Streams refused or cut off.", "reason")
         self.streams_active = gauge("streams_active", "Open streams.")
         self.queue_depth = gauge("queue_depth", "Frames and clips that wait or are being worked on.")
+        self.rate_share = gauge("rate_share", "The share of the full frame rate that streams are asked for.")
         self.model_info = gauge("model_info", "The loaded models.", "model", "provider")
 
         # A series that exists from the start gives a rate from its first event.
         for series, values in (
-            (self.stages, STAGES),
-            (self.frames, ("used", "skipped", "dropped", "invalid")),
             (self.captions, ("partial", "final")),
             (self.streams_rejected, ("full",)),
         ):
             for value in values:
                 series.labels(value)
 
-    def network_ran(self, name: str, batch_size: int) -> None:
+    def batch_ran(self, name: str, batch_size: int) -> None:
         self.batch_size.labels(name).observe(batch_size)
 
     def record(self, stopwatch: Stopwatch) -> None:
         for stage, seconds in stopwatch.seconds.items():
-            self.stages.labels(stage).observe(seconds)
+            self._stages[stage].observe(seconds)

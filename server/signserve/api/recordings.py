@@ -1,8 +1,10 @@
 """The route that captions a recording."""
 
+import asyncio
 import json
-from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -10,58 +12,81 @@ from pydantic import Field
 from starlette.requests import ClientDisconnect
 
 from signserve.api import uploads
-from signserve.api.context import Shared
+from signserve.api.access import KEY_OR_TOKEN
+from signserve.api.context import Context, Shared
 from signserve.api.uploads import Upload
 from signserve.errors import SignserveError
+from signserve.schemas import CaptionFormat, Options, Transcript
 from signserve.service import subtitles
 from signserve.service.recording import caption_recording
-from signserve.service.schemas import Options, Transcript
 from signserve.service.stopwatch import Stopwatch
 
-router = APIRouter(tags=["clips"])
+router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
+
+_OTHER_ANSWERS = [*(each.partition(";")[0] for each in subtitles.MEDIA_TYPES.values()), "application/x-ndjson"]
 
 
 class CaptionOptions(Options):
-    format: subtitles.Format = "json"
+    format: CaptionFormat = "json"
     progress: bool = Field(False, description="Answer in JSON lines: the share done, now and then, and the result.")
 
 
-@router.post("/caption", response_model=Transcript, openapi_extra=uploads.OPENAPI)
+@router.post(
+    "/caption",
+    response_model=Transcript,
+    responses={200: {"content": {media_type: {} for media_type in _OTHER_ANSWERS}}},
+    openapi_extra=uploads.OPENAPI,
+)
 async def caption(
     request: Request, context: Shared, file: Upload, options: Annotated[CaptionOptions, Query()]
 ) -> Response:
     """Captions every sign in a video or keypoint file."""
-    stopwatch = Stopwatch()
-    slices = caption_recording(context.engine, file, options, stopwatch)
-
-    async def advance() -> float | Transcript:
-        """One slice at a time, so that other requests get their turn, and work stops when the client goes."""
-        step = await context.for_clip(slices.__next__)
-        if isinstance(step, Transcript):
-            context.metrics.record(stopwatch)
-            for final in step.captions:
-                context.metrics.exits.labels(final.exit_layer).inc()
-        return step
-
-    step = await advance()  # a file that cannot be read at all gets its status, with or without progress
-    if not options.progress:
-        while not isinstance(step, Transcript):
+    reports = _reports(context, file, options)
+    report = await anext(reports)  # a file that cannot be read at all gets its status, with or without progress
+    if options.progress:
+        return StreamingResponse(_lines(report, reports, options.format), media_type="application/x-ndjson")
+    async with aclosing(reports):
+        while not isinstance(report, Transcript):
             if await request.is_disconnected():
                 raise ClientDisconnect
-            step = await advance()
-        return Response(subtitles.write(step, options.format), media_type=subtitles.MEDIA_TYPES[options.format])
+            report = await anext(reports)
+    return Response(subtitles.write(report, options.format), media_type=subtitles.MEDIA_TYPES[options.format])
 
-    async def lines(step: float | Transcript) -> AsyncIterator[str]:
-        last: dict[str, Any]
+
+async def _reports(context: Context, file: IO[bytes], options: Options) -> AsyncGenerator[float | Transcript, None]:
+    """The share done, now and then, and at last the transcript. Closing it stops the work."""
+    shares: asyncio.Queue[float | None] = asyncio.Queue()
+    stopwatch, loop = Stopwatch(), asyncio.get_running_loop()
+
+    def report(share: float) -> None:
+        loop.call_soon_threadsafe(shares.put_nowait, share)
+
+    work = asyncio.create_task(context.for_clip(caption_recording(context.engine, file, options, stopwatch, report)))
+    work.add_done_callback(lambda _: shares.put_nowait(None))
+    try:
+        while (share := await shares.get()) is not None:
+            yield share
+        transcript = await work
+    finally:
+        if not work.cancel():
+            with suppress(asyncio.CancelledError):
+                work.exception()  # nobody is left to hear of it
+    context.metrics.record(stopwatch)
+    for final in transcript.captions:
+        context.metrics.exits.labels(final.exit_layer).inc()
+    yield transcript
+
+
+async def _lines(
+    report: float | Transcript, later: AsyncGenerator[float | Transcript, None], kind: CaptionFormat
+) -> AsyncIterator[str]:
+    last: dict[str, Any]
+    async with aclosing(later):
         try:
-            while not isinstance(step, Transcript):
-                yield json.dumps({"progress": round(step, 4)}) + "\n"
-                step = await advance()
-            last = step.model_dump() | (
-                {} if options.format == "json" else {"text": subtitles.write(step, options.format)}
-            )
+            while not isinstance(report, Transcript):
+                yield json.dumps({"progress": round(report, 4)}) + "\n"
+                report = await anext(later)
+            last = report.model_dump() | ({} if kind == "json" else {"text": subtitles.write(report, kind)})
         except SignserveError as error:
             last = error.body()
-        yield json.dumps(last) + "\n"
-
-    return StreamingResponse(lines(step), media_type="application/x-ndjson")
+    yield json.dumps(last) + "\n"

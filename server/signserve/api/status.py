@@ -4,19 +4,20 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import PlainTextResponse
 
-from signserve.api.context import Shared
-from signserve.service.schemas import ModelDetail, ModelList
+from signserve.api.access import KEY, KEY_OR_TOKEN
+from signserve.api.context import RESTARTING, Shared
+from signserve.schemas import ModelDetail, ModelList
 
 router = APIRouter(tags=["server"])
 
 
-@router.get("/models")
+@router.get("/models", dependencies=KEY_OR_TOKEN)
 def list_models(context: Shared) -> ModelList:
     catalogue = context.engine.catalogue
     return ModelList(models=[catalogue.summary(model) for model in catalogue.models.values()])
 
 
-@router.get("/models/{name}")
+@router.get("/models/{name}", dependencies=KEY_OR_TOKEN)
 def get_model(context: Shared, name: str) -> ModelDetail:
     """One model, with its glosses and its card."""
     model = context.engine.catalogue.any_model(name)
@@ -31,12 +32,15 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/readyz")
-async def readiness() -> dict[str, str]:
-    """The networks are loaded. The port opens only after that, so any answer means ready."""
+async def readiness(context: Shared) -> dict[str, str]:
+    """The networks are loaded, as they are before the port opens, and the server is not stopping."""
+    if context.draining:
+        raise RESTARTING
     return {"status": "ready"}
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=KEY)
 def metrics(context: Shared) -> Response:
     """Prometheus series."""
-    return Response(generate_latest(context.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    content = context.bookkeeper.exposition() if context.bookkeeper else generate_latest(context.metrics.registry)
+    return Response(content, media_type=CONTENT_TYPE_LATEST)

@@ -1,6 +1,7 @@
 """A request's file, from the multipart field `file` or the raw body."""
 
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO, Annotated, Any
 
@@ -28,20 +29,34 @@ OPENAPI: dict[str, Any] = {
 
 async def _upload(request: Request, context: Shared) -> AsyncIterator[IO[bytes]]:
     with context.place_in_queue():
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            async with request.form(max_files=4, max_fields=16) as form:
-                file = form.get("file")
-                if not isinstance(file, UploadFile):
-                    message = "The form has no file in its field `file`. With curl, write -F file=@clip.mp4."
-                    raise SignserveError("no_file", message, 400)
-                yield file.file
-        else:
-            with SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
-                body = UploadFile(spool)  # type: ignore[arg-type]
-                async for chunk in request.stream():
-                    await body.write(chunk)
-                await body.seek(0)
-                yield spool
+        async with AsyncExitStack() as stack:
+            try:
+                file = await _receive(request, stack)
+            except OSError as error:
+                message = f"The server cannot hold the upload ({error.strerror}). Free some space, or set TMPDIR."
+                raise SignserveError("cannot_store", message, 507) from error
+            yield file
+
+
+async def _receive(request: Request, stack: AsyncExitStack) -> IO[bytes]:
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        file = (await stack.enter_async_context(request.form(max_files=4, max_fields=16))).get("file")
+        if not isinstance(file, UploadFile):
+            message = "The form has no file in its field `file`. With curl, write -F file=@clip.mp4."
+            raise SignserveError("no_file", message, 400)
+        return file.file
+    spool = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+    stack.callback(_discard, spool)
+    body = UploadFile(spool)  # type: ignore[arg-type]
+    async for chunk in request.stream():
+        await body.write(chunk)
+    await body.seek(0)
+    return spool
+
+
+def _discard(spool: IO[bytes]) -> None:
+    with suppress(OSError):  # closing writes what is buffered, which fails again on a full disk
+        spool.close()
 
 
 Upload = Annotated[IO[bytes], Depends(_upload)]

@@ -8,22 +8,25 @@ from rich.console import Console
 from rich.progress import Progress
 
 from signserve.cli import flags
+from signserve.cli.camera import caption_camera
 from signserve.cli.clips import check_distinct, for_each_file
 from signserve.files import write_atomically
+from signserve.runtime.steps import finish
+from signserve.schemas import CaptionFormat
 from signserve.service import subtitles
 from signserve.service.engine import Engine
 from signserve.service.recording import caption_recording
-from signserve.service.schemas import Transcript
 from signserve.service.stopwatch import Stopwatch
 
 
 def caption(
     context: typer.Context,
-    recording: Annotated[Path, typer.Argument(help="A video or keypoint file.")],
-    out: flags.Out = None,
-    kind: Annotated[
-        subtitles.Format | None, typer.Option("--format", help="By default --out's ending, or vtt.")
+    recording: Annotated[Path | None, typer.Argument(help="A video or keypoint file.")] = None,
+    camera: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="Caption this camera, such as 0, until Ctrl-C.")
     ] = None,
+    out: flags.Out = None,
+    kind: Annotated[CaptionFormat | None, typer.Option("--format", help="By default --out's ending, or vtt.")] = None,
     model: flags.Models = None,
     vocabulary: flags.Vocabulary = None,
     top_k: flags.TopK = 5,
@@ -37,21 +40,29 @@ def caption(
     networks: flags.Networks = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Caption every sign in a recording."""
-    check_distinct(recording, out)
+    """Caption every sign in a recording, or at a camera."""
+    if (recording is None) == (camera is None):
+        raise typer.BadParameter("Name either a recording or a --camera.")
+    check_distinct(recording or Path(camera or ""), out)
     ending = out.suffix[1:].lower() if out else ""
-    chosen = kind or cast(subtitles.Format, "json" if as_json else ending if ending in subtitles.MEDIA_TYPES else "vtt")
+    chosen = kind or cast(CaptionFormat, "json" if as_json else ending if ending in subtitles.MEDIA_TYPES else "vtt")
     engine, options = Engine(flags.settings_of(context)), flags.options_of(context)
+    if recording is None:
+        transcript = caption_camera(engine, camera or "", options, as_json=as_json, show=bool(out or not kind))
+        if out:
+            write_atomically(out, subtitles.write(transcript, chosen).encode())
+        elif kind:
+            typer.echo(subtitles.write(transcript, kind))
+        return
 
     def work(_: Path, file: IO[bytes]) -> str:
-        console, text = Console(stderr=True), ""
+        console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task("Captioning", total=1)
-            for step in caption_recording(engine, file, options, Stopwatch()):
-                if isinstance(step, Transcript):
-                    text = subtitles.write(step, chosen)
-                else:
-                    progress.update(task, completed=step)
+            steps = caption_recording(
+                engine, file, options, Stopwatch(), lambda done: progress.update(task, completed=done)
+            )
+            text = subtitles.write(finish(steps), chosen)
         if out:
             write_atomically(out, text.encode())
         return text if as_json or not out else f"Wrote {out}"

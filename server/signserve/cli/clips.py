@@ -11,9 +11,9 @@ from signserve.cli import flags
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
 from signserve.keypoints.json_format import track_document
+from signserve.schemas import Prediction
 from signserve.service.engine import Engine
 from signserve.service.reader import TrackReader
-from signserve.service.schemas import Prediction
 
 Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files.")]
 _REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}

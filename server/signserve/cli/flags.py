@@ -5,14 +5,13 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from signserve.recognition.recogniser import ExitMode
-from signserve.runtime import network
-from signserve.service.schemas import Options
+from signserve.runtime import providers
+from signserve.schemas import ExitMode, Options
 from signserve.service.settings import Settings, load_settings
 from signserve.tracking.extractors import ExtractorName
 
 Models = Annotated[list[str] | None, Option(metavar="NAME_OR_DIR", help="A shipped model, or a bundle's folder.")]
-Device = Annotated[network.Device | None, Option(help="Where the networks run; by default auto.")]
+Device = Annotated[providers.Device | None, Option(help="Where the networks run; by default auto.")]
 Extractor = Annotated[ExtractorName | None, Option(help="What finds keypoints; by default onnx.")]
 DataDir = Annotated[Path | None, Option(help="Where taught vocabularies are kept.")]
 CacheDir = Annotated[Path | None, Option(help="Where the tracker's converted networks are kept.")]

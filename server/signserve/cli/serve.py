@@ -1,16 +1,21 @@
 """`signserve serve`."""
 
-import os
 import socket
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from signserve.cli import flags
-from signserve.errors import SignserveError
+from signserve.runtime.cores import usable_cores
+from signserve.runtime.providers import Provider
 
 Count = Annotated[int | None, typer.Option(rich_help_panel="Limits")]
 Seconds = Annotated[float | None, typer.Option(rich_help_panel="Limits")]
+
+
+def _access(*names: str, about: str) -> Any:
+    return typer.Option(*names, help=about, rich_help_panel="Access")
 
 
 def serve(
@@ -23,9 +28,19 @@ def serve(
     data_dir: flags.DataDir = None,
     cache_dir: flags.CacheDir = None,
     networks: flags.Networks = None,
-    allow_origin: Annotated[list[str] | None, typer.Option(help="Another site whose pages may use the server.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes; by default 1, and 0 is one for 4 cores.")] = None,
+    threads: Annotated[int | None, typer.Option(help="Of each worker; by default its share of the cores.")] = None,
+    batch_wait_ms: Annotated[float | None, typer.Option(help="How long a call may wait for a batch to fill.")] = None,
+    log_level: Annotated[str | None, typer.Option(help="debug, info (the default), warning or error.")] = None,
+    api_key: Annotated[list[str] | None, _access(about="Better in SIGNSERVE_API_KEY, as `ps` shows flags.")] = None,
+    no_auth: Annotated[bool | None, _access("--no-auth", about="Serve other machines with no key.")] = None,
+    token_seconds: Annotated[float | None, _access(about="How long a browser's token lasts.")] = None,
+    allow_origin: Annotated[list[str] | None, _access(about="Another site whose pages may use the server.")] = None,
+    tls_cert: Annotated[Path | None, _access(about="Serve HTTPS, with this PEM certificate.")] = None,
+    tls_key: Annotated[Path | None, _access(about="Its private key.")] = None,
     max_upload_bytes: Count = None,
     max_json_bytes: Count = None,
+    max_json_depth: Count = None,
     max_clip_seconds: Seconds = None,
     max_recording_seconds: Seconds = None,
     max_pixels: Count = None,
@@ -36,37 +51,23 @@ def serve(
     max_examples: Count = None,
 ) -> None:
     """Start the server. Each option is also a SIGNSERVE_* variable."""
-    import uvicorn
+    from signserve.api.access import require_key_off_loopback
+    from signserve.api.serving import bind, serve_on
+    from signserve.api.workers import CORES_A_WORKER, supervise
 
-    from signserve.api.app import create_app
+    settings, cores = flags.settings_of(context), usable_cores()
+    count = settings.workers or -(-cores // CORES_A_WORKER)
+    settings = settings.model_copy(update={"threads": settings.threads or -(-cores // count)})
+    with bind(settings.host, settings.port) as listener:
+        bound_address, bound_port = listener.getsockname()[:2]
+        require_key_off_loopback(settings, bound_address)
 
-    settings = flags.settings_of(context)
-    with _bind(settings.host, settings.port) as listener:
-        app = create_app(settings)
-        provider = app.state.context.engine.reader.provider
-        listener.listen(2048)
-        address = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
-        typer.echo(f"Running on {provider.name}: {provider.reason}.", err=True)
-        typer.echo(f"Open http://{address}:{listener.getsockname()[1]}", err=True)
-        config = uvicorn.Config(
-            app,
-            log_level="warning",
-            ws_max_size=2 * settings.max_frame_bytes,  # the margin lets the protocol say why, before it closes
-            ws_per_message_deflate=False,
-            timeout_graceful_shutdown=10,
-        )
-        uvicorn.Server(config).run([listener])
+        def greet(provider: Provider) -> None:
+            address = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
+            typer.echo(f"Running on {provider.name}: {provider.reason}.", err=True)
+            typer.echo(f"Open {'https' if settings.tls_cert else 'http'}://{address}:{bound_port}", err=True)
 
-
-def _bind(host: str, port: int) -> socket.socket:
-    """Before the networks load, so that a port in use is reported at once."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
-    if os.name == "posix":
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind((host, port))
-    except OSError as error:
-        listener.close()
-        message = f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host."
-        raise SignserveError("cannot_listen", message) from error
-    return listener
+        if count == 1:
+            serve_on(listener, settings, greet)
+        else:
+            supervise(listener, settings, count, greet)

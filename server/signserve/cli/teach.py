@@ -10,9 +10,9 @@ from signserve.cli.clips import Files, for_each_file
 from signserve.files import write_atomically
 from signserve.recognition.vocabularies import clean_gloss
 from signserve.runtime.network import CPU
+from signserve.schemas import VocabularyList
 from signserve.service.catalogue import Catalogue
 from signserve.service.engine import Engine
-from signserve.service.schemas import VocabularyList
 from signserve.service.settings import load_settings
 
 vocabularies = typer.Typer(no_args_is_help=True, help="List, change, export and import vocabularies.")

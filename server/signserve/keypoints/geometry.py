@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from signserve.keypoints.skeleton import ELBOWS, EYES, HANDS, MOUTH, REST_LINE, WRISTS
+from signserve.keypoints.skeleton import BODY, ELBOWS, EYES, HANDS, MOUTH, REST_LINE, WRISTS, Points, as_points
 from signserve.keypoints.track import Floats
-
-Points = NDArray[np.complexfloating[Any, Any]]
 
 _PARENTS = np.array([0 if joint % 4 == 1 else joint - 1 for joint in range(1, 21)])
 _BENDS = np.array([bone for bone in range(20) if bone % 4])
@@ -27,17 +25,15 @@ _PLACES = np.array([x + y * 1j for x in (-0.5, -0.15, 0.15, 0.5) for y in (-0.9,
 
 def geometry(skeletons: Floats) -> list[Floats]:
     """(signs, frames, 52, 2) as the left hand's, the right hand's and the body's (signs, frames, values)."""
-    points = _as_points(skeletons)
-    return [_hand(points, *HANDS), _hand(points, *HANDS[::-1]), _body(points)]
+    points = as_points(skeletons)
+    swapped = np.concatenate([points[..., HANDS[1]], points[..., HANDS[0]], points[..., BODY]], -1)
+    hands = _hand(np.concatenate([points, swapped]), *HANDS)  # both in one go, at little more than one's cost
+    return [hands[: len(points)], hands[len(points) :], _body(points)]
 
 
 def hand_geometry(skeletons: Floats) -> Floats:
     """The right hand's alone."""
-    return _hand(_as_points(skeletons), *HANDS[::-1])
-
-
-def _as_points(skeletons: Floats) -> Points:
-    return np.ascontiguousarray(skeletons, np.float32).view(np.complex64)[..., 0]
+    return _hand(as_points(skeletons), *HANDS[::-1])
 
 
 def _hand(points: Points, own_side: slice, other_side: slice) -> Floats:
@@ -114,7 +110,8 @@ def _near(offsets: Points) -> Points:
 
 
 def _change(values: NDArray[Any]) -> NDArray[Any]:
-    return np.diff(values, axis=1, prepend=values[:, :1])
+    change: NDArray[Any] = values - np.concatenate([values[:, :1], values[:, :-1]], 1)
+    return change
 
 
 def _values(pairs: list[Points], singles: list[NDArray[Any]]) -> Floats:

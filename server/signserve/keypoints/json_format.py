@@ -1,17 +1,20 @@
 """Keypoints as JSON: the keypoint file, and the stream's `keypoints` message."""
 
-import json
 import math
-from typing import Any
+from contextlib import suppress
+from itertools import chain
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from signserve.errors import SignserveError
-from signserve.keypoints.track import PARTS, Floats, Keypoints, Track, no_points
+from signserve.keypoints.track import PARTS, POINTS, Floats, Keypoints, Track
 
 FORMAT_VERSION = 1
 MAX_TIME_MS = 1e15
+MOST_FRAMES = 250_000  # an empty frame takes 11 bytes to send, and a hundred times that to hold
 _FIELDS = ("x", "y", "z", "visibility")
+_HUGE = 1e30
 _FARTHEST = 8  # pictures away; a pose's guess at the feet can lie several heights below a close view
 
 
@@ -19,21 +22,11 @@ def _invalid(message: str) -> SignserveError:
     return SignserveError("bad_keypoints", message)
 
 
-def load_json(content: bytes | str) -> Any:
-    """In UTF-8, 16 or 32, with or without a byte-order mark."""
-    try:
-        return json.loads(content)
-    except RecursionError as error:
-        raise SignserveError("bad_json", "The JSON is nested far too deeply to be keypoints.") from error
-    except ValueError as error:
-        raise SignserveError("bad_json", f"The JSON cannot be read: {error}.") from error
-
-
 def looks_like_json(start: bytes) -> bool:
     return start.lstrip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n")[:1] in (b"{", b"[")
 
 
-def parse_track(document: Any) -> Track:
+def parse_track(document: Any, most_frames: int = MOST_FRAMES) -> Track:
     """Frames are put in order of time; of two with one time, the first is kept."""
     if not isinstance(document, dict) or not isinstance(document.get("frames"), list):
         raise _invalid('A keypoint file is an object with "width", "height" and a list of "frames".')
@@ -43,6 +36,8 @@ def parse_track(document: Any) -> Track:
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.")
     if not document["frames"]:
         raise _invalid("The keypoint file has no frames.")
+    if len(document["frames"]) > most_frames:
+        raise SignserveError("too_long", f"The file has over {most_frames:,} frames. Send a shorter part.", 413)
     size = _size(document)
     frames: dict[float, Keypoints] = {}
     for number, item in enumerate(document["frames"]):
@@ -58,7 +53,7 @@ def parse_message(message: dict[str, Any]) -> Keypoints:
     return _frame(message, *_size(message))
 
 
-def is_time(value: Any) -> bool:
+def is_time(value: Any) -> TypeGuard[float]:
     return _is_number(value) and abs(value) < MAX_TIME_MS
 
 
@@ -76,22 +71,36 @@ def _size(document: dict[str, Any]) -> tuple[int, int]:
 def _frame(item: Any, width: int, height: int) -> Keypoints:
     if not isinstance(item, dict) or not is_time(item.get("t_ms")):
         raise _invalid('a frame is an object with "t_ms", its time in milliseconds as a finite number.')
-    points = no_points()
+    points = np.full((POINTS, 4), np.nan)
     for part, span in PARTS.items():
         listed = item.get(part)
         if listed is None or listed == []:
             continue
         if not isinstance(listed, list) or len(listed) != span.stop - span.start:
             raise _invalid(f'"{part}" must be null or a list of {span.stop - span.start} points.')
-        points[span] = _points(listed, part)
-    # Many tools write a missing point as zeros.
-    points[~np.isfinite(points[:, :2]).all(1) | (points[:, :2] == 0).all(1)] = np.nan
-    points[np.isinf(points)] = np.nan
-    seen = points[np.isfinite(points[:, 0]), :2]
-    if len(seen) and np.median(np.abs(seen).max(1)) > _FARTHEST:
-        raise _invalid("the points look like pixels. Divide x by the picture's width, and y by its height.")
-    points[np.abs(points[:, :2]).max(1) > 100 * _FARTHEST] = np.nan
-    return Keypoints(float(item["t_ms"]), points, width, height)
+        _fill(points[span], listed, part)
+    sizes = np.abs(points)
+    reach = np.maximum(sizes[:, 0], sizes[:, 1])
+    if np.fmax.reduce(sizes, None) > _FARTHEST:
+        seen = reach[(reach > 0) & (reach <= _HUGE)]
+        if len(seen) and np.median(seen) > _FARTHEST:
+            raise _invalid("the points look like pixels. Divide x by the picture's width, and y by its height.")
+        points[sizes > _HUGE], points[reach > 100 * _FARTHEST] = np.nan, np.nan
+    points[~(reach > 0)] = np.nan  # many tools write a missing point as zeros
+    return Keypoints(float(item["t_ms"]), points.astype(np.float32), width, height)
+
+
+def _fill(points: Floats, listed: list[Any], part: str) -> None:
+    """Lists of numbers, all of one length, are the usual case, and are read in one go."""
+    rows = [point for point in listed if point is not None]
+    if set(map(type, rows)) == {list} and set(map(len, rows)) in ({2}, {3}, {4}):
+        gap = [math.nan] * len(rows[0])
+        values = list(chain.from_iterable([point or gap for point in listed]))
+        if set(map(type, values)) <= {float, int}:
+            with suppress(OverflowError):
+                points[:, : len(gap)] = np.array(values, np.float64).reshape(len(listed), -1)
+                return
+    points[:] = _points(listed, part)
 
 
 def _points(listed: list[Any], part: str) -> Floats:
@@ -107,7 +116,7 @@ def _points(listed: list[Any], part: str) -> Floats:
             or not all(v is None or _is_number(v) for v in point)
         ):
             raise _invalid(f'point {number} of "{part}" must be null, or numbers [x, y] with optional z, visibility.')
-        rows.append([math.nan if v is None or abs(v) > 1e30 else v for v in point] + [math.nan] * (4 - len(point)))
+        rows.append([math.nan if v is None or abs(v) > _HUGE else v for v in point] + [math.nan] * (4 - len(point)))
     return np.array(rows, np.float32)
 
 

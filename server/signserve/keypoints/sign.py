@@ -17,6 +17,7 @@ MAX_BRIDGE_MS = 450.0
 BRISK = 0.06  # shoulder widths a step, above which movement earns no more samples
 STILL_SHARE = 0.8  # the samples that a held hand earns, against 1 more for a brisk one
 _MARKS = 64
+_SHARES = np.linspace(0, 1, _MARKS)
 USUAL_FACE = np.array([[0.1, -0.68], [-0.1, -0.68], [0.08, -0.46], [-0.08, -0.46]], np.float32)
 
 
@@ -65,8 +66,9 @@ def find_sign(track: Track) -> Sign:
     for side, hand in enumerate(HANDS):
         result[:, hand] = _interpolate(track.t_ms, points[:, hand], times, MAX_BRIDGE_MS)
         result[result[:, KNUCKLES[side], 1] > rest_line + 1e-3, hand] = np.nan
-    for start in range(BODY.start, BODY.stop, 2):
-        result[:, start : start + 2] = _interpolate(track.t_ms, points[:, start : start + 2], times, np.inf)
+    in_one_go = np.isfinite(points[:, BODY]).all()
+    for part in [BODY] if in_one_go else (slice(start, start + 2) for start in range(BODY.start, BODY.stop, 2)):
+        result[:, part] = _interpolate(track.t_ms, points[:, part], times, np.inf)
     face = result[:, EYES.start : MOUTH.stop]
     face[:] = np.where(np.isnan(face), USUAL_FACE, face)
     picture = (np.array([origin, [unit, unit]]) / (aspect, 1)).astype(np.float32)
@@ -75,7 +77,10 @@ def find_sign(track: Track) -> Sign:
 
 def _main_stretch(times: Floats) -> Floats:
     """`times` without the stray glimpses of a hand that come well before or after the sign."""
-    runs = np.split(times, np.flatnonzero(np.diff(times) > MAX_BRIDGE_MS) + 1)
+    breaks = np.flatnonzero(times[1:] - times[:-1] > MAX_BRIDGE_MS) + 1
+    if not len(breaks):
+        return times
+    runs = np.split(times, breaks)
     longest = max(run[-1] - run[0] for run in runs)
     return np.concatenate([run for run in runs if run[-1] - run[0] >= longest / 4])
 
@@ -96,14 +101,18 @@ def _interpolate(t_ms: Floats, points: Floats, times: Floats, max_gap_ms: float)
     return result
 
 
-def _marks(skeletons: Floats) -> Floats:
-    """The steps at which equal shares of the sign are done. A hold counts for less than movement does."""
-    hands = skeleton.hands_of(skeletons)
-    padded = np.concatenate([hands[:1], hands, hands[-1:]])
+def _marks(skeletons: Floats, starts: NDArray[np.intp], lengths: NDArray[np.intp]) -> Floats:
+    """For signs that lie end to end, the steps of each at which equal shares of it are done.
+
+    A hold counts for less than movement does.
+    """
+    hands, steps, ends = skeleton.hands_of(skeletons), np.arange(len(skeletons)), starts + lengths - 1
     # Over three steps, so that a tracker's jitter and frame rate matter little.
-    speed = np.nan_to_num(length(padded[3:] - padded[:-3]).mean(-1) / 3).max(-1)
-    done = np.concatenate([[0], np.cumsum(STILL_SHARE + np.minimum(speed / BRISK, 1))])
-    marks: Floats = np.interp(np.linspace(0, done[-1], _MARKS), done, np.arange(len(done)))
+    earlier, later = np.maximum(steps - 1, starts.repeat(lengths)), np.minimum(steps + 2, ends.repeat(lengths))
+    speed = np.fmax(np.fmax(*(length(hands[later] - hands[earlier]).mean(-1) / 3).T), 0)
+    done = np.concatenate([[0], np.cumsum(STILL_SHARE + np.minimum(speed[:-1] / BRISK, 1), dtype=np.float64)])
+    shares = done[starts, None] + (done[ends] - done[starts])[:, None] * _SHARES
+    marks: Floats = np.clip(np.interp(shares, done, steps), starts[:, None], ends[:, None]) - starts[:, None]
     return marks
 
 
@@ -112,8 +121,9 @@ class SignTable:
 
     def __init__(self, signs: Sequence[Sign]) -> None:
         self._skeletons = np.concatenate([sign.skeletons for sign in signs])
-        self._starts = np.cumsum([0, *(len(sign.skeletons) for sign in signs[:-1])])
-        self._marks = np.stack([_marks(sign.skeletons) for sign in signs])
+        lengths = np.array([len(sign.skeletons) for sign in signs])
+        self._starts = np.cumsum(lengths) - lengths
+        self._marks = _marks(self._skeletons, self._starts, lengths)
         self.pictures = np.stack([sign.picture for sign in signs])
 
     def __len__(self) -> int:

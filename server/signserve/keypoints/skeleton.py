@@ -4,9 +4,14 @@ The origin is between the shoulders and the unit is their distance, with y downw
 picture's shape, and where and how far off the signer sits.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from signserve.keypoints.track import Floats
+
+Points = NDArray[np.complexfloating[Any, Any]]
 
 LEFT_HAND, RIGHT_HAND, BODY = slice(0, 21), slice(21, 42), slice(42, 52)
 HANDS = (LEFT_HAND, RIGHT_HAND)
@@ -28,6 +33,11 @@ def length(vectors: Floats) -> Floats:
     return result
 
 
+def as_points(skeletons: Floats) -> Points:
+    """(..., 2) as complex numbers, x + iy."""
+    return np.ascontiguousarray(skeletons, np.float32).view(np.complex64)[..., 0]
+
+
 def hands_of(skeleton: Floats) -> Floats:
     """(..., 52, 2) as (..., 2, 21, 2): the left hand, then the right."""
     return skeleton[..., : BODY.start, :].reshape(*skeleton.shape[:-2], 2, 21, 2)
@@ -40,7 +50,7 @@ def mirror(skeleton: Floats) -> Floats:
 
 def in_picture_heights(points: Floats, aspect: float) -> Floats:
     """A track's (..., 75, 4) points as (..., 52, 2), with the same unit across and down."""
-    return points[..., FROM_TRACK, :2] * np.array([aspect, 1], np.float32)
+    return points.take(FROM_TRACK, -2)[..., :2] * np.array([aspect, 1], np.float32)
 
 
 def shoulder_frame(skeletons: Floats) -> tuple[Floats, float] | None:
@@ -50,4 +60,6 @@ def shoulder_frame(skeletons: Floats) -> tuple[Floats, float] | None:
     seen = widths > 1e-3
     if not seen.any():
         return None
-    return np.median(shoulders[seen].mean(1), axis=0), float(np.median(widths[seen]))
+    ordered = np.sort(np.column_stack([(shoulders[:, 0] + shoulders[:, 1]) / 2, widths])[seen], 0)
+    medians = (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2  # np.median costs ten times this
+    return medians[:2], float(medians[2])

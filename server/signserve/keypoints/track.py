@@ -52,7 +52,7 @@ class Track:
         """Joins one or more frames. Those of another shape are centred in the first, at the same height."""
         listed = list(frames)
         first = listed[0]
-        points = np.stack([frame.points for frame in listed])
+        points = np.array([frame.points for frame in listed])
         stretch = np.array([frame.width / frame.height for frame in listed]) / (first.width / first.height)
         if (stretch != 1).any():
             points[..., 0] = 0.5 + (points[..., 0] - 0.5) * stretch[:, None]

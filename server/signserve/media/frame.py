@@ -24,15 +24,16 @@ class Pacer:
     """Picks frames at about `fps` from a faster source, by their times. A slower source keeps every frame."""
 
     def __init__(self, fps: float) -> None:
-        self._interval_ms = 1000 / fps
+        self.fps = fps
         self._due_ms = -np.inf
 
     def wants(self, t_ms: float) -> bool:
+        interval_ms = 1000 / self.fps
         # The allowance keeps a camera that runs at just this rate, with some jitter, from losing frames.
-        if t_ms < self._due_ms - 0.35 * self._interval_ms:
+        if t_ms < self._due_ms - 0.35 * interval_ms:
             return False
-        on_schedule = t_ms < self._due_ms + self._interval_ms / 2
-        self._due_ms = (self._due_ms if on_schedule else t_ms) + self._interval_ms
+        on_schedule = t_ms < self._due_ms + interval_ms / 2
+        self._due_ms = (self._due_ms if on_schedule else t_ms) + interval_ms
         return True
 
 

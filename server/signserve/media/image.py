@@ -1,4 +1,4 @@
-"""Decodes one camera frame."""
+"""Decodes and encodes one camera frame."""
 
 import io
 import warnings
@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from signserve.errors import SignserveError
-from signserve.media.frame import LONGEST_SIDE, Frame
+from signserve.media.frame import LONGEST_SIDE, Frame, Pixels
 
 _REDUCTIONS = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 
@@ -38,4 +38,15 @@ def read_image(content: bytes, t_ms: float, max_pixels: int) -> Frame:
         raise unreadable
     if (pixels.shape[1] > pixels.shape[0]) != (width > height):
         width, height = height, width
-    return Frame(t_ms, np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8), width, height)
+    return Frame(t_ms, np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels), np.uint8), width, height)
+
+
+def write_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
+    """Reduced to what the tracker can use."""
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
+        message = f"A picture is a (height, width, 3) array of uint8 RGB, not {pixels.shape} of {pixels.dtype}."
+        raise SignserveError("bad_frame", message)
+    picture, scale = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), LONGEST_SIDE / max(pixels.shape)
+    if scale < 1:
+        picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -18,6 +18,9 @@ from signserve.recognition.activity import WINDOW_MS, Activity, ActivityMeter
 from signserve.recognition.captions import Caption, Events, Pause
 from signserve.recognition.recogniser import Answer
 from signserve.recognition.segmenter import LONGEST_MS, Fit, Segmenter, Span
+from signserve.runtime.steps import Steps
+
+_KEPT_ANSWERS = 7
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class _Stretch:
     after_hold: bool  # the hands have been up since the last caption
     tops: deque[float] = field(default_factory=lambda: deque(maxlen=64))
     last: Caption | None = None  # its latest final, with the end moved on while that sign goes on
+    answers: dict[Span, Answer] = field(default_factory=dict)  # a span that is over is recognised once
     sure_of: str | None = None
     sure_since_ms: float = 0
 
@@ -57,7 +61,7 @@ class Captioner:
 
     def __init__(
         self,
-        recognise: Callable[[Sign], Answer],
+        recognise: Callable[[Sign], Steps[Answer]],
         min_confidence: float,
         *,
         fit: Fit | None = None,
@@ -67,6 +71,7 @@ class Captioner:
     ) -> None:
         self._recognise, self._fit, self._min_confidence, self._sure = recognise, fit, min_confidence, sure
         self._alternatives, self._timing = alternatives, timing or Timing()
+        self.thrift = 1.0  # a busy server looks this many times less often, and holds back the first partials
         self._meter = ActivityMeter()
         self._before: deque[Keypoints] = deque(maxlen=32)
         self._stretch: _Stretch | None = None
@@ -74,30 +79,30 @@ class Captioner:
         self._index = 0
         self._shown: Caption | None = None
 
-    def push(self, frame: Keypoints) -> Events:
+    def push(self, frame: Keypoints) -> Steps[Events]:
         """Frames must come in rising time."""
         now, events = frame.t_ms, []
         if self._before and now - self._before[-1].t_ms > self._timing.hidden_ms:
-            events += self.flush()
+            events += yield from self.flush()
         activity = self._meter(frame)
         if self._stretch is None and activity is Activity.MOVING:
             lead = deque(earlier for earlier in self._before if now - earlier.t_ms <= WINDOW_MS)
             self._stretch = _Stretch(lead, Segmenter(self._fit) if self._fit else None, now, now, now, self._holding)
         if self._stretch:
-            events += self._go_on(self._stretch, frame, activity)
+            events += yield from self._go_on(self._stretch, frame, activity)
         if self._stretch is None and activity is Activity.DOWN:
             self._holding = False
         self._before.append(frame)
         return events
 
-    def flush(self) -> Events:
+    def flush(self) -> Steps[Events]:
         """Ends the sign under way, and starts afresh."""
-        events = self._finish(self._stretch) if self._stretch else []
+        events = (yield from self._finish(self._stretch)) if self._stretch else []
         self._meter, self._holding = ActivityMeter(), False
         self._before.clear()
         return events
 
-    def _go_on(self, stretch: _Stretch, frame: Keypoints, activity: Activity) -> Events:
+    def _go_on(self, stretch: _Stretch, frame: Keypoints, activity: Activity) -> Steps[Events]:
         timing, now = self._timing, frame.t_ms
         stretch.frames.append(frame)
         if activity in (Activity.STILL, Activity.MOVING):
@@ -107,35 +112,40 @@ class Captioner:
             stretch.moved_ms = now
         down = now - stretch.up_ms >= (timing.down_ms if activity is Activity.DOWN else timing.hidden_ms)
         if down or now - stretch.moved_ms >= timing.still_ms:
-            return self._finish(stretch)
+            return (yield from self._finish(stretch))
         while now - stretch.frames[0].t_ms > LONGEST_MS:
             if stretch.segmenter is None:
-                return self._finish(stretch)
+                return (yield from self._finish(stretch))
             stretch.frames.popleft()
-        if stretch.up_ms < now or now - stretch.looked_ms < timing.look_every_ms:
+        if stretch.up_ms < now or now - stretch.looked_ms < timing.look_every_ms * self.thrift:
             return []
         stretch.looked_ms = now
-        return self._look(stretch, over=False)
+        return (yield from self._look(stretch, over=False))
 
-    def _finish(self, stretch: _Stretch) -> Events:
-        events, self._stretch = self._look(stretch, over=True), None
+    def _finish(self, stretch: _Stretch) -> Steps[Events]:
+        self._stretch = None
+        events = yield from self._look(stretch, over=True)
         self._holding |= stretch.last is not None
         return [*events, Pause()] if stretch.last else events
 
-    def _look(self, stretch: _Stretch, *, over: bool) -> Events:
+    def _look(self, stretch: _Stretch, *, over: bool) -> Steps[Events]:
         try:
             recent = find_sign(Track.of(stretch.frames))
         except NoSignError:
             return self._show(None)
-        spans = stretch.segmenter.look(recent) if stretch.segmenter else (Span(recent.start_ms, recent.end_ms),)
+        whole = (Span(recent.start_ms, recent.end_ms),)
+        spans = (yield from stretch.segmenter.look(recent)) if stretch.segmenter else whole
         if stretch.after_hold and stretch.last is None and _only_goes_down(list(stretch.tops), over=over):
             spans = ()
         events: Events = []
         for span in spans:
-            caption = self._new_caption(stretch, recent, span)
+            settled = over or recent.end_ms - span.end_ms >= self._timing.settled_ms
+            if self.thrift > 1 and not settled and span.end_ms - span.start_ms < self._timing.sure_after_ms:
+                return events  # it could be no more than a partial
+            caption = yield from self._new_caption(stretch, recent, span)
             if caption is None:
                 continue
-            if not (over or recent.end_ms - span.end_ms >= self._timing.settled_ms or self._is_sure(stretch, caption)):
+            if not (settled or self._is_sure(stretch, caption)):
                 return events + self._show(caption)
             stretch.last, stretch.sure_of, self._shown = replace(caption, kind="final"), None, None
             self._index += 1
@@ -143,14 +153,17 @@ class Captioner:
         stretch.sure_of = None
         return events + self._show(None)
 
-    def _new_caption(self, stretch: _Stretch, recent: Sign, span: Span) -> Caption | None:
+    def _new_caption(self, stretch: _Stretch, recent: Sign, span: Span) -> Steps[Caption | None]:
         """None for what is too short, too unsure, or captioned already."""
         last, timing, length_ms = stretch.last, self._timing, span.end_ms - span.start_ms
         if length_ms < timing.shortest_ms or span.start_ms < recent.start_ms - timing.hidden_ms:
             return None
         if last and span.end_ms <= last.end_ms:
             return None
-        answer = self._recognise(recent.between(span.start_ms, span.end_ms))
+        if span not in stretch.answers:
+            stretch.answers = dict(list(stretch.answers.items())[-_KEPT_ANSWERS:])
+            stretch.answers[span] = yield from self._recognise(recent.between(span.start_ms, span.end_ms))
+        answer = stretch.answers[span]
         best = answer.best(self._alternatives)
         gloss, confidence = best[0]
         if last:

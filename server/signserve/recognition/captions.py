@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from signserve.schemas import CaptionMessage, guesses
+
 
 @dataclass(frozen=True)
 class Caption:
@@ -16,6 +18,10 @@ class Caption:
     end_ms: float
     alternatives: list[tuple[str, float]]
     exit_layer: int | None
+
+    def message(self) -> CaptionMessage:
+        fields = {**vars(self), "type": self.kind, "alternatives": guesses(self.alternatives)}
+        return CaptionMessage.model_validate(fields)
 
 
 @dataclass(frozen=True)

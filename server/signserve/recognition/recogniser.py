@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from signserve.keypoints.track import Floats
 from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
 from signserve.recognition.scorer import Scorer, Taught, lead, unit
+from signserve.runtime.bound import BoundNetwork
 from signserve.runtime.network import CPU, Network
-
-ExitMode = Literal["auto", "confidence", "patience", "off"]
+from signserve.schemas import ExitMode
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,10 @@ class Answer:
 class Recogniser:
     def __init__(self, bundle: Bundle[Manifest], provider: str = CPU) -> None:
         self.bundle, self.manifest, self.provider = bundle, bundle.manifest, provider
-        self.networks = {name: Network(bundle.read(name), provider) for name in self.manifest.networks}
+        kind = Network if provider == CPU else BoundNetwork
+        self.networks: dict[str, Network | BoundNetwork] = {
+            name: kind(bundle.read(name), provider) for name in self.manifest.networks
+        }
         self.depth = len(self.manifest.layers)
 
     def prepare(self, signs: Sequence[Sign]) -> Views:
@@ -73,10 +75,9 @@ class Recogniser:
             waiting, labels, repeats = waiting[~done], labels[~done], repeats[~done]
         return [answers[number] for number in range(len(answers))]
 
-    def glance(self, batch: Views, scorer: Scorer) -> Floats:
-        """How well each sign fits the vocabulary, by the first layer alone: cheap enough to search with."""
-        output = self.networks[self.manifest.layers[0]](*batch.streams)[-1]
-        return scorer.fit(*self._classify(output, batch.weights))
+    def glance(self, batch: Views) -> tuple[Floats, Floats]:
+        """The logits and the embeddings by the first layer alone: cheap enough to search with."""
+        return self._classify(self.networks[self.manifest.layers[0]](*batch.streams)[-1], batch.weights)
 
     def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:
         """The logits and the embeddings of each layer's exit, the last being the whole model's."""
@@ -94,7 +95,7 @@ class Recogniser:
         return Taught(gloss, embeddings[0], logits[0])
 
     def _classify(self, output: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        mixed = np.einsum("sv,ve->se", weights, output)
+        mixed = weights @ output
         if self.manifest.classifier is None:
             return mixed, mixed
         embeddings = unit(mixed)

@@ -78,7 +78,7 @@ class Scorer:
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
         if self._centres is None:
             return logits
-        return np.concatenate([logits, self._scale * np.einsum("se,te->st", embeddings, self._centres)], 1)
+        return np.concatenate([logits, self._scale * (embeddings @ self._centres.T)], 1)
 
     def shares(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
         """(signs, glosses), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
+from signserve.runtime.steps import Steps
 
-Fit = Callable[[Sequence[Sign]], Floats]  # each window's cosine to its nearest sign
+Fit = Callable[[Sequence[Sign]], Steps[Floats]]  # each window's cosine to its nearest sign
 
 LONGEST_MS = 4800
 _LENGTHS_MS = (400, 530, 670, 800, 930, 1070, 1330, 1600, 1870, 2270, 2670, 3200)
@@ -42,7 +43,7 @@ class Segmenter:
         self._fit = fit
         self._cuts: deque[_Cut] = deque()
 
-    def look(self, recent: Sign) -> tuple[Span, ...]:
+    def look(self, recent: Sign) -> Steps[tuple[Span, ...]]:
         """The last few signs of the best reading so far. `recent` is the last `LONGEST_MS` of signing."""
         now, cuts = recent.end_ms, self._cuts
         if not cuts:
@@ -54,7 +55,7 @@ class Segmenter:
         nearest = (min(cuts, key=lambda cut: abs(now - cut.t_ms - length)) for length in _LENGTHS_MS)
         starts = [cut for cut in dict.fromkeys([cuts[0], *nearest]) if now - cut.t_ms >= 0.75 * _LENGTHS_MS[0]]
         best = _Cut(now, cuts[-1].score, cuts[-1].spans)
-        fits = self._fit([recent.between(cut.t_ms, now) for cut in starts]).tolist() if starts else []
+        fits = (yield from self._fit([recent.between(cut.t_ms, now) for cut in starts])).tolist() if starts else []
         for cut, fit in zip(starts, fits, strict=True):
             # A lone sign pays nothing, or a quick one would never outweigh the background.
             score = cut.score + (fit - BACKGROUND) * (now - cut.t_ms) / 1000 - COST * bool(cut.spans)

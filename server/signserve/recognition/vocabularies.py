@@ -26,7 +26,8 @@ from filelock import FileLock
 
 from signserve.errors import SignserveError
 from signserve.files import building_folder, sync_folder, write_atomically
-from signserve.keypoints.json_format import load_json, parse_track, track_document
+from signserve.jsontext import load_json
+from signserve.keypoints.json_format import parse_track, track_document
 from signserve.keypoints.track import Track
 from signserve.recognition.manifest import NAME_PATTERN
 
@@ -35,6 +36,7 @@ MAX_GLOSS_LENGTH = 100
 _HEAD, _EXAMPLES = "vocabulary.json", "examples"
 _ID = re.compile(r"[0-9a-f]{24}")
 _MAX_MEMBER_BYTES = 16 << 20
+_COARSEST_CLOCK_S = 3
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,17 @@ class VocabularyStore:
     def names(self) -> list[str]:
         found = (path.parent.name for path in self._root.glob(f"*/{_HEAD}"))
         return sorted(name for name in found if re.fullmatch(NAME_PATTERN, name))
+
+    def stamp(self, name: str) -> tuple[int, ...] | None:
+        """Equal stamps mean equal listings. None just after a change, as a file's time may be too coarse to tell."""
+        folder = self._folder(name)
+        try:
+            found = [path.stat() for path in (folder / _HEAD, folder / _EXAMPLES)]
+        except OSError:
+            return None
+        if time.time() - max(each.st_ctime for each in found) < _COARSEST_CLOCK_S:
+            return None
+        return tuple(value for each in found for value in (each.st_ino, each.st_mtime_ns, each.st_ctime_ns))
 
     def listing(self, name: str) -> Listing:
         folder = self._folder(name)

@@ -1,1 +1,1 @@
-"""Loading ONNX networks, and the choice of device."""
+"""Running ONNX networks: the choice of device, batching, and the threads that do the work."""

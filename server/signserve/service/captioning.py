@@ -16,14 +16,16 @@ from signserve.recognition.captions import Events
 from signserve.recognition.ctc_captioner import CtcCaptioner
 from signserve.recognition.recogniser import Answer, Recogniser
 from signserve.recognition.scorer import Scorer
+from signserve.runtime.steps import Steps
+from signserve.schemas import Options
 from signserve.service.catalogue import Catalogue
 from signserve.service.engine import Engine
-from signserve.service.schemas import Options
 from signserve.service.stopwatch import Stopwatch
 from signserve.tracking.extractors import Extractor
 from signserve.tracking.tracker import FPS
 
 _KEYPOINT_FPS = 30
+_THRIFT = 1.5
 
 
 class Captioning:
@@ -49,28 +51,40 @@ class Captioning:
         self._pacer = Pacer(_KEYPOINT_FPS)
         self.keypoints: Keypoints | None = None
 
-    def push(self, frame: Frame | Keypoints, stopwatch: Stopwatch) -> Events | None:
+    def economise(self, share: float) -> None:
+        """At this share of `fps`, signs are looked for less often too: for keypoints, that is nearly all the work."""
+        if isinstance(self._captioner, Captioner):
+            self._captioner.thrift = 1 / share**_THRIFT
+
+    def push(self, frame: Frame | Keypoints, stopwatch: Stopwatch) -> Steps[Events | None]:
         """None for keypoints that come faster than is of use."""
-        if isinstance(self._captioner, CtcCaptioner) and self.model.manifest.input == "rgb":
+        captioner = self._captioner
+        if isinstance(captioner, CtcCaptioner) and self.model.manifest.input == "rgb":
             if isinstance(frame, Keypoints):
                 raise SignserveError(
                     "needs_pictures", f"The model {self.model.manifest.name} takes pictures, not keypoints."
                 )
             with stopwatch("recognize"):
-                return self._captioner.push(replace(frame, pixels=np.fliplr(frame.pixels)) if self._mirrored else frame)
+                return captioner.push(replace(frame, pixels=np.fliplr(frame.pixels)) if self._mirrored else frame)
         if isinstance(frame, Frame):
             with stopwatch("track"):
                 self._extractor = self._extractor or self._engine.reader.new_extractor()
-                frame = self._extractor(frame)
+                frame = yield from self._extractor.step(frame)
         elif not self._pacer.wants(frame.t_ms):
             return None
         self.keypoints = replace(frame, points=unmirror(frame.points)) if self._mirrored else frame
         with stopwatch("recognize"):
-            return self._captioner.push(self.keypoints)
+            if isinstance(captioner, CtcCaptioner):
+                yield None
+                return captioner.push(self.keypoints)
+            return (yield from captioner.push(self.keypoints))
 
-    def flush(self, stopwatch: Stopwatch) -> Events:
+    def flush(self, stopwatch: Stopwatch) -> Steps[Events]:
         with stopwatch("recognize"):
-            return self._captioner.flush()
+            if isinstance(self._captioner, CtcCaptioner):
+                yield None
+                return self._captioner.flush()
+            return (yield from self._captioner.flush())
 
     def close(self) -> None:
         """Lets go of the signer. After a `flush` and this, time may start again anywhere."""
@@ -80,7 +94,7 @@ class Captioning:
 
 
 def _sign_captioner(catalogue: Catalogue, model: Recogniser, options: Options) -> Captioner:
-    scorer = catalogue.scorer(model, options.vocabulary)
+    scorer, calls = catalogue.scorer(model, options.vocabulary), catalogue.calls[model]
 
     def current() -> Scorer:
         """A sign taught meanwhile counts at once. If the vocabulary was deleted, the stream keeps what it had."""
@@ -89,11 +103,11 @@ def _sign_captioner(catalogue: Catalogue, model: Recogniser, options: Options) -
             scorer = catalogue.scorer(model, options.vocabulary)
         return scorer
 
-    def recognise(sign: Sign) -> Answer:
-        return model.recognise(model.prepare([sign]), current(), options.early_exit)[0]
+    def recognise(sign: Sign) -> Steps[Answer]:
+        return calls.recognise((sign, current(), options.early_exit))
 
-    def fit(windows: Sequence[Sign]) -> Floats:
-        return model.glance(model.prepare(windows), current())
+    def fit(windows: Sequence[Sign]) -> Steps[Floats]:
+        return calls.glance((windows, current()))
 
     return Captioner(
         recognise,

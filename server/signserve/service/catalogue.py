@@ -9,18 +9,19 @@ from typing import IO
 
 import numpy as np
 
+from signserve import schemas
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign, find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Track
+from signserve.recognition.batches import RecogniserCalls
 from signserve.recognition.bundle import Bundle, not_for_single_signs, open_any_bundle
 from signserve.recognition.manifest import Manifest, SentenceManifest
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer, Taught
 from signserve.recognition.sentence_model import SentenceModel
 from signserve.recognition.vocabularies import Example, Listing, VocabularyStore, clean_gloss
-from signserve.service import schemas
-from signserve.service.schemas import Notice
+from signserve.schemas import Notice
 from signserve.service.settings import Settings
 
 Model = Recogniser | SentenceModel
@@ -40,6 +41,7 @@ class _Learnt:
     """A stored vocabulary as one model sees it."""
 
     listing: Listing
+    stamp: tuple[int, ...] | None
     examples: dict[str, Taught] = field(default_factory=dict)
     problems: dict[str, Notice] = field(default_factory=dict)
     scorer: Scorer | None = None
@@ -62,6 +64,7 @@ class Catalogue:
             if isinstance(model, Recogniser)
             for vocabulary, glosses in [(None, model.manifest.glosses), *model.manifest.vocabularies.items()]
         }
+        self.calls = {model: RecogniserCalls(model) for model in self.models.values() if isinstance(model, Recogniser)}
         self._store = VocabularyStore(settings.data_dir, settings.max_examples)
         self._learnt: OrderedDict[tuple[str, str], _Learnt] = OrderedDict()
         self._lock = threading.Lock()
@@ -171,12 +174,16 @@ class Catalogue:
         return name
 
     def _learn(self, model: Model, name: str) -> _Learnt:
-        key, listing = (model.manifest.name, name), self._store.listing(name)
+        key, stamp = (model.manifest.name, name), self._store.stamp(name)
         with self._lock:
             before = self._learnt.get(key)
-        if before and before.listing == listing:
+        if before and stamp and before.stamp == stamp:
             return before
-        learnt = _Learnt(listing)
+        listing = self._store.listing(name)
+        if before and before.listing == listing:
+            before.stamp = stamp
+            return before
+        learnt = _Learnt(listing, stamp)
         for example_id in listing.example_ids:
             if before and example_id in before.examples:
                 learnt.examples[example_id] = before.examples[example_id]

@@ -1,33 +1,35 @@
 """The whole pipeline for one clip."""
 
-from collections.abc import Callable
 from typing import IO, Literal
 
 from signserve.keypoints.sign import NoSignError, find_sign
+from signserve.runtime.steps import Steps, finish
+from signserve.schemas import Options, Prediction, guesses
 from signserve.service.catalogue import Catalogue
 from signserve.service.reader import TrackReader
-from signserve.service.schemas import Options, Prediction, guesses
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
 
 
 class Engine:
-    """Safe to use from any thread. `on_run` is told the name and batch size of each tracker network that runs."""
+    """Safe to use from any thread."""
 
-    def __init__(self, settings: Settings, on_run: Callable[[str, int], None] | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.reader = TrackReader(settings, on_run)
-        self.catalogue = Catalogue(settings, self.reader.provider.name)
+        self.reader = TrackReader(settings)
+        self.catalogue = Catalogue(settings, self.reader.provider.for_models)
 
-    def predict(self, file: IO[bytes], options: Options, stopwatch: Stopwatch | None = None) -> Prediction:
-        stopwatch = stopwatch or Stopwatch()
+    def predict(self, file: IO[bytes], options: Options) -> Prediction:
+        return finish(self.predicting(file, options, Stopwatch()))
+
+    def predicting(self, file: IO[bytes], options: Options, stopwatch: Stopwatch) -> Steps[Prediction]:
         model = self.catalogue.model(options.model)
         scorer, name = self.catalogue.scorer(model, options.vocabulary), model.manifest.name
-        track = self.reader.read(file, options.mirrored, stopwatch)
+        track = yield from self.reader.reading(file, options.mirrored, stopwatch)
         try:
             with stopwatch("recognize"):
                 sign = find_sign(track)
-                (answer,) = model.recognise(model.prepare([sign]), scorer, options.early_exit)
+                answer = yield from self.catalogue.calls[model].recognise((sign, scorer, options.early_exit))
         except NoSignError as error:
             reason: Literal["no_person", "no_hands"] = "no_person" if error.code == "no_person" else "no_hands"
             return Prediction(gloss=None, reason=reason, model=name, timings_ms=stopwatch.milliseconds())

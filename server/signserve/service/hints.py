@@ -1,6 +1,6 @@
 """Advice on framing, given once a fault has lasted, and taken back once it has gone."""
 
-import numpy as np
+import math
 
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Pixels
@@ -20,15 +20,14 @@ _DARK = 35  # mean level, of 255
 def framing(frame: Keypoints, pixels: Pixels | None) -> str:
     if pixels is not None and pixels[::16, ::16].mean() < _DARK:
         return "too_dark"
-    size = np.array([frame.width, frame.height])
-    shoulders = frame.points[11:13, :2] * size
-    width = np.hypot(*(shoulders[0] - shoulders[1]))
+    (left_x, left_y), (right_x, right_y) = (frame.points[11:13, :2] * (frame.width, frame.height)).tolist()
+    width = math.hypot(left_x - right_x, left_y - right_y)
     if not width > 0:
         return "no_person"
-    (x, y), eyes = shoulders.mean(0), frame.points[2, 1]
+    x, y, eyes = (left_x + right_x) / 2, (left_y + right_y) / 2, frame.points[2, 1]
     if frame.height - y < 0.45 * width or eyes < 0.03:
         return "too_close"
-    if width < 0.1 * size.min():
+    if width < 0.1 * min(frame.width, frame.height):
         return "too_far"
     return "off_centre" if min(x, frame.width - x) < 0.55 * width else "ok"
 

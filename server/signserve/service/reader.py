@@ -1,17 +1,19 @@
 """Any accepted file to a keypoint track. Its content decides its kind, never its name."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import cache
 from typing import IO
 
 from signserve.errors import SignserveError
-from signserve.keypoints.json_format import load_json, looks_like_json, parse_track
+from signserve.jsontext import load_json
+from signserve.keypoints.json_format import MOST_FRAMES, looks_like_json, parse_track
 from signserve.keypoints.pose_format import looks_like_pose, parse_pose
 from signserve.keypoints.track import Keypoints, Track
 from signserve.media.frame import Frame
 from signserve.media.video import read_video
-from signserve.runtime.network import choose_provider
+from signserve.runtime.providers import choose_provider
+from signserve.runtime.steps import Steps, finish
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
 from signserve.tracking.extractors import extractor_factory
@@ -19,22 +21,26 @@ from signserve.tracking.tracker import FPS
 
 
 class TrackReader:
-    def __init__(self, settings: Settings, on_run: Callable[[str, int], None] | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.provider = choose_provider(settings.device)
         self.new_extractor = extractor_factory(
-            settings.extractor, settings.cache_dir, self.provider.name, settings.networks, on_run
+            settings.extractor, settings.cache_dir, self.provider.name, settings.networks
         )
 
-    def read(self, file: IO[bytes], mirrored: bool = False, stopwatch: Stopwatch | None = None) -> Track:
+    def read(self, file: IO[bytes], mirrored: bool = False) -> Track:
         """A clip's keypoints."""
-        stopwatch, found = stopwatch or Stopwatch(), []
+        return finish(self.reading(file, mirrored, Stopwatch()))
+
+    def reading(self, file: IO[bytes], mirrored: bool, stopwatch: Stopwatch) -> Steps[Track]:
+        found = []
         with ExitStack() as stack:
             extract = cache(lambda: stack.enter_context(closing(self.new_extractor())))
             for frame in self.frames(file, FPS, self._settings.max_clip_seconds, stopwatch):
                 if isinstance(frame, Frame):
                     with stopwatch("track"):
-                        frame = extract()(frame)
+                        frame = yield from extract().step(frame)
+                    yield None
                 found.append(frame)
         return Track.of(found).unmirrored() if mirrored else Track.of(found)
 
@@ -64,7 +70,11 @@ class TrackReader:
             raise SignserveError(
                 "too_large", f"A keypoint file may have {most_bytes:,} bytes. Send a shorter part.", 413
             )
-        track = parse_pose(content) if looks_like_pose(content) else parse_track(load_json(content))
+        if looks_like_pose(content):
+            track = parse_pose(content)
+        else:
+            document = load_json(content, self._settings.max_json_depth)
+            track = parse_track(document, max(MOST_FRAMES, len(content) // 256))
         if track.t_ms[-1] - track.t_ms[0] > 1000 * max_seconds:
             message = f"The keypoints span more than {max_seconds:g} s. Send a shorter part, with t_ms in milliseconds."
             raise SignserveError("too_long", message, 413)

@@ -1,15 +1,16 @@
 """Every option of the server. Each is also a `SIGNSERVE_*` variable."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from signserve.errors import SignserveError, explain
+from signserve.jsontext import DEFAULT_DEPTH
 from signserve.recognition.bundle import DEFAULT_MODEL
-from signserve.runtime.network import Device
+from signserve.runtime.providers import Device
 from signserve.tracking.extractors import ExtractorName
 
 
@@ -24,10 +25,22 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: user_data_path("signserve"))
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("signserve"))
     networks: Path | None = None
+
+    api_key: Annotated[list[Annotated[SecretStr, Field(min_length=1)]], NoDecode] = []
+    no_auth: bool = False
+    token_seconds: float = Field(300, gt=0, le=86400)
     allow_origin: Annotated[list[str], NoDecode] = []
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+
+    workers: int = Field(1, ge=0)
+    threads: int | None = Field(None, gt=0)
+    batch_wait_ms: float = Field(15, ge=0, le=1000)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_upload_bytes: int = Field(2 << 30, gt=0)
     max_json_bytes: int = Field(32 << 20, gt=0)
+    max_json_depth: int = Field(DEFAULT_DEPTH, ge=5, le=200)
     max_clip_seconds: float = Field(120, gt=0)
     max_recording_seconds: float = Field(4 * 3600, gt=0)
     max_pixels: int = Field(4096 * 4096, gt=0)
@@ -37,10 +50,15 @@ class Settings(BaseSettings):
     max_idle_seconds: float = Field(120, gt=0)
     max_examples: int = Field(5000, gt=0)
 
-    @field_validator("model", "allow_origin", mode="before")
+    @field_validator("model", "api_key", "allow_origin", mode="before")
     @classmethod
     def _split(cls, value: Any) -> Any:
         return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @field_validator("allow_origin")
+    @classmethod
+    def _as_browsers_write_them(cls, origins: list[str]) -> list[str]:
+        return [origin.lower().rstrip("/") for origin in origins]
 
 
 def load_settings(**given: Any) -> Settings:

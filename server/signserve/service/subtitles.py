@@ -3,19 +3,17 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from html import escape
-from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from signserve.service.schemas import Transcript
+from signserve.schemas import CaptionFormat, Transcript
 
-Format = Literal["json", "vtt", "srt", "eaf"]
 MEDIA_TYPES = {"json": "application/json", "vtt": "text/vtt", "srt": "application/x-subrip", "eaf": "application/xml"}
 
 _READING_MS = 1000  # a subtitle stays at least this long, unless the next one comes
 _JOINER = "\u2060"
 
 
-def write(transcript: Transcript, kind: Format) -> str:
+def write(transcript: Transcript, kind: CaptionFormat) -> str:
     if kind == "json":
         return transcript.model_dump_json()
     if kind == "eaf":

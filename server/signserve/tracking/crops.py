@@ -1,6 +1,8 @@
 """Turned squares in a picture: what each network is shown, and the way back from its answer."""
 
+from collections.abc import Generator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -25,12 +27,16 @@ class Crop:
         """The crop's x and y directions in the picture, as rows."""
         return np.array([[-self.up[1], self.up[0]], -self.up])
 
+    def to_source(self, size: int) -> Floats:
+        """The (2, 3) matrix from a cut's pixel to the picture's, both counted from pixel centres."""
+        step, (x, y), (up_x, up_y) = self.side / size, self.centre.tolist(), self.up.tolist()
+        a, b, offset = -up_y * step, up_x * step, 0.5 - size / 2
+        return np.array([[a, -b, x - 0.5 + (a - b) * offset], [b, a, y - 0.5 + (a + b) * offset]])
+
     def cut(self, pixels: Pixels, size: int, *, repeat_edge: bool = False) -> Pixels:
-        step = self.axes.T * (self.side / size)
-        corner = self.centre - 0.5 + step @ np.full(2, 0.5 - size / 2)  # OpenCV counts from pixel centres
         border = cv2.BORDER_REPLICATE if repeat_edge else cv2.BORDER_CONSTANT
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        warped = cv2.warpAffine(pixels, np.column_stack([step, corner]), (size, size), flags=flags, borderMode=border)
+        warped = cv2.warpAffine(pixels, self.to_source(size), (size, size), flags=flags, borderMode=border)
         return np.asarray(warped, np.uint8)
 
     def to_picture(self, points: Floats, size: int) -> Floats:
@@ -41,13 +47,21 @@ class Crop:
         return result
 
 
+T = TypeVar("T")
+Asking = Generator[tuple[str, Crop], list[Floats], T]  # yields a network's name and a crop, is sent the outputs
+
+
 def _direction(vector: Floats) -> Floats:
     reach = np.hypot(*vector)
     return vector / reach if reach > 1e-6 else _STRAIGHT_UP
 
 
+def upright(centre: Floats, side: float) -> Crop:
+    return Crop(centre, side, _STRAIGHT_UP)
+
+
 def whole_picture(width: int, height: int) -> Crop:
-    return Crop(np.array([width / 2, height / 2]), max(width, height), _STRAIGHT_UP)
+    return upright(np.array([width / 2, height / 2]), max(width, height))
 
 
 def body_crop(hips: Floats, crown: Floats) -> Crop:

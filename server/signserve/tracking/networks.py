@@ -17,7 +17,6 @@ from rich.progress import Progress
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
-from signserve.runtime.network import Network
 
 _RELEASE = "mediapipe==0.10.21"
 _WHEEL_SHA256 = "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
@@ -63,8 +62,8 @@ ORIGINALS = {
 }
 
 
-def load_networks(cache_dir: Path, provider: str, originals: Path | None = None) -> dict[str, Network]:
-    """The tracker's networks by name. `originals` is a folder with the .tflite files or the wheel, or the wheel."""
+def network_files(cache_dir: Path, originals: Path | None = None) -> dict[str, Path]:
+    """The tracker's ONNX files by name. `originals` is a folder with the .tflite files or the wheel, or the wheel."""
     folder = cache_dir / _CACHE_FOLDER
     if not _is_whole(folder):
         try:
@@ -75,7 +74,7 @@ def load_networks(cache_dir: Path, provider: str, originals: Path | None = None)
         except OSError as error:
             message = f"Cannot store the tracker's networks in {folder}: {error.strerror or error}."
             raise SignserveError("no_cache", f"{message} Name a writable folder with --cache-dir.", 500) from error
-    return {name: Network(folder / f"{name}.onnx", provider) for name in ORIGINALS}
+    return {name: folder / f"{name}.onnx" for name in ORIGINALS}
 
 
 def _digests(folder: Path) -> bytes:
@@ -94,7 +93,7 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _fill(folder: Path, originals: Path | None) -> None:
-    from signserve.tracking.convert import convert  # onnx is slow to import, and only needed this once
+    from signserve.tracking.convert import convert  # tflite is slow to import, and only needed this once
 
     with Progress(console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("Fetching MediaPipe's networks (36 MB, once)", total=None)

@@ -6,6 +6,7 @@ from signserve.keypoints.track import Floats
 from signserve.tracking.crops import Crop, body_crop
 
 SIZES = {"person": 224, "pose": 256, "hand_finder": 256, "hand": 224, "hand_full": 224}
+REPEAT_EDGE = {"pose", "hand", "hand_full"}  # the others are shown black beyond the picture
 
 _ANCHORS = np.concatenate(
     [

@@ -6,7 +6,7 @@ from pympi import Eaf
 
 from signserve.keypoints.json_format import parse_track
 from signserve.keypoints.sign import find_sign
-from signserve.service.schemas import CaptionMessage, Transcript
+from signserve.schemas import CaptionMessage, Transcript
 from signserve.service.subtitles import write
 from signserve_training.sentences.stitching import as_track, stitch
 from tests.servers import keypoint_file, keypoints_message, run

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signserve.errors import SignserveError
-from signserve.keypoints.json_format import load_json, looks_like_json, parse_track, track_document
+from signserve.jsontext import load_json
+from signserve.keypoints.json_format import looks_like_json, parse_track, track_document
 from tests import made_up
 
 TRACK = made_up.track()

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from signserve.errors import SignserveError
-from signserve.keypoints.json_format import load_json
+from signserve.jsontext import load_json
 from signserve_training.datasets.clips import Clip, DataSet, Excerpt, Split
 from signserve_training.datasets.table import Row
 

@@ -1,12 +1,12 @@
-"""What is asked and answered, by the routes and by `--json` alike."""
+"""What is asked and answered, by the routes, `--json` and the Python client alike."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from signserve.recognition.captions import Caption
-from signserve.recognition.recogniser import ExitMode
+ExitMode = Literal["auto", "confidence", "patience", "off"]
+CaptionFormat = Literal["json", "vtt", "srt", "eaf"]
 
 
 class Options(BaseModel):
@@ -51,12 +51,6 @@ class CaptionMessage(BaseModel):
     end_ms: float
     alternatives: list[Guess]
     exit_layer: int | None
-
-    @classmethod
-    def of(cls, caption: Caption) -> "CaptionMessage":
-        return cls.model_validate(
-            {**vars(caption), "type": caption.kind, "alternatives": guesses(caption.alternatives)}
-        )
 
 
 class Transcript(BaseModel):
@@ -116,6 +110,11 @@ class Vocabulary(VocabularySummary):
     glosses: list[str] = Field(description="The model's own signs that it has.")
     examples: list[ExampleSummary] = []
     problems: list[Notice] = Field([], description="Stored glosses and examples that this model cannot use.")
+
+
+class Token(BaseModel):
+    token: str
+    expires_in: float = Field(description="Seconds. A stream that is open by then goes on.")
 
 
 class ErrorBody(BaseModel):

@@ -1,0 +1,79 @@
+"""Who may use the server: which addresses need a key, which sites' pages are let in, and the routes' guards."""
+
+import ipaddress
+from contextlib import suppress
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Depends, Response, WebSocket
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.datastructures import Headers
+
+from signserve.api.context import Shared
+from signserve.api.keys import Rights, issue_token
+from signserve.errors import SignserveError
+from signserve.schemas import Token
+from signserve.service.settings import Settings
+
+TOKEN_PROTOCOL = "token"
+
+_scheme = HTTPBearer(auto_error=False, description="An API key, or a token from /tokens, if the server has keys.")
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_scheme)]
+
+
+def require_key_off_loopback(settings: Settings, address: str) -> None:
+    """`address` is the one that was bound, not a name."""
+    if not (settings.api_key or settings.no_auth or ipaddress.ip_address(address).is_loopback):
+        fault = "Other machines can reach this server, so it needs an API key."
+        advice = "Set SIGNSERVE_API_KEY to a long random text, or pass --no-auth if something in front of it checks."
+        raise SignserveError("no_api_key", f"{fault} {advice}")
+
+
+def from_another_site(headers: Headers, settings: Settings) -> SignserveError | None:
+    """Any page in the user's browser can reach a server on loopback. Programs send no Origin, and pass."""
+    origin = headers.get("origin")
+    if origin is None or "*" in settings.allow_origin or origin in settings.allow_origin:
+        return None
+    # Another site can point its own name at loopback, and so seem to be this one; but not over TLS, nor with the key.
+    guarded = settings.api_key or settings.no_auth or origin.startswith("https://")
+    if origin.partition("://")[2] == headers.get("host") and (guarded or _is_local(origin)):
+        return None
+    message = "A page from another site may not use this server. Its operator can allow it with --allow-origin."
+    return SignserveError("forbidden_origin", message, 403)
+
+
+def _is_local(origin: str) -> bool:
+    """Whether its host is one that no stranger's name server decides."""
+    with suppress(ValueError):
+        host = urlsplit(origin).hostname or ""
+        return host.rpartition(".")[2] == "localhost" or bool(ipaddress.ip_address(host))
+    return False
+
+
+def stream_credential(socket: WebSocket) -> str | None:
+    """A browser can set no header on a websocket, and a URL ends up in logs; hence the subprotocols."""
+    offered = [name.strip() for value in socket.headers.getlist("sec-websocket-protocol") for name in value.split(",")]
+    if TOKEN_PROTOCOL in offered[:-1]:
+        return offered[offered.index(TOKEN_PROTOCOL) + 1]
+    scheme, _, value = socket.headers.get("authorization", "").partition(" ")
+    return value.strip() if scheme.lower() == "bearer" else None
+
+
+async def _key_or_token(context: Shared, bearer: Bearer) -> None:
+    context.keys.require(Rights.RECOGNISE, bearer.credentials if bearer else None)
+
+
+async def _key(context: Shared, bearer: Bearer) -> None:
+    context.keys.require(Rights.ALL, bearer.credentials if bearer else None)
+
+
+KEY_OR_TOKEN, KEY = [Depends(_key_or_token)], [Depends(_key)]
+
+router = APIRouter(tags=["server"])
+
+
+@router.post("/tokens", dependencies=KEY)
+async def create_token(context: Shared, bearer: Bearer, response: Response) -> Token:
+    """Trades the API key for a short-lived token, for a browser. A token can recognise, but not teach or delete."""
+    seconds, response.headers["Cache-Control"] = context.settings.token_seconds, "no-store"
+    return Token(token=issue_token(bearer.credentials if bearer else "", seconds), expires_in=seconds)

@@ -1,0 +1,1 @@
+"""Load for a running server: cameras or keypoint streams, played in real time."""

@@ -1,0 +1,71 @@
+"""`signserve bench`."""
+
+import asyncio
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlencode
+
+import typer
+from rich.bar import Bar
+from rich.console import Console
+from rich.table import Table
+
+from signserve.cli import flags
+from signserve.protocol import stream_url
+
+_REST_S = 2.5  # between trials, for the server to go back to its full rate
+
+
+def bench(
+    videos: Annotated[list[Path], typer.Argument(help="Of people signing. They are played end to end, in a loop.")],
+    url: Annotated[str, typer.Option(help="Of a running server.")] = "http://127.0.0.1:8000",
+    streams: Annotated[
+        list[int] | None, typer.Option(min=1, help="Repeatable. By default, the most that are held is searched for.")
+    ] = None,
+    keypoints: Annotated[bool, typer.Option("--keypoints", help="Send keypoints in place of pictures.")] = False,
+    seconds: Annotated[float, typer.Option(min=1, help="Of each trial.")] = 20,
+    max_p95_ms: Annotated[float, typer.Option(min=1, help="Streams are held up to this latency,")] = 100,
+    min_fps: Annotated[float, typer.Option(min=0, help="down to this rate, with at most 2% dropped.")] = 10,
+    vocabulary: flags.Vocabulary = None,
+    model: Annotated[str | None, typer.Option(help="One that the server has loaded.")] = None,
+    api_key: Annotated[str | None, typer.Option(envvar="SIGNSERVE_API_KEY")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the results in this PNG or SVG file.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Play cameras or keypoint streams against a server, and find how many it holds."""
+    from signserve.bench.footage import load_footage
+    from signserve.bench.load import Result, Target, measure, most_held
+    from signserve.bench.plot import plotter
+    from signserve.client import Client
+
+    kind, key = "Keypoint streams" if keypoints else "Cameras", api_key and api_key.split(",")[0].strip()
+    draw = plotter(plot, kind, max_p95_ms) if plot else None
+    query = urlencode({name: value for name, value in {"vocabulary": vocabulary, "model": model}.items() if value})
+    target = Target(f"{stream_url(url)}?{query}", {"Authorization": f"Bearer {key}"} if key else {})
+    with Client(url, key) as client:
+        footage = load_footage(videos, client if keypoints else None)
+    trials: list[tuple[Result, bool]] = []
+
+    def holds(count: int) -> bool:
+        time.sleep(_REST_S if trials else 0)
+        with Console(stderr=True).status(f"{kind}: {count}"):
+            result = asyncio.run(measure(target, footage, count, seconds))
+        quick = result.p95_ms is not None and result.p95_ms <= max_p95_ms
+        trials.append((result, quick and result.dropped_percent <= 2 and result.fps >= min_fps and not result.refused))
+        return trials[-1][1]
+
+    most = max(filter(holds, streams), default=0) if streams else most_held(holds)
+    trials.sort(key=lambda trial: trial[0].streams)
+    if as_json:
+        typer.echo(json.dumps({"most_held": most, "trials": [{**asdict(r), "held": held} for r, held in trials]}))
+    else:
+        table = Table(kind, "p50 ms", "p95 ms", "p99 ms", "Dropped %", "fps", "Refused", "Captions", "p95", box=None)
+        for result, held in trials:
+            bar = Bar(2 * max_p95_ms, 0, result.p95_ms or 0, width=12, color="green" if held else "red")
+            table.add_row(*map(str, asdict(result).values()), bar)
+        Console().print(table, f"Most held: {most}")
+    if draw:
+        draw([result for result, _ in trials])

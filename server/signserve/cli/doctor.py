@@ -1,0 +1,116 @@
+"""`signserve doctor`."""
+
+import json
+import platform
+import statistics
+import tempfile
+from collections.abc import Callable
+from time import perf_counter
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from signserve import __version__
+from signserve.cli import flags
+from signserve.errors import SignserveError
+from signserve.recognition.vocabularies import VocabularyStore
+from signserve.runtime.cores import usable_cores
+from signserve.runtime.library import onnxruntime
+from signserve.runtime.network import CPU
+from signserve.runtime.providers import Provider, choose_provider, installed_builds
+from signserve.runtime.steps import finish
+from signserve.service.catalogue import Catalogue
+from signserve.service.settings import Settings
+from signserve.tracking.batches import Picture, lookers
+from signserve.tracking.crops import whole_picture
+from signserve.tracking.extractors import HolisticExtractor
+from signserve.tracking.networks import network_files
+
+
+def doctor(
+    context: typer.Context,
+    model: flags.Models = None,
+    device: flags.Device = None,
+    extractor: flags.Extractor = None,
+    data_dir: flags.DataDir = None,
+    cache_dir: flags.CacheDir = None,
+    networks: flags.Networks = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Load and run all that a server would, and say which provider it uses and why. Exits with 1 on a fault."""
+    settings, report = flags.settings_of(context), {}
+    for name, check in _CHECKS.items():
+        try:
+            report[name] = {"ok": True, "detail": check(settings)}
+        except SignserveError as error:
+            report[name] = {"ok": False, "detail": error.message}
+        if not as_json:
+            typer.echo(f"{'ok' if report[name]['ok'] else 'FAULT':6}{name:13}{report[name]['detail']}")
+    if as_json:
+        typer.echo(json.dumps(report))
+    if not all(each["ok"] for each in report.values()):
+        raise typer.Exit(1)
+
+
+def _system(_: Settings) -> str:
+    system = f"{platform.system()} {platform.machine()}"
+    return f"signserve {__version__}, Python {platform.python_version()}, {system}, {usable_cores()} usable cores"
+
+
+def _runtime(_: Settings) -> str:
+    builds = ", ".join(f"{name} {version}" for name, version in installed_builds().items())
+    return f"{builds or onnxruntime.__version__}, built with {', '.join(onnxruntime.get_available_providers())}"
+
+
+def _provider(settings: Settings) -> str:
+    provider = choose_provider(settings.device)
+    return f"{provider.name}: {provider.reason}"
+
+
+def _usable_provider(settings: Settings) -> Provider:
+    """A fault here has been reported; the other checks go on without it."""
+    try:
+        return choose_provider(settings.device)
+    except SignserveError:
+        return Provider(CPU, "the one asked for cannot be had")
+
+
+def _tracker(settings: Settings) -> str:
+    if settings.extractor == "mediapipe":
+        HolisticExtractor().close()
+        return "MediaPipe's own runtime, on the CPU"
+    provider, files = _usable_provider(settings).name, network_files(settings.cache_dir, settings.networks)
+    hand, times = lookers(files, provider, settings.cache_dir, bound=provider != CPU)["hand"], []
+    for _ in range(9):
+        start = perf_counter()
+        finish(hand((Picture(np.zeros((480, 640, 3), np.uint8)), whole_picture(640, 480))))
+        times.append(1000 * (perf_counter() - start))
+    return f"a hand takes {statistics.median(times):.1f} ms on {provider}; the networks are in {files['hand'].parent}"
+
+
+def _models(settings: Settings) -> str:
+    models = Catalogue(settings, _usable_provider(settings).for_models).models
+    return "; ".join(f"{name}, {len(each.manifest.glosses)} signs, on {each.provider}" for name, each in models.items())
+
+
+def _vocabularies(settings: Settings) -> str:
+    store = VocabularyStore(settings.data_dir, settings.max_examples)
+    examples = [store.example(name, each).gloss for name in store.names() for each in store.listing(name).example_ids]
+    existing = next(folder for folder in (settings.data_dir, *settings.data_dir.parents) if folder.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        message = f"{settings.data_dir} cannot be written ({error.strerror}), so nothing can be taught. Set --data-dir."
+        raise SignserveError("cannot_store", message) from error
+    return f"{len(store.names())} with {len(examples)} taught examples, in {settings.data_dir}"
+
+
+_CHECKS: dict[str, Callable[[Settings], str]] = {
+    "system": _system,
+    "onnxruntime": _runtime,
+    "provider": _provider,
+    "tracker": _tracker,
+    "models": _models,
+    "vocabularies": _vocabularies,
+}

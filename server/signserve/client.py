@@ -1,0 +1,177 @@
+"""The Python client of a running server. All that `__all__` names is public, and keeps working in later releases."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, Self, TypedDict, Unpack
+from urllib.parse import quote, urlsplit
+
+import httpx
+from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from signserve.errors import SignserveError
+from signserve.media.camera import camera
+from signserve.media.frame import Pacer, Pixels
+from signserve.media.image import write_jpeg
+from signserve.protocol import picture_message, stream_url
+from signserve.schemas import CaptionMessage, ExitMode, Guess, Prediction, TaughtExample, Token, Transcript, Vocabulary
+
+__all__ = [
+    "CaptionMessage",
+    "Client",
+    "Guess",
+    "Prediction",
+    "SignserveError",
+    "TaughtExample",
+    "Token",
+    "Transcript",
+    "Vocabulary",
+    "camera",
+]
+
+File = str | PathLike[str] | bytes | IO[bytes]
+Sent = Pixels | bytes | Mapping[str, Any]
+
+
+class _Options(TypedDict, total=False):
+    model: str | None
+    vocabulary: str | None
+    top_k: int
+    mirrored: bool
+    min_confidence: float | None
+    early_exit: ExitMode
+
+
+class Client:
+    """Every failure is a `SignserveError`, with the server's `code`, or `offline` if it cannot be reached."""
+
+    def __init__(self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, timeout_s: float = 120) -> None:
+        self._url, self._timeout_s = url, timeout_s
+        self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._remote = urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1")  # else no proxy may see it
+        self._http = httpx.Client(base_url=url, headers=self._headers, timeout=timeout_s, trust_env=self._remote)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def predict(self, file: File, **options: Unpack[_Options]) -> Prediction:
+        """The one sign in a video or keypoint file."""
+        return Prediction.model_validate(self._upload("predict", file, options))
+
+    def caption(self, file: File, **options: Unpack[_Options]) -> Transcript:
+        """Every sign in a recording. It waits as long as that takes."""
+        timeout = httpx.Timeout(self._timeout_s, read=None)
+        return Transcript.model_validate(self._upload("caption", file, options, timeout=timeout))
+
+    def keypoints(self, file: File, *, mirrored: bool = False) -> dict[str, Any]:
+        """A video's keypoint file."""
+        return self._upload("keypoints", file, {"mirrored": mirrored})
+
+    def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
+        """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
+        path = f"vocabularies/{quote(name, '')}"
+        return Vocabulary.model_validate(self._ask("PUT", path, json={"glosses": list(glosses)}))
+
+    def teach(self, vocabulary: str, gloss: str, file: File, *, mirrored: bool = False) -> TaughtExample:
+        path = f"vocabularies/{quote(vocabulary, '')}/examples"
+        return TaughtExample.model_validate(self._upload(path, file, {"gloss": gloss, "mirrored": mirrored}))
+
+    def token(self) -> Token:
+        """For a browser, which must not be given the key."""
+        return Token.model_validate(self._ask("POST", "tokens"))
+
+    def stream(
+        self, frames: Iterable[tuple[float, Sent]], *, partials: bool = False, **options: Unpack[_Options]
+    ) -> Iterator[CaptionMessage]:
+        """Live captions: the final ones, and with `partials` those that may still change.
+
+        A frame is its time in milliseconds, and one of: an RGB array; a JPEG, PNG or WebP; a dict with `width`,
+        `height`, `pose`, `left_hand` and `right_hand`. Pictures are thinned to the rate that the server asks for,
+        and each frame waits for the last one's answer, so none is lost.
+        """
+        url = httpx.URL(stream_url(self._url), params=_given(options))
+        try:
+            with connect(
+                str(url), additional_headers=self._headers, compression=None, proxy=True if self._remote else None
+            ) as socket:
+                for message in _converse(socket, frames, self._timeout_s):
+                    if message["type"] == "final" or (partials and message["type"] == "partial"):
+                        yield CaptionMessage.model_validate(message)
+        except (WebSocketException, ConnectionError, TimeoutError) as error:
+            raise self._offline(error) from error
+
+    def _upload(self, path: str, file: File, query: Mapping[str, Any], **more: Any) -> dict[str, Any]:
+        with ExitStack() as stack:
+            content = stack.enter_context(Path(file).open("rb")) if isinstance(file, str | PathLike) else file
+            return self._ask("POST", path, params=_given(query), files={"file": ("file", content)}, **more)
+
+    def _ask(self, method: str, path: str, **request: Any) -> dict[str, Any]:
+        try:
+            response = self._http.request(method, path, **request)
+        except httpx.TransportError as error:
+            raise self._offline(error) from error
+        try:
+            answer: dict[str, Any] = response.json()
+            if not response.is_success:
+                raise SignserveError(answer["error"]["code"], answer["error"]["message"], response.status_code)
+        except (ValueError, KeyError, TypeError) as error:
+            message = f"{self._url} answered {response.status_code}, and not as signserve would. Check the address."
+            raise SignserveError("bad_answer", message, response.status_code) from error
+        return answer
+
+    def _offline(self, error: Exception) -> SignserveError:
+        return SignserveError("offline", f"{self._url} cannot be reached ({error}). Check that it is running.", 503)
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _converse(socket: ClientConnection, frames: Iterable[tuple[float, Sent]], timeout_s: float) -> Iterator[Any]:
+    """All that the server says, to the end of the frames."""
+    pacer = Pacer(1)
+
+    def hear(*last: str) -> Iterator[Any]:
+        """Up to a message of one of the `last` types, and then whatever else has come."""
+        waiting = True
+        while True:
+            try:
+                message = json.loads(socket.recv(timeout_s if waiting else 0))
+            except TimeoutError:
+                if waiting:
+                    raise
+                return
+            if message["type"] == "error" and (message["fatal"] or message["code"] != "stale_frame"):
+                raise SignserveError(message["code"], message["message"])
+            if message["type"] in ("ready", "rate"):
+                pacer.fps = message["fps"]
+            yield message
+            if message["type"] == "flushed":
+                return
+            waiting &= message["type"] not in last
+
+    yield from hear("ready")
+    for t_ms, frame in frames:
+        if isinstance(frame, Mapping):
+            _send(socket, json.dumps({**frame, "type": "keypoints", "t_ms": float(t_ms)}))
+        elif pacer.wants(t_ms):
+            _send(socket, picture_message(t_ms, frame if isinstance(frame, bytes) else write_jpeg(frame)))
+        else:
+            continue
+        yield from hear("ack", "error")
+    _send(socket, json.dumps({"type": "close"}))
+    yield from hear("flushed")
+
+
+def _send(socket: ClientConnection, message: bytes | str) -> None:
+    with suppress(ConnectionClosed):  # the last captions and the reason are still to be read
+        socket.send(message)

@@ -1,0 +1,180 @@
+"""The one pool of threads that decodes and infers, with a thread at work for each core.
+
+Urgent jobs, which are cameras' frames, go first. Any other job gives way to them at each of its steps, and gets a turn
+now and then however many there are. Calls that can be batched wait for each other while there is other urgent work
+to do, or while more of them are about to come, up to a bound; so a lone stream never waits, and batches grow
+with the load.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from signserve.runtime.steps import Batched, Call, Steps
+
+_TURN_S = 0.1  # the longest that other jobs, all together, go without a step
+
+
+@dataclass(eq=False)
+class Job:
+    """`worked_s` is the time that threads have spent on it, alone or in a batch, or lingering for one."""
+
+    steps: Steps[Any]
+    urgent: bool
+    future: Future[Any] = field(default_factory=Future)
+    worked_s: float = 0.0
+    since_s: float = 0.0  # when it began to wait for a batch
+    value: Any = None  # the item of the call that it waits for, and then the result
+    error: Exception | None = None
+
+
+class Scheduler:
+    """`on_batch` is told the name and the size of each batch."""
+
+    def __init__(self, cores: int, batch_wait_s: float, on_batch: Callable[[str, int], None]) -> None:
+        self._cores, self._batch_wait_s, self._on_batch = cores, batch_wait_s, on_batch
+        self._changed = threading.Condition(threading.Lock())
+        self._urgent: deque[Job] = deque()
+        self._other: deque[Job] = deque()
+        self._calls: dict[Batched[Any, Any], list[Job]] = {}
+        self._tempo: dict[Batched[Any, Any], tuple[float, float]] = {}  # the last urgent call's time, and the usual gap
+        self._busy = self._busy_with_other = 0
+        self._turn_s = 0.0
+        self._closed = False
+        # One to spare, so that a frame need not wait for the end of a clip's step, which a large file can make long.
+        self._threads = [threading.Thread(target=self._work, name="scheduler", daemon=True) for _ in range(cores + 1)]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, steps: Steps[Any], call: Call | None = None, *, urgent: bool) -> Job:
+        """`call` is what steps that were begun elsewhere wait for. Cancelling the job's future stops it."""
+        job = Job(steps, urgent, value=call[1] if call else None, since_s=perf_counter())
+        with self._changed:
+            self._queue(job, call[0] if call else None)
+            joined = call and 1 < len(self._calls[call[0]]) < call[0].most  # a thread is minding that batch already
+            if not joined and self._busy - self._busy_with_other < self._cores:
+                self._changed.notify()
+        return job
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                while not (chosen := self._choose()):
+                    if self._closed:
+                        return
+                    self._changed.wait(self._until_due())
+                task, urgent = chosen
+                self._busy += 1
+                self._busy_with_other += not urgent
+                if self._busy < self._cores and (self._urgent or self._other or self._calls):
+                    self._changed.notify()
+            task()
+            with self._changed:
+                self._busy -= 1
+                self._busy_with_other -= not urgent
+            del chosen, task  # or an idle thread would keep its last job's frame or file
+
+    def _choose(self) -> tuple[Callable[[], None], bool] | None:
+        now = perf_counter()
+        if self._busy - self._busy_with_other >= self._cores or self._closed:
+            return None
+        for batched, jobs in self._calls.items():
+            if (
+                len(jobs) >= batched.most
+                or now - jobs[0].since_s >= self._batch_wait_s
+                or not self._worth_waiting(batched)
+            ):
+                taken, self._calls[batched] = jobs[: batched.most], jobs[batched.most :]
+                if not self._calls[batched]:
+                    del self._calls[batched]
+                return partial(self._run_batch, batched, taken), True
+        if self._other and self._busy < self._cores and (not self._urgent or now - self._turn_s > _TURN_S):
+            self._turn_s = now
+            return partial(self._advance, self._other.popleft()), False
+        if self._urgent:
+            return partial(self._advance, self._urgent.popleft()), True
+        return None
+
+    def _until_due(self) -> float | None:
+        if not self._calls or self._busy - self._busy_with_other >= self._cores:
+            return None
+        return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._batch_wait_s - perf_counter(), 0)
+
+    def _worth_waiting(self, batched: Batched[Any, Any]) -> bool:
+        return bool(self._urgent) or (batched.lingers and self._tempo.get(batched, (0, 1))[1] < self._batch_wait_s)
+
+    def _advance(self, job: Job) -> None:
+        """Runs a job up to a call that may be batched, or to its end. One that is not urgent takes a single step."""
+        start = perf_counter()
+        while True:
+            try:
+                if job.future.cancelled():
+                    job.steps.close()
+                    return
+                call = job.steps.throw(job.error) if job.error else job.steps.send(job.value)
+            except Exception as error:
+                job.worked_s += perf_counter() - start
+                return _settle(job, error)
+            batched, job.value, job.error = (*call, None) if call else (None, None, None)
+            if batched and batched.most == 1:
+                self._call(batched, [job])
+            if not job.urgent or (batched and batched.most > 1):
+                break
+        job.since_s = perf_counter()
+        job.worked_s += job.since_s - start
+        with self._changed:
+            self._queue(job, batched if batched and batched.most > 1 else None)
+
+    def _queue(self, job: Job, batched: Batched[Any, Any] | None) -> None:
+        if batched is None:
+            return (self._urgent if job.urgent else self._other).append(job)
+        self._calls.setdefault(batched, []).append(job)
+        if job.urgent:
+            last_s, gap_s = self._tempo.get(batched, (0, 1))
+            self._tempo[batched] = job.since_s, gap_s + (min(job.since_s - last_s, 0.1) - gap_s) / 8
+
+    def _run_batch(self, batched: Batched[Any, Any], jobs: list[Job]) -> None:
+        start = perf_counter()
+        self._call(batched, jobs)
+        for job in jobs:  # all go on here, so that their next calls meet in one batch too
+            if job.urgent:
+                job.worked_s += perf_counter() - max(job.since_s, start - batched.lingers * self._batch_wait_s)
+                self._advance(job)
+        with self._changed:
+            self._other.extend(job for job in jobs if not job.urgent)
+
+    def _call(self, batched: Batched[Any, Any], jobs: list[Job]) -> None:
+        try:
+            results = list(zip(jobs, batched.run([job.value for job in jobs]), strict=True))
+        except Exception as error:
+            if len(jobs) == 1:
+                jobs[0].error = error
+                return
+            for job in jobs:  # alone, so that only the one at fault fails
+                self._call(batched, [job])
+            return
+        self._on_batch(batched.name, len(jobs))
+        for job, result in results:
+            job.value = result
+
+
+def _settle(job: Job, ending: Exception) -> None:
+    job.value = job.error = None
+    if not job.future.set_running_or_notify_cancel():
+        return
+    if isinstance(ending, StopIteration):
+        job.future.set_result(ending.value)
+    else:
+        job.future.set_exception(ending)

@@ -1,0 +1,39 @@
+"""Work written as a generator, which hands out its network calls so that those of many streams can be batched."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+Call = tuple["Batched[Any, Any]", Any]
+# Yields a call and is sent its result. Yielding None asks for nothing, and lets more urgent work go first.
+Steps = Generator[Call | None, Any, T]
+
+
+@dataclass(frozen=True, eq=False)
+class Batched(Generic[Item, T]):
+    """`run` gives a result for each of up to `most` items. With `lingers`, a batch is worth waiting for on an idle core."""
+
+    name: str
+    run: Callable[[Sequence[Item]], Sequence[T]]
+    most: int = 1
+    lingers: bool = False
+
+    def __call__(self, item: Item) -> Steps[T]:
+        result: T = yield self, item
+        return result
+
+
+def finish(steps: Steps[T]) -> T:
+    """Does the work here and now, a call at a time."""
+    try:
+        call = next(steps)
+        while True:
+            call = steps.send(call[0].run([call[1]])[0] if call else None)
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    finally:
+        steps.close()

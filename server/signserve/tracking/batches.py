@@ -1,0 +1,64 @@
+"""The tracker's networks as calls that take crops of pictures: one at a time on a CPU, in batches on a GPU."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from signserve.keypoints.track import Floats
+from signserve.media.frame import Pixels
+from signserve.runtime.bound import BATCH_SIZES, BoundNetwork
+from signserve.runtime.library import onnxruntime
+from signserve.runtime.network import Network
+from signserve.runtime.steps import Batched
+from signserve.tracking.crops import Crop, whole_picture
+from signserve.tracking.cutter import Cutter
+from signserve.tracking.outputs import REPEAT_EDGE, SIZES
+from signserve.tracking.tuning import tuned
+
+
+@dataclass
+class Picture:
+    """A frame's pixels, and once a GPU has wanted a crop of them, their copy there."""
+
+    pixels: Pixels
+    uploaded: Any = None
+
+
+Look = tuple[Picture, Crop]
+Lookers = Mapping[str, Batched[Look, list[Floats]]]
+
+
+def lookers(files: Mapping[str, Path], provider: str, cache_dir: Path, *, bound: bool) -> Lookers:
+    """`bound` is the GPU's way. A CPU gains nothing from batches of crops, which only overflow its cache."""
+    result: dict[str, Batched[Look, list[Floats]]] = {}
+    for name, path in files.items():
+        source = tuned(name, path, provider)
+        if bound:
+            network = BoundNetwork(source, provider, cache_dir / f"tensorrt-{onnxruntime.__version__}-{name}")
+            cutter = Cutter(SIZES[name], provider, repeat_edge=name in REPEAT_EDGE)
+            result[name] = Batched(name, partial(_on_device, network, cutter), BATCH_SIZES[-1])
+        else:
+            result[name] = Batched(name, partial(_on_host, Network(source, provider), name))
+        # A first call sets up memory, which would otherwise delay the first stream.
+        result[name].run([(Picture(np.zeros((48, 64, 3), np.uint8)), whole_picture(64, 48))])
+    return result
+
+
+def _on_host(network: Network, name: str, looks: Sequence[Look]) -> list[list[Floats]]:
+    ((picture, crop),) = looks
+    cut = crop.cut(picture.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE)
+    return [[output[0] for output in network(cut[None])]]
+
+
+def _on_device(network: BoundNetwork, cutter: Cutter, looks: Sequence[Look]) -> list[list[Floats]]:
+    def fill(inputs: Sequence[Any]) -> None:
+        for row, (picture, crop) in enumerate(looks):
+            if picture.uploaded is None:
+                picture.uploaded = cutter.upload(picture.pixels)
+            cutter.cut(picture.uploaded, crop, inputs[0], row)
+
+    return list(map(list, zip(*network.run(len(looks), fill), strict=True)))

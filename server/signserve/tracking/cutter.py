@@ -1,0 +1,62 @@
+"""Cuts crops on the device that the networks run on, so that a frame is uploaded once, as bytes."""
+
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from signserve.media.frame import Pixels
+from signserve.runtime.bound import device_of
+from signserve.runtime.library import onnxruntime
+from signserve.runtime.network import CPU, CUDA, open_session
+from signserve.tracking.crops import Crop
+
+
+class Cutter:
+    """Gives what `Crop.cut` does, to within rounding."""
+
+    def __init__(self, size: int, provider: str, *, repeat_edge: bool) -> None:
+        self._size, self._device = size, device_of(provider)
+        # Pictures come in any size, which TensorRT would build an engine for each of.
+        self._session = open_session(_graph(size, repeat_edge), CPU if provider == CPU else CUDA)
+
+    def upload(self, pixels: Pixels) -> Any:
+        return onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(pixels[None]), self._device, 0)
+
+    def cut(self, uploaded: Any, crop: Crop, batch: Any, row: int) -> None:
+        """Writes straight into a row of a network's input."""
+        size, (_, height, width, _) = self._size, uploaded.shape()
+        matrix = crop.to_source(size).T * (2 / width, 2 / height)  # GridSample counts from −1 to 1
+        matrix[2] += (1 / width - 1, 1 / height - 1)
+        values, binding = np.ascontiguousarray(matrix, np.float32), self._session.io_binding()
+        binding.bind_ortvalue_input("picture", uploaded)
+        binding.bind_cpu_input("matrix", values)
+        address = batch.data_ptr() + row * size * size * 3
+        binding.bind_output("crop", self._device, 0, np.uint8, [1, size, size, 3], address)
+        self._session.run_with_iobinding(binding)
+
+
+def _graph(size: int, repeat_edge: bool) -> bytes:
+    y, x = np.mgrid[:size, :size]
+    places = np.stack([x, y, np.ones_like(x)], -1)[None, ..., None].astype(np.float32)
+    node = helper.make_node
+    nodes = [
+        # Not a MatMul, which a GPU may do in TF32 and so miss by a third of a pixel.
+        node("Mul", ["places", "matrix"], ["terms"]),
+        node("ReduceSum", ["terms", "axis"], ["grid"], keepdims=0),
+        node("Cast", ["picture"], ["floats"], to=TensorProto.FLOAT),
+        node("Transpose", ["floats"], ["planes"], perm=[0, 3, 1, 2]),
+        node("GridSample", ["planes", "grid"], ["sampled"], padding_mode="border" if repeat_edge else "zeros"),
+        node("Transpose", ["sampled"], ["interleaved"], perm=[0, 2, 3, 1]),
+        node("Round", ["interleaved"], ["rounded"]),
+        node("Cast", ["rounded"], ["crop"], to=TensorProto.UINT8),
+    ]
+    inputs = [
+        helper.make_tensor_value_info("picture", TensorProto.UINT8, [1, "height", "width", 3]),
+        helper.make_tensor_value_info("matrix", TensorProto.FLOAT, [3, 2]),
+    ]
+    crop = helper.make_tensor_value_info("crop", TensorProto.UINT8, [1, size, size, 3])
+    constants = [numpy_helper.from_array(places, "places"), numpy_helper.from_array(np.array([3], np.int64), "axis")]
+    graph = helper.make_graph(nodes, "cutter", inputs, [crop], constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    return bytes(model.SerializeToString())
