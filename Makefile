@@ -32,12 +32,12 @@ $(BIN)/python:
 
 .venv/serve.stamp: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing the server in .venv"
-	$(BIN)/python $(INSTALL) -c constraints.txt -e .
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[formats]'
 	@touch $@
 
 .venv/all.stamp: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing the server, training and test tools in .venv"
-	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[train,formats,dev]'
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[train,formats,ray,dev]'
 	@touch $@ .venv/serve.stamp
 
 # Google's runtime needs Python 3.12 or older and old numpy and protobuf, so it lives apart.

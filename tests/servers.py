@@ -2,16 +2,22 @@
 
 import json
 import re
+import shutil
+import socket
 import struct
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
+import psutil
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from signserve.keypoints.json_format import frame_parts, track_document
@@ -23,13 +29,20 @@ class Server:
     process: subprocess.Popen
     url: str
     http: httpx.Client
+    log: Path
+
+    def entries(self):
+        return [json.loads(line) for line in self.log.read_text().splitlines() if line.startswith("{")]
+
+    def memory_mb(self):
+        return psutil.Process(self.process.pid).memory_info().rss / 1e6
 
     @contextmanager
     def stream(self, query="vocabulary=wlasl100", **options):
         with connect(
-            f"{self.url.replace('http', 'ws')}/stream?{query}", proxy=None, max_queue=None, **options
-        ) as socket:
-            yield Stream(socket)
+            f"{self.url.replace('http', 'ws')}/stream?{query}", proxy=None, **{"max_queue": None, **options}
+        ) as connection:
+            yield Stream(connection)
 
     def metric(self, series):
         found = re.findall(
@@ -68,6 +81,12 @@ class Stream:
         self.until("flushed")
         return [message["gloss"] for message in self.of("final")]
 
+    def close_code(self):
+        try:
+            self.until("nothing")
+        except ConnectionClosed as closed:
+            return closed.rcvd.code
+
     def of(self, kind):
         return [message for message in self.messages if message["type"] == kind]
 
@@ -98,17 +117,17 @@ def eventually(condition, seconds=60):
 
 
 @contextmanager
-def serve(*flags, python=sys.executable, port=0, **options):
-    with tempfile.TemporaryDirectory() as folder, (log := Path(folder) / "log").open("w") as file:
+def serve(*flags, python=sys.executable, port=0, verify=True, **options):
+    with tempfile.TemporaryDirectory() as folder, (log := Path(folder) / "log").open("a") as file:
         command = [python, "-m", "signserve", "serve", "--port", port, *flags]
         process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file, **options)
         try:
             eventually(lambda: "Open " in log.read_text() or process.poll() is not None, 300)
             assert process.poll() is None, log.read_text()
             url = re.search(r"Open (\S+)", log.read_text())[1]
-            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+            with httpx.Client(base_url=url, timeout=60, trust_env=False, verify=verify) as http:
                 http.get("/readyz").raise_for_status()
-                yield Server(process, url, http)
+                yield Server(process, url, http, log)
         finally:
             process.terminate()
             process.wait(30)
@@ -119,3 +138,26 @@ def run(*arguments, python=sys.executable, **options):
     return subprocess.run(
         list(map(str, [python, "-m", "signserve", *arguments])), capture_output=True, text=True, **options
     )
+
+
+@contextmanager
+def web_server(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as httpd:
+        threading.Thread(target=httpd.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{httpd.server_port}"
+        finally:
+            httpd.shutdown()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+# Runs a command in a network of its own, which has loopback and no route out.
+ALONE = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+def can_be_alone():
+    return bool(shutil.which("unshare")) and subprocess.run([*ALONE, "true"], capture_output=True).returncode == 0

@@ -1,6 +1,7 @@
 """The package as a user gets it: in a new environment outside the checkout, with no extras."""
 
 import json
+import re
 import subprocess
 import sys
 import venv
@@ -34,4 +35,7 @@ def test_a_plain_install_recognises_a_clip_without_torch(source, clip, tmp_path)
     with serve(*flags, python=python, cwd=tmp_path) as server:
         assert server.predict(clip).json()["gloss"] == "family"
         assert server.http.get("/").is_success and server.http.get("/web/page.js").is_success
+        if sys.platform == "linux":  # a slim container has neither
+            libraries = Path(f"/proc/{server.process.pid}/maps").read_text()
+            assert not re.search(r" /(usr/)?lib\S*/lib(GL|avcodec)", libraries)
     assert "`train` extra" in run("train", tmp_path, "--out", "run", python=python, cwd=tmp_path).stderr

@@ -18,7 +18,7 @@ def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH) -> Any:
     try:
         text = content if isinstance(content, str) else content.decode(json.detect_encoding(content), "surrogatepass")
         utf8 = text.encode(errors="surrogatepass")
-        _check_shape(utf8, max_depth)
+        check_shape(utf8, max_depth)
         try:
             return from_json(utf8)
         except ValueError:  # several times slower, but it takes half surrogates, and words its errors well
@@ -29,7 +29,7 @@ def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH) -> Any:
         raise SignserveError("bad_json", f"The JSON cannot be read: {error}.") from error
 
 
-def _check_shape(utf8: bytes, max_depth: int) -> None:
+def check_shape(utf8: bytes, max_depth: int) -> None:
     marks = utf8.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_ONE_KIND, _ALL_ELSE).replace(b'""', b"")
     brackets = b"".join(marks.split(b'"', 1 << 16)[::2])  # without those in strings
     lists = brackets.count(b"[")

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.staticfiles import StaticFiles
 
 from signserve import __version__
 from signserve.api import access, clips, pages, recordings, status, stream, vocabularies
@@ -46,7 +45,7 @@ def create_app(settings: Settings, books: Books | None = None) -> FastAPI:
     app.state.context = context
     for module in (clips, recordings, stream, vocabularies, status, access, pages):
         app.include_router(module.router)
-    app.mount("/web", StaticFiles(directory=pages.WEB))
+    app.mount("/web", pages.WebFiles(directory=pages.WEB))
     app.add_middleware(Gate, context=context)
     if settings.allow_origin:
         app.add_middleware(

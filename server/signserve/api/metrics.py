@@ -43,10 +43,13 @@ class Metrics:
         # A series that exists from the start gives a rate from its first event.
         for series, values in (
             (self.captions, ("partial", "final")),
-            (self.streams_rejected, ("full",)),
+            (self.streams_rejected, ("full", "internal")),
         ):
             for value in values:
                 series.labels(value)
+        for route in ("/predict", "/caption", "/vocabularies/{name}/examples"):
+            for status in (500, 503, 507):
+                self.requests.labels(route, status)
 
     def batch_ran(self, name: str, batch_size: int) -> None:
         self.batch_size.labels(name).observe(batch_size)

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.responses import PlainTextResponse
 
 from signserve.api.access import KEY, KEY_OR_TOKEN
 from signserve.api.context import RESTARTING, Shared
@@ -39,7 +38,7 @@ async def readiness(context: Shared) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@router.get("/metrics", response_class=PlainTextResponse, dependencies=KEY)
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}, dependencies=KEY)
 def metrics(context: Shared) -> Response:
     """Prometheus series."""
     content = context.bookkeeper.exposition() if context.bookkeeper else generate_latest(context.metrics.registry)

@@ -1,11 +1,12 @@
 """The routes for choosing and teaching signs. Those that are not `async` run on a thread, as they touch the disk."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from signserve.api import uploads
 from signserve.api.access import KEY, KEY_OR_TOKEN
 from signserve.api.context import Shared
 from signserve.api.uploads import Upload
+from signserve.jsontext import check_shape
 from signserve.recognition.vocabularies import clean_gloss
 from signserve.runtime.steps import Steps
 from signserve.schemas import GlossChoice, TaughtExample, Vocabulary, VocabularyList
@@ -26,7 +27,11 @@ def get_vocabulary(context: Shared, name: str, model: str | None = None) -> Voca
     return catalogue.vocabulary(catalogue.any_model(model), name)
 
 
-@router.put("/{name}", dependencies=KEY)
+async def _not_too_deep(request: Request, context: Shared) -> None:
+    check_shape(await request.body(), context.settings.max_json_depth)
+
+
+@router.put("/{name}", dependencies=[*KEY, Depends(_not_too_deep)])
 def put_vocabulary(context: Shared, name: str, choice: GlossChoice, model: str | None = None) -> Vocabulary:
     """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
     catalogue = context.engine.catalogue

@@ -10,6 +10,7 @@ from av.video.reformatter import VideoReformatter
 
 from signserve.errors import SignserveError
 from signserve.media.frame import LONGEST_SIDE, Frame, Pacer
+from signserve.media.truncation import EBML, is_cut_off
 
 # FFmpeg also opens playlists and scripts that name other files or addresses. These hold their own pictures.
 _CONTAINERS = "mov,mp4,m4a,3gp,3g2,mj2,matroska,webm,avi,gif,ogg,flv,mpegts,mpeg,asf,yuv4mpegpipe"
@@ -33,11 +34,13 @@ def _open(file: IO[bytes], max_pixels: int) -> InputContainer:
     file.seek(0)
     if not start:
         raise SignserveError("empty_file", f"The file is empty. {_ACCEPTED}", 400)
+    if is_cut_off(file):
+        raise SignserveError("damaged_video", "The video is cut off before its end. Save or upload it again.")
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "max_pixels": str(max_pixels)}
     try:
         return av.open(_Nameless(file), "r", container_options=options, options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
-        if start[4:8] == b"ftyp" or start.startswith(b"\x1a\x45\xdf\xa3"):
+        if start[4:8] == b"ftyp" or start.startswith(EBML):
             raise SignserveError(
                 "damaged_video", "The video is cut off or damaged. Save or upload it again."
             ) from error

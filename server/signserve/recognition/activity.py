@@ -9,7 +9,7 @@ import numpy as np
 
 from signserve.keypoints import skeleton
 from signserve.keypoints.skeleton import BODY, KNUCKLE, REST_LINE, SHOULDERS, WRISTS, Points, as_points
-from signserve.keypoints.track import Floats, Keypoints
+from signserve.keypoints.track import Keypoints
 
 WINDOW_MS = 260  # movement is measured over this long, well clear of a tracker's jitter
 LEAST_MOVEMENT = 0.05  # shoulder widths in that time

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -17,6 +19,7 @@ MANIFEST, CARD = "manifest.json", "card.md"
 RUN_BUNDLE = "bundle"  # where a training run keeps its bundle
 
 
+N = TypeVar("N")
 M = TypeVar("M", bound=BaseManifest, covariant=True)
 
 
@@ -34,6 +37,20 @@ class Bundle(Generic[M]):
         if checksum(content) != self.manifest.checksums.get(name):
             raise _damaged(self.folder, f"{name} does not match its checksum")
         return content
+
+    def load(self, name: str, kind: Callable[[bytes, str], N], provider: str) -> N:
+        """One of its networks."""
+        with self.blamed_for(f"{name} cannot be loaded"):
+            return kind(self.read(name), provider)
+
+    @contextmanager
+    def blamed_for(self, fault: str) -> Iterator[None]:
+        try:
+            yield
+        except SignserveError:
+            raise
+        except Exception as error:  # ONNX Runtime's own exceptions share no narrower base
+            raise _damaged(self.folder, f"{fault} ({' '.join(str(error).split()):.200})") from error
 
     @property
     def card(self) -> str:

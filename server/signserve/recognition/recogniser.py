@@ -1,6 +1,6 @@
 """Runs a bundle on signs, one layer at a time, so that an early exit really skips the later layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,11 +33,23 @@ class Answer:
 class Recogniser:
     def __init__(self, bundle: Bundle[Manifest], provider: str = CPU) -> None:
         self.bundle, self.manifest, self.provider = bundle, bundle.manifest, provider
-        kind = Network if provider == CPU else BoundNetwork
-        self.networks: dict[str, Network | BoundNetwork] = {
-            name: kind(bundle.read(name), provider) for name in self.manifest.networks
-        }
+        kind: Callable[[bytes, str], Network | BoundNetwork] = Network if provider == CPU else BoundNetwork
+        self.networks = {name: bundle.load(name, kind, provider) for name in self.manifest.networks}
         self.depth = len(self.manifest.layers)
+        with bundle.blamed_for("its networks do not fit its manifest"):
+            self._try_out()
+
+    def _try_out(self) -> None:
+        """So that a fault shows at start-up, and not at some request."""
+        points = np.linspace(-1, 1, 4 * 52 * 2, dtype=np.float32).reshape(4, 52, 2) ** 3
+        batch = self.prepare([Sign(points, np.full((2, 2), 0.5, np.float32), 0, 120)])
+        if any(logits.shape != (1, len(self.manifest.classes)) for logits, _ in self.every_layer(batch)):
+            raise ValueError("the number of classes differs")
+        for mode in ("confidence", "patience"):
+            if not np.isfinite(
+                self.recognise(batch, Scorer(self.manifest, self.manifest.glosses), mode)[0].confidences
+            ).all():
+                raise ValueError("a confidence is not a number")
 
     def prepare(self, signs: Sequence[Sign]) -> Views:
         return views(SignTable(signs), self.manifest.features)

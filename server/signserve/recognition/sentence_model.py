@@ -28,7 +28,7 @@ def square(pixels: Pixels, side: int, place: tuple[float, float] = (0.5, 0.5)) -
 class SentenceModel:
     def __init__(self, bundle: Bundle[SentenceManifest], provider: str = CPU) -> None:
         self.bundle, self.manifest, self.provider = bundle, bundle.manifest, provider
-        self.networks = {name: Network(bundle.read(name), provider) for name in self.manifest.networks}
+        self.networks = {name: bundle.load(name, Network, provider) for name in self.manifest.networks}
         self.depth = len(self.manifest.layers)
 
 

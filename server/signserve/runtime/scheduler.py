@@ -17,6 +17,7 @@ from typing import Any
 
 from signserve.runtime.steps import Batched, Call, Steps
 
+_LONGEST_LINGER_S = 0.015  # for a batch to fill while a core is idle
 _TURN_S = 0.1  # the longest that other jobs, all together, go without a step
 
 
@@ -38,11 +39,13 @@ class Scheduler:
 
     def __init__(self, cores: int, batch_wait_s: float, on_batch: Callable[[str, int], None]) -> None:
         self._cores, self._batch_wait_s, self._on_batch = cores, batch_wait_s, on_batch
+        self._linger_s = min(batch_wait_s, _LONGEST_LINGER_S)
         self._changed = threading.Condition(threading.Lock())
         self._urgent: deque[Job] = deque()
         self._other: deque[Job] = deque()
         self._calls: dict[Batched[Any, Any], list[Job]] = {}
-        self._tempo: dict[Batched[Any, Any], tuple[float, float]] = {}  # the last urgent call's time, and the usual gap
+        # For each kind of call, the time of the last urgent one, and the usual gap between them.
+        self._tempo: dict[Batched[Any, Any], tuple[float, float]] = {}
         self._busy = self._busy_with_other = 0
         self._turn_s = 0.0
         self._closed = False
@@ -91,11 +94,8 @@ class Scheduler:
         if self._busy - self._busy_with_other >= self._cores or self._closed:
             return None
         for batched, jobs in self._calls.items():
-            if (
-                len(jobs) >= batched.most
-                or now - jobs[0].since_s >= self._batch_wait_s
-                or not self._worth_waiting(batched)
-            ):
+            waited_s = now - jobs[0].since_s
+            if len(jobs) >= batched.most or waited_s >= self._batch_wait_s or not self._may_grow(batched, waited_s):
                 taken, self._calls[batched] = jobs[: batched.most], jobs[batched.most :]
                 if not self._calls[batched]:
                     del self._calls[batched]
@@ -110,10 +110,11 @@ class Scheduler:
     def _until_due(self) -> float | None:
         if not self._calls or self._busy - self._busy_with_other >= self._cores:
             return None
-        return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._batch_wait_s - perf_counter(), 0)
+        return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._linger_s - perf_counter(), 0)
 
-    def _worth_waiting(self, batched: Batched[Any, Any]) -> bool:
-        return bool(self._urgent) or (batched.lingers and self._tempo.get(batched, (0, 1))[1] < self._batch_wait_s)
+    def _may_grow(self, batched: Batched[Any, Any], waited_s: float) -> bool:
+        _, usual_gap_s = self._tempo.get(batched, (0, 1))
+        return bool(self._urgent) or (batched.lingers and max(usual_gap_s, waited_s) < self._linger_s)
 
     def _advance(self, job: Job) -> None:
         """Runs a job up to a call that may be batched, or to its end. One that is not urgent takes a single step."""
@@ -150,7 +151,7 @@ class Scheduler:
         self._call(batched, jobs)
         for job in jobs:  # all go on here, so that their next calls meet in one batch too
             if job.urgent:
-                job.worked_s += perf_counter() - max(job.since_s, start - batched.lingers * self._batch_wait_s)
+                job.worked_s += perf_counter() - max(job.since_s, start - batched.lingers * self._linger_s)
                 self._advance(job)
         with self._changed:
             self._other.extend(job for job in jobs if not job.urgent)

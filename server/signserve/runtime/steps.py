@@ -14,7 +14,7 @@ Steps = Generator[Call | None, Any, T]
 
 @dataclass(frozen=True, eq=False)
 class Batched(Generic[Item, T]):
-    """`run` gives a result for each of up to `most` items. With `lingers`, a batch is worth waiting for on an idle core."""
+    """`run` gives a result for each of up to `most` items. With `lingers`, a batch is worth an idle core's wait."""
 
     name: str
     run: Callable[[Sequence[Item]], Sequence[T]]

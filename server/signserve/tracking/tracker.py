@@ -51,6 +51,7 @@ class Tracker:
         self._pose: Floats | None = None
         self._posed: _Posed | None = None
         self._hands: list[Hand | None] = [None, None]
+        self._missed = False  # the pose had an arm raised, and no hand was found on it
         self._last_ms, self._lowered_ms = -math.inf, [-math.inf, -math.inf]
         self._shoulder_line, self._shoulder_width = 0.0, 1.0
 
@@ -105,22 +106,28 @@ class Tracker:
         if self._pose is None or waited_ms < WATCH_INTERVALS_MS[followed]:
             return False
         changes, width = Changes(posed.thumbnail, frame.pixels), self._shoulder_width
+        if followed and self._missed and changes:
+            return True
         for hand, before in zip(self._hands, posed.hands, strict=True):
             for each in filter(None, (hand, before) if hand else ()):
                 changes.ignore(box_around(each.points[:, :2], 0.12 * width))
         return any(
-            changes.area(self._way_up(self._pose[arm, :2], len(frame.pixels))) > 0.035 * width**2
+            changes.area(self._way_up(self._pose, arm, len(frame.pixels))) > 0.035 * width**2
             for hand, arm, lowered_ms in zip(self._hands, _ARMS, self._lowered_ms, strict=True)
             if hand is None and frame.t_ms - lowered_ms > SETTLING_MS
         )
 
-    def _way_up(self, arm: Floats, height: int) -> Box:
-        """Where an idle hand would first be seen to move: round it, or where it would cross into signing space."""
-        width = self._shoulder_width
-        low, high = box_around(arm, 0.3 * width)
+    def _way_up(self, pose: Floats, arm: list[int], height: int) -> Box:
+        """Where an idle hand would be seen to move: round it and, if it is down, before the chest above it.
+
+        The pose only guesses at a hand that is hidden, so with no other to stir the picture, the whole chest counts.
+        """
+        width, hand = self._shoulder_width, pose[arm, :2]
+        low, high = box_around(hand if any(self._hands) else np.vstack([hand, pose[11:13, :2]]), 0.3 * width)
         line = min(self._shoulder_line + IDLE_LINE * width, height)
-        if arm[:, 1].mean() > line:
-            low[1], high[1] = line - 0.35 * width, line + 0.1 * width
+        if hand[:, 1].mean() > line:
+            low[1] = min(self._shoulder_line + (0.6 if any(self._hands) else 0.2) * width, line - 0.35 * width)
+        high[1] = min(high[1], line + 0.1 * width)
         return low, high
 
     def _find_pose(self, pixels: Pixels) -> Asking[None]:
@@ -155,7 +162,7 @@ class Tracker:
             self._hands = [None, None]
             return
         self._match_to_arms()
-        height, width = pixels.shape[:2]
+        (height, width), self._missed = pixels.shape[:2], False
         for side, arm in enumerate(_ARMS):
             wrist, little, index = self._pose[arm[:3], :2]
             rough = crop_from_arm(wrist, little, index, 0.9 * self._shoulder_width)
@@ -163,6 +170,7 @@ class Tracker:
             in_view = 0 < x < width and 0 < y < height + 0.1 * self._shoulder_width
             if self._hands[side] is None and in_view and self._depth(rough.centre) < IDLE_LINE:
                 self._hands[side] = yield from find_hand(rough, self._shoulder_line)
+                self._missed |= self._hands[side] is None and self._depth(rough.centre) < REST_LINE
         self._match_to_arms()
 
     def _match_to_arms(self) -> None:

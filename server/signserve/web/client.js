@@ -1,4 +1,5 @@
-// Talks to a signserve server. It touches no page, and depends on nothing.
+// Talks to a signserve server. It touches no page, and depends on nothing. Its exports are public.
+// A `token` is a text from POST /tokens, or a function that gives a new one whenever one is needed.
 
 /** A refusal by the server, with its `code`, or the code "offline". */
 export class ServerError extends Error {
@@ -16,8 +17,12 @@ function address(base, path, query) {
   return url;
 }
 
-async function request(url, options) {
-  const response = await fetch(url, options).catch(() => {
+const current = async (token) => (typeof token === "function" ? token() : token);
+
+async function request(url, { token, headers, ...options }) {
+  const secret = await current(token);
+  const authorization = secret ? { Authorization: `Bearer ${secret}` } : {};
+  const response = await fetch(url, { ...options, headers: { ...headers, ...authorization } }).catch(() => {
     throw new ServerError("offline", "The server cannot be reached. Check that it is running.");
   });
   if (response.ok) return response;
@@ -25,20 +30,23 @@ async function request(url, options) {
   throw new ServerError(error?.code ?? "failed", error?.message ?? `The server answered ${response.status}.`);
 }
 
-/** Calls a route, and gives its JSON. `body` is a Blob, or an object to send as JSON. */
-export async function call(base, method, path, { query, body } = {}) {
+/** Calls a route, and gives its JSON, or a Blob of any other answer. `body` is a Blob, or an object to send as JSON. */
+export async function call(base, method, path, { query, body, token } = {}) {
   const json = body !== undefined && !(body instanceof Blob);
   const response = await request(address(base, path, query), {
     method,
+    token,
     body: json ? JSON.stringify(body) : body,
     headers: json ? { "Content-Type": "application/json" } : {},
   });
-  return response.status === 204 ? null : response.json();
+  if (response.status === 204) return null;
+  return response.headers.get("Content-Type") === "application/json" ? response.json() : response.blob();
 }
 
 /** Captions a recording. `onProgress` is told the share that is done. */
-export async function captionFile(base, file, query, onProgress, signal) {
-  const response = await request(address(base, "caption", { ...query, progress: true }), { method: "POST", body: file, signal });
+export async function captionFile(base, file, { token, ...query } = {}, onProgress = () => {}, signal) {
+  const url = address(base, "caption", { ...query, progress: true });
+  const response = await request(url, { method: "POST", body: file, signal, token });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
@@ -63,10 +71,13 @@ const REFUSED = 1008;
 /**
  * Captions a <video> live. Each server message becomes an event of its type, with the message as `detail`;
  * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
+ * `options` are the stream's query options, and `token`.
  */
 export class CaptionStream extends EventTarget {
   #url;
+  #token;
   #video;
+  #attempt;
   #socket;
   #timer;
   #canvas = document.createElement("canvas");
@@ -75,8 +86,9 @@ export class CaptionStream extends EventTarget {
   #sentAt = 0;
   #encoding = false;
 
-  constructor(base, video, options = {}) {
+  constructor(base, video, { token, ...options } = {}) {
     super();
+    this.#token = token;
     this.#url = address(base, "stream", options);
     this.#url.protocol = this.#url.protocol.replace("http", "ws");
     this.#video = video;
@@ -85,20 +97,34 @@ export class CaptionStream extends EventTarget {
 
   close() {
     clearInterval(this.#timer);
+    this.#attempt = null;
+    if (!this.#socket) return;
     this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
   }
 
-  #connect() {
+  async #connect() {
+    const attempt = (this.#attempt = Symbol());
+    let token;
+    try {
+      token = await current(this.#token);
+    } catch (error) {
+      if (attempt !== this.#attempt) return;
+      if (error.code !== "unauthorized") return this.#retry();
+      return this.#receive({ type: "error", code: error.code, message: error.message, fatal: true });
+    }
+    if (attempt !== this.#attempt) return; // closed meanwhile
     this.#inFlight = [];
-    this.#socket = new WebSocket(this.#url);
+    this.#socket = new WebSocket(this.#url, token ? ["token", token] : []);
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     this.#socket.onclose = ({ code }) => (code === REFUSED ? this.close() : this.#retry());
   }
 
   #retry() {
     this.close();
-    this.#timer = setTimeout(() => this.#connect(), Math.min(LONGEST_RETRY_MS, 400 * 2 ** this.#failures++));
+    // By chance sooner or later, so that a restarted server does not get all its clients back at once.
+    const wait = Math.min(LONGEST_RETRY_MS, 400 * 2 ** this.#failures++) * (0.5 + Math.random() / 2);
+    this.#timer = setTimeout(() => this.#connect(), wait);
     this.dispatchEvent(new CustomEvent("lost"));
   }
 

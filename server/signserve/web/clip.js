@@ -1,7 +1,8 @@
 // A file that is dropped on the page, or chosen: it is captioned, and a video plays with its captions.
 
 import { captionFile } from "./client.js";
-import { $, SERVER, api, report, showGuesses } from "./dom.js";
+import { $, report, showGuesses } from "./dom.js";
+import { SERVER, api, credential } from "./server.js";
 import { choice } from "./vocabulary.js";
 
 const REASONS = {
@@ -45,7 +46,7 @@ async function recognise(file) {
   $("clip-progress").hidden = false;
   try {
     const onProgress = (share) => ($("clip-progress").value = share);
-    const { captions, text } = await captionFile(SERVER, file, { ...choice.query(), format: "vtt" }, onProgress, signal);
+    const { captions, text } = await captionFile(SERVER, file, { ...choice.query(), format: "vtt", token: credential }, onProgress, signal);
     const single = captions.length < 2 && file.size < SHORT_BYTES && choice.model?.task === "isolated";
     const alone = single ? await lookAsOneSign(file, signal) : null;
     signal.throwIfAborted();

@@ -1,6 +1,7 @@
 // The API's reference, drawn from its OpenAPI file, with a form to try each route.
 
-import { $, SERVER, api, element } from "./dom.js";
+import { $, element, save } from "./dom.js";
+import { SERVER, api, credential } from "./server.js";
 
 const { paths, components } = await api("GET", "openapi.json");
 
@@ -25,9 +26,10 @@ async function send(method, path, parameters, form) {
     if (place === "query" && values.get(name)) url.searchParams.set(name, values.get(name));
   }
   const headers = values.has("json") ? { "Content-Type": "application/json" } : {};
+  if (credential()) headers.Authorization = `Bearer ${credential()}`;
   const response = await fetch(url, { method, headers, body: values.get("file") ?? values.get("json") });
   const type = response.headers.get("Content-Type") ?? "";
-  if (type.includes("zip")) location.assign(url);
+  if (type.includes("zip")) save(await response.blob(), `${values.get("name")}.zip`);
   const text = type === "application/json" ? JSON.stringify(await response.json(), null, 2) : type.includes("zip") ? "" : await response.text();
   return `${response.status} ${response.statusText}\n${text}`;
 }
@@ -56,3 +58,4 @@ function route(method, path, { description = "", parameters = [], requestBody, r
 for (const [path, methods] of Object.entries(paths)) {
   for (const [method, operation] of Object.entries(methods)) $("routes").append(route(method.toUpperCase(), path, operation));
 }
+api("GET", "models"); // asks for the key, if the server wants one

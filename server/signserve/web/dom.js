@@ -1,9 +1,5 @@
 // Small pieces that the page's parts share. Text is only ever set as text, so a gloss cannot become markup.
 
-import { call } from "./client.js";
-
-export const SERVER = new URL("..", import.meta.url);
-export const api = (method, path, options) => call(SERVER, method, path, options);
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, properties, ...children) {
@@ -33,4 +29,10 @@ export function showGuesses(list, guesses) {
       element("span", {}, `${Math.round(100 * confidence)}%`),
     );
   list.replaceChildren(...guesses.map(row));
+}
+
+export function save(blob, name) {
+  const link = element("a", { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }

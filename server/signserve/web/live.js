@@ -2,7 +2,8 @@
 
 import { openCamera } from "./camera.js";
 import { CaptionStream } from "./client.js";
-import { $, SERVER, element, show, showGuesses } from "./dom.js";
+import { $, element, show, showGuesses } from "./dom.js";
+import { SERVER, streamToken } from "./server.js";
 import { drawSkeleton } from "./skeleton.js";
 import { choice } from "./vocabulary.js";
 
@@ -63,7 +64,7 @@ function connect() {
   stream?.close();
   if (!video.srcObject) return;
   setState("connecting");
-  stream = new CaptionStream(SERVER, video, { ...choice.query(), keypoints: true });
+  stream = new CaptionStream(SERVER, video, { ...choice.query(), keypoints: true, token: streamToken });
   const handlers = {
     ready: () => setState("live"),
     lost: () => setState("lost", "The connection to the server was lost. Trying again; check that it is running."),

@@ -1,6 +1,7 @@
 // Records examples of a sign, and manages the taught vocabulary.
 
-import { $, SERVER, api, element, report, show } from "./dom.js";
+import { $, element, report, save, show } from "./dom.js";
+import { api } from "./server.js";
 import { startCamera } from "./live.js";
 import { choice, choose } from "./vocabulary.js";
 
@@ -107,7 +108,6 @@ choice.addEventListener("change", () => {
   const next = (gloss) => counts.set(gloss, (counts.get(gloss) ?? 0) + 1).get(gloss);
   $("examples").replaceChildren(...examples.map((example) => exampleRow(example, next(example.gloss))));
   $("export").hidden = $("delete-vocabulary").hidden = read_only;
-  $("export").href = new URL(`vocabularies/${name}/export`, SERVER);
   if (!read_only) $("target").value = name;
   tell(problems.map((problem) => problem.message).join(" "), true);
   offerBeside();
@@ -132,6 +132,11 @@ $("delete-vocabulary").onclick = () =>
     await api("DELETE", `vocabularies/${name}`);
     await choose();
     tell(`Deleted “${name}”.`);
+  });
+$("export").onclick = () =>
+  attempt($("export"), async () => {
+    const { name } = choice.vocabulary;
+    save(await api("GET", `vocabularies/${name}/export`), `${name}.zip`);
   });
 $("import").onchange = ({ target }) =>
   attempt(target, async () => {

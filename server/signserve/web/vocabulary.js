@@ -1,6 +1,7 @@
 // The choice of model and vocabulary, and the searchable list of its signs.
 
-import { $, api, element, show } from "./dom.js";
+import { $, element, show } from "./dom.js";
+import { api } from "./server.js";
 
 const FIRST_CHOICE = "wlasl100";
 const ALL = "";

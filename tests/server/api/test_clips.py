@@ -1,12 +1,13 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 
 from signserve.keypoints.json_format import parse_track
 from tests import made_up
 from tests.servers import keypoint_file, serve
-from tests.videos import empty_room, encode, pictures_of
+from tests.videos import empty_room, encode, frames_of, pictures_of
 
 
 def without_timings(response):
@@ -40,11 +41,43 @@ def test_a_form_a_raw_body_and_the_clips_keypoints_get_one_answer(server, clip):
         lambda p: p[:, ::-1],
         lambda p: np.pad(p, ((200, 200), (0, 0), (0, 0))),
         lambda p: np.pad(p, ((120, 0), (0, 600), (0, 0))),
+        lambda p: p[: len(p) * 4 // 5],
     ],
-    ids=["left-handed", "portrait", "off centre"],
+    ids=["left-handed", "portrait", "off centre", "seated"],
 )
 def test_other_framings_give_the_same_gloss(server, clip, change):
     assert server.predict(encode([change(p) for p in pictures_of(clip, 15)], 15)).json()["gloss"] == "family"
+
+
+def test_4k(server, clip):
+    pictures = [cv2.resize(p, (2160 * p.shape[1] // len(p), 2160)) for p in pictures_of(clip, 10)]
+    assert server.predict(encode(pictures, 10)).json()["gloss"] == "family"
+
+
+@pytest.mark.parametrize(
+    "steps_ms", [[100], [67], [33], [17], [20, 40, 110, 33]], ids=["10", "15", "30", "60", "varying"]
+)
+def test_any_frame_rate_gives_the_same_gloss_and_times(server, clip, steps_ms):
+    frames, usual = frames_of(clip), server.predict(clip).json()
+    times = [t for t in np.cumsum([0, *steps_ms * 300]).tolist() if t <= frames[-1].t_ms]
+    pictures = [min(frames, key=lambda frame: abs(frame.t_ms - t)).pixels for t in times]
+    answer = server.predict(encode(pictures, container="matroska", times_ms=times)).json()
+    assert answer["gloss"] == "family"
+    assert (answer["start_ms"], answer["end_ms"]) == pytest.approx((usual["start_ms"], usual["end_ms"]), abs=200)
+
+
+def test_a_sign_outside_the_vocabulary_is_declined(server, clip):
+    server.http.put("/vocabularies/others", json={"glosses": ["book", "drink", "walk", "computer"]})
+    assert server.predict(clip, vocabulary="others").json()["reason"] == "unsure"
+    assert server.http.post("/caption?vocabulary=others", content=clip.read_bytes()).json()["captions"] == []
+    server.http.delete("/vocabularies/others")
+
+
+@pytest.mark.parametrize("route", ["/predict", "/caption"])
+def test_pose_files_are_read_or_refused_by_name(server, data, route):
+    answers = [server.http.post(route, content=path.read_bytes()) for path in (data / "formats").glob("*.pose")]
+    refusals = [answer.json()["error"] for answer in answers if not answer.is_success]
+    assert len(refusals) < len(answers) - 1 and all(each["code"] == "unsupported_layout" for each in refusals)
 
 
 def test_mirrored_puts_the_sides_right(server):

@@ -1,22 +1,18 @@
 import json
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from websockets.exceptions import ConnectionClosed
 
 from tests import made_up
 from tests.servers import camera, eventually, keypoints_message, picture_message, serve
-from tests.videos import empty_room, jpeg, pictures_of
+from tests.videos import empty_room, frames_of, jpeg, pictures_of
 
 ROOM = jpeg(empty_room()[0])
-
-
-def close_code(stream):
-    with pytest.raises(ConnectionClosed) as caught:
-        stream.until("nothing")
-    return caught.value.rcvd.code
 
 
 def test_pictures_are_captioned(server, clip, other_clip):
@@ -34,7 +30,7 @@ def test_pictures_are_captioned(server, clip, other_clip):
         assert finals[0]["alternatives"][0] == {"gloss": "family", "confidence": finals[0]["confidence"]}
         assert stream.of("ack")[-1]["dropped"] == 0
         stream.socket.send('{"type": "close"}')
-        assert close_code(stream) == 1000
+        assert stream.close_code() == 1000
 
 
 def test_echoed_keypoints_sent_back_give_the_same_caption(server, clip):
@@ -54,7 +50,7 @@ def test_close_finishes_the_sign_under_way(server):
             stream.ask(keypoints_message(frame))
         assert not stream.of("final")
         stream.socket.send('{"type": "close"}')
-        assert close_code(stream) == 1000 and len(stream.of("final")) == 1
+        assert stream.close_code() == 1000 and len(stream.of("final")) == 1
 
 
 @pytest.mark.parametrize(("level", "hint"), [(120, "no_person"), (5, "too_dark")])
@@ -131,26 +127,88 @@ def test_a_flood_drops_the_oldest_frames_and_counts_them(server, clip):
 )
 def test_a_refused_stream_says_why(server, query, options, code):
     with server.stream(query, **options) as stream:
-        assert (stream.first["code"], stream.first["fatal"], close_code(stream)) == (code, True, 1008)
+        assert (stream.first["code"], stream.first["fatal"], stream.close_code()) == (code, True, 1008)
 
 
 def test_limits_on_streams():
     with serve("--max-streams", 1, "--max-frame-bytes", 5000, "--max-idle-seconds", 2) as server:
         with server.stream() as first, server.stream() as second:
-            assert (second.first["code"], close_code(second)) == ("full", 1013)
-            assert (first.ask(bytes(6000))["code"], close_code(first)) == ("too_large", 1009)
+            assert (second.first["code"], second.close_code()) == ("full", 1013)
+            assert (first.ask(bytes(6000))["code"], first.close_code()) == ("too_large", 1009)
         eventually(lambda: server.metric("streams_active") == 0)
         with server.stream() as stream:
             assert stream.until("error")["code"] == "idle"
 
 
 def test_cut_connections_leave_nothing_behind(server, clip):
-    messages = camera(clip)
-    for n in range(20):
+    messages, memory = camera(clip), []
+    for n in range(500):
         with server.stream() as stream:
-            for message in messages[n : n + 3]:
-                stream.socket.send(message)
-            stream.socket.socket.shutdown(socket.SHUT_RDWR)
-    eventually(lambda: server.metric("streams_active") == server.metric("queue_depth") == 0)
+            stream.socket.send(messages[n % len(messages)])
+            if n % 10 == 0:
+                stream.until("ack")
+            if n % 2:  # the start of a frame of 60,000 bytes
+                stream.socket.socket.sendall(b"\x82\xfe\xea\x60" + bytes(30_000))
+                stream.socket.socket.shutdown(socket.SHUT_RDWR)
+        if n % 250 == 249:
+            eventually(lambda: server.metric("streams_active") == server.metric("queue_depth") == 0)
+            memory.append(server.memory_mb())
+    assert memory[1] < memory[0] + 10
     with server.stream() as stream:
         assert stream.play(messages) == ["family"] and stream.of("final")[0]["index"] == 0
+
+
+def test_a_client_that_floods_and_never_reads_harms_no_other(server, clip):
+    messages, before = camera(clip), server.memory_mb()
+    with server.stream(max_queue=1) as deaf, server.stream() as other, ThreadPoolExecutor() as pool:
+        flood = (picture_message(67 * n, messages[n % len(messages)][9:]) for n in range(4000))
+        flooding = pool.submit(lambda: [deaf.socket.send(message) for message in flood])
+        assert other.play(messages) == ["family"] and other.of("ack")[-1]["dropped"] == 0
+        flooding.result()
+        assert server.metric("queue_depth") <= 3 and server.memory_mb() < before + 50
+        deaf.socket.socket.shutdown(socket.SHUT_RDWR)
+
+
+def test_the_resolution_may_change_in_mid_sign(server, clip):
+    frames = frames_of(clip, 15)
+    pictures = [frame.pixels.repeat(2, 0).repeat(2, 1) if frame.t_ms > 1200 else frame.pixels for frame in frames]
+    with server.stream() as stream:
+        assert stream.play(map(picture_message, [frame.t_ms for frame in frames], pictures)) == ["family"]
+
+
+def test_a_stream_with_gaps_gives_the_same_caption(server, clip):
+    messages = camera(clip)
+    with server.stream() as whole, server.stream() as gappy:
+        assert whole.play(messages) == gappy.play(m for n, m in enumerate(messages) if n % 7 != 3) == ["family"]
+        assert gappy.of("final")[0]["start_ms"] == pytest.approx(whole.of("final")[0]["start_ms"], abs=200)
+
+
+def test_a_saturated_server_lowers_every_rate_alike_and_then_recovers(clip):
+    pictures = [message[9:] for message in camera(clip)]
+    with serve("--threads", 1) as server, ExitStack() as stack:
+        patient, *crowd = [stack.enter_context(server.stream()) for _ in range(41)]
+        start, n = time.monotonic(), 0
+        while server.metric("rate_share") > 0.6 or n < 30:
+            assert n < 600
+            time.sleep(max(start + n / 15 - time.monotonic(), 0))
+            for place, stream in enumerate(crowd):
+                stream.socket.send(picture_message(n * 1000 / 15, pictures[(n + place) % len(pictures)]))
+            n += 1
+        for stream in crowd:
+            stream.play([])
+            assert stream.of("rate")[-1]["fps"] < 10 and len(stream.of("ack")) + stream.of("ack")[-1]["dropped"] == n
+        assert patient.play(camera(clip)) == ["family"]
+        eventually(lambda: server.metric("rate_share") == 1)
+        crowd[0].ask(picture_message(1e6, ROOM))
+        assert crowd[0].until("rate")["fps"] == 15
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sigterm_gives_the_last_captions_and_1012(workers):
+    with serve("--workers", workers) as server, server.stream("min_confidence=0&early_exit=off") as stream:
+        for frame in made_up.signing(("wave", 800)):
+            stream.ask(keypoints_message(frame))
+        server.process.terminate()
+        assert stream.close_code() == 1012 and len(stream.of("final")) == 1
+        assert (stream.messages[-1]["code"], stream.messages[-1]["fatal"]) == ("restarting", True)
+        server.process.wait(30)

@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from signserve.bench.load import most_held
 from tests import made_up
 from tests.servers import camera, keypoint_file, run
 
@@ -59,3 +60,40 @@ def test_a_failed_start_gives_one_line(variables, cause):
 
 def test_a_port_in_use(server):
     assert "Choose another --port" in run("serve", "--port", server.url.rsplit(":", 1)[1], timeout=60).stderr
+
+
+def test_a_camera_is_captioned_in_the_terminal(clip, tmp_path):
+    result = run("caption", "--camera", clip, "--vocabulary", "wlasl100", "-o", tmp_path / "out.vtt")
+    assert (result.returncode, result.stdout) == (0, "family\n") and "family" in (tmp_path / "out.vtt").read_text()
+    absent = run("caption", "--camera", 57)
+    assert absent.returncode == 1 and "The camera 57 gives no picture" in absent.stderr
+    assert run("caption").returncode == run("caption", clip, "--camera", 0).returncode == 2
+
+
+def test_the_doctor_gives_the_provider_and_each_fault(tmp_path):
+    well = json.loads(run("doctor", "--json", "--device", "cpu").stdout)
+    assert all(check["ok"] for check in well.values())
+    assert well["provider"]["detail"] == "CPUExecutionProvider: the CPU was asked for"
+    (tmp_path / "vocabularies/mine").mkdir(parents=True)
+    (tmp_path / "vocabularies/mine/vocabulary.json").write_text("{")
+    ill = run("doctor", "--model", "absent", "--data-dir", tmp_path)
+    faults = [line for line in ill.stdout.splitlines() if line.startswith("FAULT")]
+    assert ill.returncode == 1 and "absent is neither" in faults[0] and "vocabulary.json is damaged" in faults[1]
+
+
+@pytest.mark.parametrize("flags", [[], ["--keypoints"]], ids=["cameras", "keypoints"])
+def test_bench_reports_what_streams_get(server, clip, tmp_path, flags):
+    # The bounds are so wide that nothing here depends on this machine's speed.
+    bounds = ["--max-p95-ms", 60_000, "--min-fps", 0, "--plot", tmp_path / "plot.png"]
+    before = server.metric("frames_total")
+    result = run("bench", clip, "--url", server.url, "--streams", 2, "--seconds", 3, "--json", *bounds, *flags)
+    (trial,) = json.loads(result.stdout)["trials"]
+    assert trial["streams"] == 2 and 0 < trial["p50_ms"] <= trial["p95_ms"] <= trial["p99_ms"]
+    answered = (server.metric("frames_total") - before) * (1 - trial["dropped_percent"] / 100)
+    assert trial["fps"] == pytest.approx(answered / 6, abs=0.06)
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("most", [0, 3, 12, 100])
+def test_bench_finds_the_most_streams_held(most):
+    assert 0.9 * most <= most_held(lambda count: count <= most) <= most

@@ -9,6 +9,7 @@ from signserve.errors import SignserveError
 from signserve.jsontext import load_json
 from signserve.keypoints.json_format import looks_like_json, parse_track, track_document
 from tests import made_up
+from tests.strategies import ANYTHING
 
 TRACK = made_up.track()
 
@@ -62,12 +63,6 @@ def test_a_refusal_names_the_cause(document, cause):
         parse_track(document)
 
 
-LEAVES = st.none() | st.booleans() | st.floats() | st.integers() | st.just(10**400) | st.text(max_size=3)
-ANYTHING = st.recursive(
-    LEAVES, lambda x: st.lists(x, max_size=5) | st.dictionaries(st.sampled_from("xyz"), x), max_leaves=6
-)
-
-
 @given(st.sampled_from(["width", "format_version", "frames", "t_ms", "pose", "point"]), ANYTHING)
 def test_any_value_anywhere_is_read_or_refused(where, value):
     document = track_document(made_up.track(fps=3))
@@ -81,3 +76,40 @@ def test_any_value_anywhere_is_read_or_refused(where, value):
         assert error.status == 422
     else:
         assert not np.isinf(track.points).any() and (np.diff(track.t_ms) > 0).all()
+
+
+@given(st.lists(st.none() | st.lists(st.floats(-1, 2, width=32), min_size=2, max_size=4), min_size=21, max_size=21))
+def test_lists_and_objects_are_read_alike(hand):
+    as_objects = [point and dict(zip(("x", "y", "z", "visibility"), point, strict=False)) for point in hand]
+    for points in (hand, [point and point[:2] for point in hand]):
+        lists, objects = (
+            parse_track({"width": 1, "height": 1, "frames": [{"t_ms": 0, "left_hand": each}]}).points[..., :2]
+            for each in (points, as_objects)
+        )
+        np.testing.assert_array_equal(lists, objects)
+
+
+def depth(value):
+    inner = value.values() if isinstance(value, dict) else value
+    return 1 + max(map(depth, inner), default=0) if isinstance(value, dict | list) else 0
+
+
+TRICKY = st.text('[]{}"\\a', max_size=5)
+
+
+@given(
+    st.recursive(TRICKY, lambda x: st.lists(x, max_size=3) | st.dictionaries(TRICKY, x, max_size=3)), st.integers(1, 4)
+)
+def test_json_is_refused_just_when_it_is_too_deep(value, most):
+    if depth(value) <= most:
+        assert load_json(json.dumps(value), most) == value
+    else:
+        with pytest.raises(SignserveError, match="nested too deeply"):
+            load_json(json.dumps(value), most)
+
+
+def test_a_small_file_that_would_take_much_memory_is_refused():
+    with pytest.raises(SignserveError, match="empty lists"):
+        load_json(b"[" + b"[]," * 100_000 + b"[]]")
+    with pytest.raises(SignserveError, match="over 250,000 frames"):
+        parse_track({"width": 1, "height": 1, "frames": [{"t_ms": 0}] * 250_001})

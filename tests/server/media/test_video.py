@@ -116,3 +116,15 @@ def test_every_untouched_original_is_read(data):
     originals = sorted((data / "wlasl/originals").glob("*.mp4"))
     assert "32955.mp4" in [path.name for path in originals]  # its metadata is not UTF-8
     assert all(len(frames_of(path, 15)) > 10 for path in originals)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "options"),
+    [("mp4", "libx264", {"movflags": "frag_keyframe+empty_moov"}), ("matroska", "libx264", {}), ("avi", "mpeg4", {})],
+)
+def test_a_file_that_is_cut_off_after_its_first_frames_is_refused(container, codec, options):
+    noise = list(np.random.default_rng(0).integers(256, size=(20, 64, 64, 3), dtype=np.uint8))
+    whole = encode(noise, container=container, codec=codec, options=options)
+    assert len(frames_of(whole)) == len(frames_of(whole + b"a phone's own trailer")) == 20
+    with pytest.raises(SignserveError, match="cut off"):
+        frames_of(whole[: len(whole) * 3 // 4])

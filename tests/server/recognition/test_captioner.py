@@ -9,6 +9,7 @@ from signserve.keypoints.skeleton import KNUCKLES
 from signserve.recognition.captioner import Captioner
 from signserve.recognition.captions import Caption, Pause
 from signserve.recognition.recogniser import Answer
+from signserve.runtime.steps import Batched, finish
 from tests.made_up import frame, signing
 
 
@@ -18,15 +19,18 @@ def purity(windows):
     return 0.7 - 2 * np.minimum(low, 1 - low)
 
 
-def events(frames, confidence=0.8, sure=0.9, fit=purity):
+def events(frames, confidence=0.8, sure=0.9, fit=purity, thrift=1):
     """Each event, with the time of the frame that caused it."""
 
-    def recognise(sign):
+    def recognise(signs):
+        (sign,) = signs
         gloss = "tap" if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else "wave"
-        return Answer([gloss], np.array([confidence(sign) if callable(confidence) else confidence]), 1)
+        return [Answer([gloss], np.array([confidence(sign) if callable(confidence) else confidence]), 1)]
 
-    captioner = Captioner(recognise, 0.3, fit=fit, sure=sure)
-    return [(each.t_ms, event) for each in frames for event in captioner.push(each)]
+    fits = fit and Batched("fit", lambda items: list(map(fit, items)))
+    captioner = Captioner(Batched("recognise", recognise), 0.3, fit=fits, sure=sure)
+    captioner.thrift = thrift
+    return [(each.t_ms, event) for each in frames for event in finish(captioner.push(each))]
 
 
 def finals(found):
@@ -98,3 +102,9 @@ def test_a_gap_in_the_frames_ends_a_sign():
 def test_without_a_fit_endless_movement_is_cut_into_bounded_pieces():
     found = finals(events(signing(*[("wave", 1000)] * 16), fit=None))
     assert len(found) == 3 and all(event.end_ms - event.start_ms < 5100 for _, event in found)
+
+
+def test_a_busy_server_looks_less_often_and_finds_the_same_signs():
+    frames = signing(("wave", 1200), ("tap", 1000), ("rest", 500), fps=10)
+    assert glosses(frames, thrift=1.8) == glosses(frames) == ["wave", "tap"]
+    assert len(events(frames, thrift=1.8)) < len(events(frames)) / 2

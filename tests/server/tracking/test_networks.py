@@ -1,4 +1,5 @@
 import os
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +7,10 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from signserve.errors import SignserveError
-from signserve.runtime.network import CPU
-from signserve.tracking.networks import ORIGINALS, fetch_originals, load_networks
+from signserve.runtime.network import Network
+from signserve.tracking.networks import ORIGINALS, fetch_originals, network_files
 from signserve.tracking.outputs import SIZES
+from tests.servers import web_server
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +23,7 @@ def originals(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def networks(originals, tmp_path_factory):
-    return load_networks(tmp_path_factory.mktemp("cache"), CPU, originals)
+    return {name: Network(path) for name, path in network_files(tmp_path_factory.mktemp("cache"), originals).items()}
 
 
 @pytest.mark.parametrize("name", ORIGINALS)
@@ -42,13 +44,13 @@ def test_a_converted_network_agrees_with_tensorflow_lite(name, originals, networ
 
 
 def test_a_damaged_cache_is_made_again_and_a_whole_one_needs_no_source(originals, tmp_path):
-    load_networks(tmp_path, CPU, originals)
+    network_files(tmp_path, originals)
     hand = next(tmp_path.rglob("hand.onnx"))
     whole = hand.read_bytes()
     hand.write_bytes(whole[:1000])
-    load_networks(tmp_path, CPU, originals)
+    network_files(tmp_path, originals)
     assert hand.read_bytes() == whole
-    assert load_networks(tmp_path, CPU, tmp_path / "nowhere").keys() == ORIGINALS.keys()
+    assert network_files(tmp_path, tmp_path / "nowhere").keys() == ORIGINALS.keys()
 
 
 def test_a_wrong_file_is_named(tmp_path):
@@ -64,7 +66,28 @@ def test_with_no_index_the_way_round_is_given(monkeypatch):
         fetch_originals()
 
 
+def test_an_interrupted_download_says_so_and_leaves_nothing_half_made(originals, tmp_path, monkeypatch):
+    class Index(BaseHTTPRequestHandler):
+        def do_GET(self):
+            wheel = "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl"
+            body = b"PK" * 500 if self.path.endswith(wheel) else f'<a href="/{wheel}">{wheel}</a>'.encode()
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Length", str(36_000_000 if self.path.endswith(wheel) else len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with web_server(Index) as url:
+        for name in [name for name in os.environ if name.startswith("PIP_")]:
+            monkeypatch.delenv(name)
+        for name, value in {"PIP_INDEX_URL": url, "PIP_CONFIG_FILE": os.devnull, "NO_PROXY": "127.0.0.1"}.items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(SignserveError, match=r"Could not download .* Try again"):
+            network_files(tmp_path)
+    assert not list(tmp_path.rglob("*.onnx")) and network_files(tmp_path, originals)["hand"].is_file()
+
+
 def test_an_unwritable_cache_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(SignserveError, match="--cache-dir"):
-        load_networks(tmp_path / "file", CPU)
+        network_files(tmp_path / "file")

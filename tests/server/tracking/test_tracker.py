@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 from signserve.keypoints.track import PARTS, Track
 from signserve.media.frame import Frame
 from signserve.runtime.network import CPU
+from signserve.tracking.batches import lookers
 from signserve.tracking.extractors import OnnxExtractor
-from signserve.tracking.networks import load_networks
+from signserve.tracking.networks import network_files
 from signserve_training.datasets.wlasl_keypoints import read_keypoint_table
 from tests.servers import serve
 from tests.videos import empty_room, pictures_of
@@ -16,10 +18,13 @@ from tests.videos import empty_room, pictures_of
 
 @pytest.fixture(scope="module")
 def follow(engine):
-    networks = load_networks(engine.settings.cache_dir, CPU)
+    networks = lookers(network_files(engine.settings.cache_dir), CPU, engine.settings.cache_dir, bound=False)
 
     def follow(pictures, calls=None):
-        extract = OnnxExtractor(networks, None if calls is None else lambda name, _: calls.update([name]))
+        def counted(batched):
+            return replace(batched, run=lambda looks: (calls.update([batched.name]), batched.run(looks))[1])
+
+        extract = OnnxExtractor(networks if calls is None else {name: counted(b) for name, b in networks.items()})
         return Track.of(extract(Frame(n * 1000 / 15, p, p.shape[1], p.shape[0])) for n, p in enumerate(pictures))
 
     return follow
@@ -76,7 +81,22 @@ def test_an_unchanged_picture_costs_little(clip, follow):
     for picture, network in ((empty_room()[0], "person"), (pictures_of(clip, 1)[0], "pose")):
         calls = Counter()
         follow([picture] * 45, calls)
-        assert 1 <= calls[network] <= 4
+        assert calls[network] == 1
+
+
+def test_a_held_hand_is_seldom_looked_at_again(clip, follow):
+    pictures, calls = pictures_of(clip, 15), Counter()
+    raised = np.flatnonzero(with_hands(follow(pictures)))
+    track = follow([pictures[raised[len(raised) // 2]]] * 45, calls)
+    assert with_hands(track).all() and calls["hand"] <= 18 and calls["pose"] == 1
+
+
+def test_the_face_moves_with_the_head_between_poses(clip, follow):
+    pictures, calls = pictures_of(clip, 15), Counter()
+    raised = np.flatnonzero(with_hands(follow(pictures)))
+    held = pictures[raised[len(raised) // 2]]
+    noses = follow([np.roll(held, 2 * n, 1) for n in range(6)], calls).points[:, 0, 0] * held.shape[1]
+    assert calls["pose"] == 1 and noses - noses[0] == pytest.approx([0, 2, 4, 6, 8, 10], abs=1)
 
 
 def test_googles_runtime_is_the_second_extractor(clip, require):

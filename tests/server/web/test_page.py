@@ -3,12 +3,16 @@
 import os
 import re
 import shutil
+import zipfile
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import eventually, serve
+from tests.servers import eventually, serve, web_server
 from tests.videos import encode, pictures_of
 
 expect.set_options(timeout=40_000)
@@ -17,7 +21,7 @@ DRAWN = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, ca
 
 
 @contextmanager
-def browse(url, *flags, **options):
+def browse(url, *flags, server_url=None, **options):
     names = [os.environ.get("SIGNSERVE_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -25,7 +29,10 @@ def browse(url, *flags, **options):
         )
         page, faults = browser.new_page(**options), []
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith((url, "blob:")) or faults.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.startswith((url, server_url or url, "blob:")) or faults.append(request.url),
+        )
         page.goto(url)
         yield page
         assert not faults
@@ -118,3 +125,37 @@ def test_the_reference_tries_a_route(server):
         route.locator("summary").click()
         route.get_by_role("button", name="Send").click()
         expect(route.locator("pre")).to_contain_text('"status": "ok"')
+
+
+def test_the_page_asks_for_the_key_and_streams_with_a_token(fake_camera, tmp_path):
+    with serve("--api-key", "sesame", "--data-dir", tmp_path) as server, browse(server.url, *fake_camera) as page:
+        server.http.put("/vocabularies/mine", json={"glosses": ["family"]}, headers={"Authorization": "Bearer sesame"})
+        for key in ("wrong", "sesame"):
+            page.get_by_label("API key").fill(key)
+            page.keyboard.press("Enter")
+            if key == "wrong":
+                expect(page.get_by_text("That key or token is wrong")).to_be_visible()
+        page.get_by_role("button", name="Start the camera").click()
+        expect(page.locator("#transcript")).to_contain_text("family")
+        assert any(entry.get("route") == "/tokens" for entry in server.entries())
+        page.locator("#vocabulary").select_option("mine")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export").click()
+        assert zipfile.ZipFile(download.value.path()).namelist() == ["vocabulary.json"]
+
+
+def test_the_pages_policy_stops_a_script_that_is_not_its_own(server):
+    with browse(server.url) as page:
+        page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
+        assert page.evaluate("typeof ran") == "undefined"
+
+
+def test_another_site_imports_the_client_as_the_example_does(fake_camera, tmp_path):
+    example = (Path(__file__).parents[3] / "examples/live.html").read_text()
+    with (
+        web_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site,
+        serve("--allow-origin", site) as server,
+    ):
+        (tmp_path / "index.html").write_text(example.replace("http://127.0.0.1:8000", server.url))
+        with browse(site, *fake_camera, server_url=server.url) as page:
+            expect(page.locator("p")).to_contain_text("family")

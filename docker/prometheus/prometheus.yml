@@ -1,0 +1,13 @@
+global:
+  scrape_interval: 5s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
+scrape_configs:
+  - job_name: signserve
+    authorization:
+      credentials_file: /run/secrets/api_key
+    # One address, however many workers or replicas are behind it: each answers with the totals of all.
+    static_configs:
+      - targets: ["signserve:8000"]

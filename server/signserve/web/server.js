@@ -1,0 +1,58 @@
+// This page's own server, and the API key that it may want. The key is held in memory alone.
+
+import { call } from "./client.js";
+import { $, element, show } from "./dom.js";
+
+export const SERVER = new URL("..", import.meta.url);
+const REFUSALS = ["unauthorized", "token_expired"];
+
+let secret = "";
+let asking;
+
+export const credential = () => secret;
+
+/** Calls a route. If the server wants a key, this waits until the user has given one that works. */
+export async function api(method, path, options) {
+  for (;;) {
+    try {
+      return await call(SERVER, method, path, { ...options, token: secret });
+    } catch (error) {
+      if (!REFUSALS.includes(error.code)) throw error;
+      await (asking ??= askForKey(error));
+    }
+  }
+}
+
+/** For a stream: a new token, or the one that the user gave in place of a key. */
+export async function streamToken() {
+  if (!secret) return null;
+  try {
+    return (await api("POST", "tokens")).token;
+  } catch (error) {
+    if (error.code === "needs_key") return secret;
+    throw error;
+  }
+}
+
+function askForKey(refusal) {
+  const input = element("input", { type: "password", required: true, autocomplete: "current-password", pattern: " *[!-~]+ *" });
+  const fault = element("p", { className: "failed", role: "alert" });
+  const form = element(
+    "form",
+    { className: "card sign-in" },
+    element("label", {}, "This server needs its API key, or a token", input),
+    element("button", { className: "primary" }, "Sign in"),
+    fault,
+  );
+  show(fault, secret && (refusal.code === "token_expired" ? "The token has expired." : "That key or token is wrong."));
+  $("top").after(form);
+  input.focus();
+  return new Promise((done) => {
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      [secret, asking] = [input.value.trim(), null];
+      form.remove();
+      done();
+    };
+  });
+}

@@ -1,0 +1,88 @@
+import threading
+from contextlib import closing
+
+import pytest
+
+from signserve.runtime.scheduler import Scheduler
+from signserve.runtime.steps import Batched
+
+
+@pytest.fixture
+def sizes():
+    return []
+
+
+@pytest.fixture
+def scheduler(sizes):
+    with closing(Scheduler(1, 60, lambda _, size: sizes.append(size))) as made:
+        yield made
+
+
+def together(scheduler, jobs):
+    """Submits (steps, urgent) pairs while the one core is taken, and gives their futures."""
+    began, go = threading.Event(), threading.Event()
+    scheduler.submit(Batched("hold", lambda _: [(began.set(), go.wait())])(None), urgent=True)
+    began.wait()
+    futures = [scheduler.submit(steps, urgent=urgent).future for steps, urgent in jobs]
+    go.set()
+    return futures
+
+
+def test_calls_that_wait_together_run_together_up_to_the_most(scheduler, sizes):
+    double = Batched("double", lambda items: [2 * item for item in items], most=4)
+    futures = together(scheduler, [(double(n), True) for n in range(10)])
+    assert [future.result(30) for future in futures] == list(range(0, 20, 2)) and sizes == [1, 4, 4, 2]
+
+
+def test_a_lone_call_does_not_wait_for_company(scheduler):
+    assert scheduler.submit(Batched("same", list, most=4, lingers=True)(7), urgent=True).future.result(30) == 7
+
+
+def test_the_wait_is_bounded_however_much_else_there_is_to_do():
+    order = []
+    rare, usual = Batched("rare", list, most=4), Batched("usual", list)
+    with closing(Scheduler(1, 0, lambda name, _: order.append(name))) as scheduler:
+        for future in together(scheduler, [(rare(0), True), *[(usual(0), True) for _ in range(3)]]):
+            future.result(30)
+    assert order == ["hold", "rare", "usual", "usual", "usual"]
+
+
+def test_a_fault_in_a_batch_fails_only_its_own_job(scheduler):
+    invert = Batched("invert", lambda items: [1 / item for item in items], most=4)
+    first, second, third = together(scheduler, [(invert(n), True) for n in (1, 0, 2)])
+    assert (first.result(30), third.result(30)) == (1, 0.5) and isinstance(second.exception(30), ZeroDivisionError)
+
+
+def test_frames_go_before_a_clip_which_still_gets_a_turn(scheduler):
+    order = []
+
+    def job(name, steps):
+        for _ in range(steps):
+            order.append(name)
+            yield None
+
+    for future in together(scheduler, [(job("clip", 50), False), *[(job("frame", 1), True) for _ in range(5)]]):
+        future.result(30)
+    assert order[0] == "clip" and order[-40:] == ["clip"] * 40
+
+
+def test_a_frame_does_not_wait_for_a_clips_long_step(scheduler):
+    began, done = threading.Event(), threading.Event()
+    clip = scheduler.submit(Batched("long", lambda _: [(began.set(), done.wait(30))[1]])(None), urgent=False)
+    began.wait()
+    scheduler.submit(Batched("frame", lambda _: [done.set()])(None), urgent=True)
+    assert clip.future.result(60)
+
+
+def test_a_cancelled_job_is_closed(scheduler):
+    began, closed = threading.Event(), threading.Event()
+
+    def endless():
+        try:
+            while True:
+                yield began.set()
+        finally:
+            closed.set()
+
+    job = scheduler.submit(endless(), urgent=False)
+    assert began.wait(30) and job.future.cancel() and closed.wait(30)

@@ -1,0 +1,79 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from signserve import client as module
+from signserve.client import Client, SignserveError
+from signserve.keypoints.json_format import frame_parts
+from tests import made_up
+from tests.servers import free_port, keypoint_file, serve
+from tests.videos import frames_of, jpeg
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url) as made:
+        yield made
+
+
+@pytest.mark.parametrize("name", ["predict.py", "live.py"])
+def test_the_examples(server, clip, name):
+    assert subprocess.check_output([sys.executable, EXAMPLES / name, clip, server.url], text=True) == "family\n"
+
+
+def test_a_file_is_a_path_its_bytes_or_open(client, clip):
+    with clip.open("rb") as file:
+        assert {
+            client.predict(each, vocabulary="wlasl100").gloss for each in (clip, str(clip), clip.read_bytes(), file)
+        } == {"family"}
+    assert [each.gloss for each in client.caption(clip, vocabulary="wlasl100", model=None).captions] == ["family"]
+
+
+def test_frames_are_arrays_pictures_or_keypoints(client, clip):
+    frames, document = frames_of(clip), client.keypoints(clip)
+    size = {"width": document["width"], "height": document["height"]}
+    for source in (
+        ((frame.t_ms, frame.pixels) for frame in frames),
+        ((frame.t_ms, jpeg(frame.pixels)) for frame in frames),
+        ((frame["t_ms"], frame | size) for frame in document["frames"]),
+    ):
+        captions = list(client.stream(source, vocabulary="wlasl100", partials=True))
+        assert captions[0].type == "partial" and [c.gloss for c in captions if c.type == "final"] == ["family"]
+
+
+def test_teaching_and_tokens_with_a_key(tmp_path):
+    frames = [(f.t_ms, {"width": 600, "height": 600, **frame_parts(f.points)}) for f in made_up.track().frames()]
+    with serve("--api-key", "sesame", "--data-dir", tmp_path) as server, Client(server.url, "sesame") as owner:
+        assert owner.set_vocabulary("mine", ["book"]).glosses == ["book"]
+        assert owner.teach("mine", "größe & co", keypoint_file(made_up.track())).gloss == "größe & co"
+        with Client(server.url, owner.token().token) as guest, Client(server.url) as stranger:
+            assert [each.gloss for each in guest.stream(frames, vocabulary="mine")] == ["größe & co"]
+            assert code_of(lambda: guest.set_vocabulary("mine")) == "needs_key"
+            assert code_of(lambda: list(stranger.stream(frames))) == "unauthorized"
+
+
+def code_of(attempt):
+    with pytest.raises(SignserveError) as caught:
+        attempt()
+    return caught.value.code
+
+
+def test_every_failure_is_the_one_exception(client):
+    assert code_of(lambda: client.predict(b"<html>")) == "unsupported_media"
+    assert code_of(lambda: list(client.stream([], vocabulary="absent"))) == "unknown_vocabulary"
+    for picture in (b"junk", np.zeros((4, 4))):
+        assert code_of(lambda: list(client.stream([(0, picture)]))) == "bad_frame"  # noqa: B023
+    with Client(f"http://127.0.0.1:{free_port()}") as nobody:
+        assert code_of(lambda: nobody.predict(b"x")) == code_of(lambda: list(nobody.stream([]))) == "offline"
+
+
+def test_the_public_names_stay_and_need_no_runtime():
+    released = "CaptionMessage Client Guess Prediction SignserveError TaughtExample Token Transcript Vocabulary camera"
+    assert set(released.split()) <= set(module.__all__)
+    check = "import sys, signserve.client; sys.exit(bool({'onnxruntime', 'fastapi', 'av'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
