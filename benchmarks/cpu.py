@@ -1,44 +1,71 @@
-"""CPU time of the whole of /predict, against decoding plus MediaPipe Holistic on the same clips, in one run.
+"""CPU time of the whole of /predict against decoding plus MediaPipe Holistic, and the accuracy of both.
 
-Ours is all that a real server's process spends while it answers, HTTP included, as its own metrics report it.
+Ours is all that a real server's process spends while it answers, HTTP included. The two take each clip in turn, so
+that a machine whose speed drifts treats them alike. Time is over --split's WLASL100 videos, and top-1 over all the
+validation and test signers' videos.
 """
 
 import json
-import re
 import subprocess
+from collections import defaultdict
 
-import httpx
+from benchmarks.timed_server import SERIES
+from benchmarks.wlasl import Server, arguments, percent, running_server, videos
 
-from benchmarks.wlasl import arguments, percent, running_server, wlasl100_videos
 
-
-def cpu_seconds(http: httpx.Client) -> float:
-    return float(re.findall(r"^process_cpu_seconds_total (\S+)", http.get("/metrics").text, re.MULTILINE)[0])
+def best(server: Server, content: bytes, vocabulary: str) -> str | None:
+    answer = server.http.post(
+        "/predict", params={"vocabulary": vocabulary, "min_confidence": 0}, files={"file": content}
+    )
+    gloss: str | None = answer.raise_for_status().json()["gloss"]
+    return gloss
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--peer", default=".venv-mediapipe/bin/python", help="a Python with the `mediapipe` extra")
     options = parser.parse_args()
-    paths, glosses = zip(*wlasl100_videos(options.data, options.split), strict=True)
-
-    with running_server(options.model) as http:
-        start, query = cpu_seconds(http), {"vocabulary": "wlasl100", "min_confidence": "0"}
-        ours = [
-            http.post("/predict", params=query, files={"file": path.read_bytes()}).json()["gloss"] for path in paths
-        ]
-        ours_s = cpu_seconds(http) - start
-
-    command = [options.peer, "-m", "benchmarks.holistic_peer", options.model, *map(str, paths)]
-    peer = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1])
-    print(f"{len(paths)} clips, {peer['frames']} frames")
-    for name, seconds, answers in (
-        ("decoding and Holistic on every frame", peer["every_frame_s"], None),
-        ("--extractor mediapipe", peer["extractor_s"], peer["glosses"]),
-        ("/predict with --extractor onnx", ours_s, ours),
+    timed, of_100 = videos(options.data, options.split), videos(options.data, "val") + videos(options.data, "test")
+    totals: dict[str, float] = defaultdict(float)
+    hits: dict[str, list[bool]] = defaultdict(list)
+    command = [options.peer, "-m", "benchmarks.holistic_peer"]
+    with (
+        running_server(options.model, "--device=cpu", module="benchmarks.timed_server") as server,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as peer,
     ):
-        top1 = f", top-1 {percent([a == g for a, g in zip(answers, glosses, strict=True)])}" if answers else ""
-        print(f"{name}: {1000 * seconds / peer['frames']:.1f} ms a frame, {peer['every_frame_s'] / seconds:.1f}×{top1}")
+        assert peer.stdin and peer.stdout
+        for clip in videos(options.data, "val", 2000) + videos(options.data, "test", 2000):
+            path, gloss = clip
+            print(json.dumps([str(path), clip in timed]), file=peer.stdin, flush=True)
+            theirs = json.loads(peer.stdout.readline())
+            if clip in timed:
+                networks_s, start_s = server.metric(SERIES), server.cpu_seconds()
+                best(server, path.read_bytes(), "wlasl100")
+                totals["ours_s"] += server.cpu_seconds() - start_s
+                totals["networks_s"] += server.metric(SERIES) - networks_s
+                for name in ("frames", "every_frame_s", "our_frames_s"):
+                    totals[name] += theirs[name]
+            ours = server.http.post("/keypoints", content=path.read_bytes()).content
+            for extractor, keypoints in (("onnx", ours), ("mediapipe", json.dumps(theirs["keypoints"]).encode())):
+                for vocabulary in ("", "wlasl100") if clip in of_100 else ("",):
+                    hit = best(server, keypoints, vocabulary) == gloss
+                    hits[f"{vocabulary or 'all signs'}, both splits, {extractor}"].append(hit)
+                    if vocabulary and clip in timed:
+                        hits[f"{vocabulary}, {options.split}, {extractor}"].append(hit)
+    print(f"{len(timed)} clips, {totals['frames']:.0f} frames")
+    for name, key in (
+        ("Holistic on every frame", "every_frame_s"),
+        ("on ours", "our_frames_s"),
+        ("/predict", "ours_s"),
+    ):
+        print(
+            f"{name}: {1000 * totals[key] / totals['frames']:.2f} ms a frame, {totals[key] / totals['ours_s']:.1f}× ours"
+        )
+    print(f"{totals['networks_s'] / totals['ours_s']:.0%} of ours is inside the networks")
+    for name, each in sorted(hits.items()):
+        print(f"top-1, {name}: {percent(each)} of {len(each)}")
 
 
 if __name__ == "__main__":

@@ -1,40 +1,43 @@
-"""The peer's side of `benchmarks.cpu`, run in the environment that has MediaPipe. Prints one JSON object."""
+"""The peer's side of `benchmarks.cpu`, run in the environment that has MediaPipe. A JSON line in, one out."""
 
 import json
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import av
+import numpy as np
 
-from signserve.schemas import Options
-from signserve.service.engine import Engine
-from signserve.service.settings import Settings
+from signserve.keypoints.json_format import track_document
+from signserve.keypoints.track import Track
+from signserve.media.frame import Frame
+from signserve.media.video import read_video
+from signserve.tracking.extractors import HolisticExtractor
+from signserve.tracking.tracker import FPS
+
+BLANK = np.zeros((64, 64, 3), np.uint8)  # a first frame, so that setting the graph up is left out of its time
 
 
-def main() -> None:
+def every_frame(path: str) -> dict[str, float]:
     from mediapipe.python.solutions.holistic import Holistic
 
-    model, *paths = sys.argv[1:]
-    every_frame_s, frames = 0.0, 0
-    for path in paths:
-        # Making Holistic's graph, once a clip, is left out of its time.
-        with Holistic(model_complexity=1) as holistic:
-            start = time.process_time()
-            with av.open(path, metadata_errors="ignore") as container:
-                for frame in container.decode(video=0):
-                    holistic.process(frame.to_ndarray(format="rgb24"))
-                    frames += 1
-            every_frame_s += time.process_time() - start
-    engine, start, glosses = Engine(Settings(model=[model], extractor="mediapipe")), time.process_time(), []
-    for path in paths:
-        with Path(path).open("rb") as file:
-            glosses.append(engine.predict(file, Options(vocabulary="wlasl100", min_confidence=0)).gloss)
-    extractor_s = time.process_time() - start
-    print(
-        json.dumps({"every_frame_s": every_frame_s, "frames": frames, "extractor_s": extractor_s, "glosses": glosses})
-    )
+    with Holistic(model_complexity=1) as holistic:
+        holistic.process(BLANK)
+        start = time.process_time()
+        with av.open(path, metadata_errors="ignore") as container:
+            frames = len([holistic.process(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)])
+        return {"frames": frames, "every_frame_s": time.process_time() - start}
+
+
+def our_frames(path: str) -> dict[str, object]:
+    """The keypoints are those of `--extractor mediapipe`."""
+    with closing(HolisticExtractor()) as extract, Path(path).open("rb") as file:
+        extract(Frame(-1, BLANK, 64, 64))
+        start, track = time.process_time(), Track.of(map(extract, read_video(file, FPS, 120, 1 << 24)))
+        return {"our_frames_s": time.process_time() - start, "keypoints": track_document(track)}
 
 
 if __name__ == "__main__":
-    main()
+    for path, timed in map(json.loads, sys.stdin):
+        print(json.dumps({**our_frames(path), **(every_frame(path) if timed else {})}), flush=True)

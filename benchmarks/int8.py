@@ -14,7 +14,7 @@ from time import thread_time
 import numpy as np
 import onnx
 
-from benchmarks.wlasl import arguments, wlasl100_videos
+from benchmarks.wlasl import arguments, videos
 from signserve.media.frame import Pixels
 from signserve.media.video import read_video
 from signserve.runtime.network import CPU, Network
@@ -29,9 +29,9 @@ ROUNDED = {"hand": (12, 46), "pose": (12, 46)}
 VIDEOS, CROPS = 40, 400
 
 
-def crops_of(videos: list[tuple[Path, str]], networks: dict[str, Network]) -> dict[str, list[Pixels]]:
+def crops_of(clips: list[tuple[Path, str]], networks: dict[str, Network]) -> dict[str, list[Pixels]]:
     found, rng = defaultdict(list), random.Random(0)
-    for path, _ in rng.sample(videos, VIDEOS):
+    for path, _ in rng.sample(clips, VIDEOS):
         tracker = Tracker()
         with path.open("rb") as file:
             for frame in read_video(file, FPS, 120, 1 << 24):
@@ -63,10 +63,10 @@ def main() -> None:
     options, files = parser.parse_args(), network_files(Settings().cache_dir)
     plain = {name: Network(path) for name, path in files.items()}
     if options.write:
-        crops = crops_of(wlasl100_videos(options.data, "train"), plain)
+        crops = crops_of(videos(options.data, "train"), plain)
         ranges = {name: ranges_of(simplified(name, files[name]), *span, crops[name]) for name, span in ROUNDED.items()}
         INT8_RANGES.write_text(json.dumps(ranges) + "\n")
-    for name, crops_ in crops_of(wlasl100_videos(options.data, options.split), plain).items():
+    for name, crops_ in crops_of(videos(options.data, options.split), plain).items():
         if name in (*ROUNDED, "hand_finder"):
             compare(name, crops_, plain[name], files[name])
 

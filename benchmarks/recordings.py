@@ -16,7 +16,7 @@ from pathlib import Path
 import av
 from PIL import Image, ImageOps
 
-from benchmarks.wlasl import arguments, running_server, wlasl100_videos
+from benchmarks.wlasl import arguments, running_server, videos
 from signserve.media.video import read_video
 
 FPS = 15
@@ -55,7 +55,7 @@ def main() -> None:
         )
     print(f"A server is ready in {ready_s:.1f} s, and idles at {float(idle[0]) / 1e6:.0f} MB", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        for video in record([path for path, _ in wlasl100_videos(options.data, options.split)], Path(folder)):
+        for video in record([path for path, _ in videos(options.data, options.split)], Path(folder)):
             out = video.with_suffix(".json")
             command = [
                 sys.executable,

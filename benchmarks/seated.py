@@ -8,7 +8,7 @@ from contextlib import closing
 
 import numpy as np
 
-from benchmarks.wlasl import arguments, percent, wlasl100_videos
+from benchmarks.wlasl import arguments, percent, videos
 from signserve.keypoints.sign import NoSignError, SignTable, find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Track
@@ -41,7 +41,7 @@ def main() -> None:
             return None
 
     results: dict[str, list[tuple[bool, bool]]] = {"every signing hand in view": [], "a hand in view": [], "all": []}
-    for path, gloss in wlasl100_videos(options.data, options.split):
+    for path, gloss in videos(options.data, options.split):
         with path.open("rb") as file:
             frames = list(read_video(file, FPS, settings.max_clip_seconds, settings.max_pixels))
         sign = find_sign(whole := track(frames))

@@ -5,11 +5,16 @@ import csv
 import math
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
+
+from signserve.protocol import stream_url
 
 
 def arguments(about: str | None) -> argparse.ArgumentParser:
@@ -20,12 +25,13 @@ def arguments(about: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def wlasl100_videos(data: Path, split: str) -> list[tuple[Path, str]]:
+def videos(data: Path, split: str, glosses: int = 100) -> list[tuple[Path, str]]:
+    """Of WLASL's first so many glosses, each with its own."""
     with (data / "clips.csv").open(encoding="utf-8", newline="") as file:
         return [
             (data / "videos" / f"{row['clip']}.mp4", row["gloss"])
             for row in csv.DictReader(file)
-            if row["has_video"] == "True" and row["signer_split"] == split and int(row["gloss_rank"]) < 100
+            if row["has_video"] == "True" and row["signer_split"] == split and int(row["gloss_rank"]) < glosses
         ]
 
 
@@ -35,13 +41,36 @@ def percent(hits: Sequence[bool]) -> str:
     return f"{100 * share:.1f} ± {100 * math.sqrt(share * (1 - share) / len(hits)):.1f}%"
 
 
+@dataclass(frozen=True)
+class Server:
+    url: str
+    http: httpx.Client
+    process: psutil.Process
+
+    @property
+    def stream_url(self) -> str:
+        return f"{stream_url(self.url)}?vocabulary=wlasl100"
+
+    def memory_mb(self) -> float:
+        return float(self.process.memory_info().rss / 1e6)
+
+    def cpu_seconds(self) -> float:
+        return float(sum(self.process.cpu_times()[:2]))
+
+    def metric(self, series: str) -> float:
+        lines = self.http.get("/metrics").text.splitlines()
+        return sum(float(line.rsplit(" ", 1)[1]) for line in lines if line.startswith(series))
+
+
 @contextmanager
-def running_server(model: str) -> Iterator[httpx.Client]:
-    command = [sys.executable, "-m", "signserve", "serve", "--port", "0", "--device", "cpu", "--model", model]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(line.split()[1] for line in server.stderr or () if line.startswith("Open "))
-            with httpx.Client(base_url=address, timeout=120, trust_env=False) as http:
-                yield http
-        finally:
-            server.terminate()
+def running_server(model: str, *flags: str, module: str = "signserve") -> Iterator[Server]:
+    """On a data folder of its own, unless `flags` name one. Its warnings and errors go to standard output."""
+    with tempfile.TemporaryDirectory() as data:
+        command = [sys.executable, "-m", module, "serve", "--port=0", "--log-level=warning", f"--data-dir={data}"]
+        with subprocess.Popen([*command, f"--model={model}", *flags], stderr=subprocess.PIPE, text=True) as server:
+            try:
+                url = next(line.split()[1] for line in server.stderr or () if line.startswith("Open "))
+                with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+                    yield Server(url, http, psutil.Process(server.pid))
+            finally:
+                server.terminate()

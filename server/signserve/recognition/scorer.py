@@ -9,6 +9,8 @@ from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats
 from signserve.recognition.manifest import Calibration, Manifest
 
+_HANDICAP = 0.1
+
 
 @dataclass(frozen=True)
 class Taught:
@@ -68,11 +70,16 @@ class Scorer:
         self._outside = np.where(owners < 0, manifest.outside_weight, 0).astype(np.float32)
         for example in taught:  # a trained sign that was taught under a new name must not count against it
             self._outside[np.flatnonzero(example.logits > manifest.scale * manifest.teaching.same_sign)] = 0
+        self._handicaps = np.where(owners >= 0, 0, np.where(self._outside > 0, _HANDICAP, np.inf)).astype(np.float32)
         self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
 
     def fit(self, logits: Floats, embeddings: Floats) -> Floats:
-        """Each sign's cosine to the nearest of the vocabulary's."""
-        result: Floats = self._with_taught(logits, embeddings)[:, self._columns].max(1) / self._scale
+        """Each sign's cosine to the nearest of the vocabulary's, or, less a handicap, to the nearest outside it.
+
+        So a sign from outside is taken whole and declined, and not cut into pieces that look like signs inside.
+        """
+        cosines = self._with_taught(logits, embeddings) / self._scale
+        result: Floats = (cosines - self._handicaps).max(1)
         return result
 
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
