@@ -60,9 +60,8 @@ def main() -> None:
         ("on ours", "our_frames_s"),
         ("/predict", "ours_s"),
     ):
-        print(
-            f"{name}: {1000 * totals[key] / totals['frames']:.2f} ms a frame, {totals[key] / totals['ours_s']:.1f}× ours"
-        )
+        frame_ms = 1000 * totals[key] / totals["frames"]
+        print(f"{name}: {frame_ms:.2f} ms a frame, {totals[key] / totals['ours_s']:.1f}× ours")
     print(f"{totals['networks_s'] / totals['ours_s']:.0%} of ours is inside the networks")
     for name, each in sorted(hits.items()):
         print(f"top-1, {name}: {percent(each)} of {len(each)}")

@@ -5,7 +5,6 @@ The videos are WLASL100 clips back to back, 640×480 at 15 fps; the long one is 
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -47,13 +46,9 @@ def record(paths: list[Path], folder: Path) -> list[Path]:
 def main() -> None:
     options = arguments(__doc__).parse_args()
     start = time.perf_counter()
-    with running_server(options.model) as http:
-        http.get("/readyz").raise_for_status()
-        ready_s, idle = (
-            time.perf_counter() - start,
-            re.findall(r"^process_resident_memory_bytes (\S+)", http.get("/metrics").text, re.M),
-        )
-    print(f"A server is ready in {ready_s:.1f} s, and idles at {float(idle[0]) / 1e6:.0f} MB", flush=True)
+    with running_server(options.model) as server:
+        server.http.get("/readyz").raise_for_status()
+        print(f"A server is ready in {time.perf_counter() - start:.1f} s, and idles at {server.memory_mb():.0f} MB")
     with tempfile.TemporaryDirectory() as folder:
         for video in record([path for path, _ in videos(options.data, options.split)], Path(folder)):
             out = video.with_suffix(".json")

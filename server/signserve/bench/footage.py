@@ -26,8 +26,11 @@ class Footage:
     t_ms: Floats
     frames: Sequence[bytes | str]
 
+    def frame(self, place_ms: float) -> bytes | str:
+        return self.frames[self.t_ms.searchsorted(place_ms % (self.t_ms[-1] + 1) + 1) - 1]
+
     def message(self, place_ms: float, t_ms: float) -> bytes | str:
-        frame = self.frames[self.t_ms.searchsorted(place_ms % (self.t_ms[-1] + 1) + 1) - 1]
+        frame = self.frame(place_ms)
         return picture_message(t_ms, frame) if isinstance(frame, bytes) else f'{{"t_ms":{t_ms!r},{frame}'
 
 

@@ -1,0 +1,54 @@
+"""Kills a server again and again while it is being taught. Exits with 1 if an acknowledged example is lost."""
+
+import random
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+
+from benchmarks.wlasl import Server, arguments, running_server, videos
+
+TEACHERS = 4
+
+
+def teach_until_killed(server: Server, example: bytes) -> list[str]:
+    ids = []
+    with suppress(httpx.TransportError):
+        while True:
+            answer = server.http.post("/vocabularies/mine/examples?gloss=x", content=example)
+            ids.append(answer.raise_for_status().json()["id"])
+    return ids
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--kills", type=int, default=50)
+    options, rng, acknowledged = parser.parse_args(), random.Random(0), set[str]()
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(TEACHERS) as pool:
+        with running_server(options.model, f"--data-dir={folder}") as server:
+            server.http.put("/vocabularies/mine", json={"glosses": []})
+            example = server.http.post(
+                "/keypoints", content=videos(options.data, options.split)[0][0].read_bytes()
+            ).content
+        for _ in range(options.kills):
+            with running_server(options.model, f"--data-dir={folder}") as server:
+                server.http.get(
+                    "/vocabularies/mine"
+                ).raise_for_status()  # so that the kill comes in teaching, not loading
+                teachers = [pool.submit(teach_until_killed, server, example) for _ in range(TEACHERS)]
+                time.sleep(rng.uniform(0.05, 0.25))
+                server.process.kill()
+                acknowledged.update(*(teacher.result() for teacher in teachers))
+        with running_server(options.model, f"--data-dir={folder}") as server:
+            vocabulary = server.http.get("/vocabularies/mine").json()
+    lost = acknowledged - {each["id"] for each in vocabulary["examples"]}
+    damaged = len(vocabulary["problems"])
+    print(f"{options.kills} kills: {len(acknowledged)} examples acknowledged, {len(lost)} lost, {damaged} damaged")
+    sys.exit(bool(lost or damaged) or not acknowledged)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""What each of a busy server's frame rates costs in accuracy and saves in CPU time, for cameras and for keypoints.
+
+The WLASL100 videos are played end to end, ten a stream, in a seeded order, as a 640×480 camera. The keypoints are those
+that the tracker found at the full rate, so they stand for a client that tracks for itself and sends fewer frames.
+"""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from time import thread_time
+
+from benchmarks.wlasl import arguments, videos
+from signserve.api.governor import SHARES
+from signserve.bench.footage import load_footage
+from signserve.keypoints.json_format import frame_parts
+from signserve.keypoints.track import Keypoints
+from signserve.runtime.steps import finish
+from signserve.schemas import Options
+from signserve.service.engine import Engine
+from signserve.service.live import LiveSession, Message, Picture
+from signserve.service.settings import Settings
+from signserve.tracking.tracker import FPS
+from signserve_training.sentences.scoring import errors
+
+CLIPS_A_STREAM = 10
+
+
+def play(engine: Engine, frames: Sequence[Picture | Message], share: float) -> tuple[list[str], list[Keypoints | None]]:
+    """The final glosses, and each frame's keypoints."""
+    session, heard, tracked = LiveSession(engine, Options(vocabulary="wlasl100")), [], []
+    session.economise(share)
+    for frame in frames:
+        heard += (session.pass_over(frame) or finish(session.push(frame))).messages
+        tracked.append(session.captioning.keypoints)
+    heard += finish(session.flush())
+    return [message["gloss"] for message in heard if message["type"] == "final"], tracked
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    engine, clips = Engine(Settings(model=[options.model], device="cpu")), videos(options.data, options.split)
+    random.Random(0).shuffle(clips)
+    wrong, cpu_s, video_s = defaultdict[tuple[str, int], int](int), defaultdict[tuple[str, int], float](float), 0.0
+    for start in range(0, len(clips), CLIPS_A_STREAM):
+        paths, said = zip(*clips[start : start + CLIPS_A_STREAM], strict=True)
+        footage, keypoints = load_footage(paths, None), list[Message]()
+        video_s += footage.t_ms[-1] / 1000
+        for share in SHARES:
+            fps = round(FPS * share)
+            times = [n * 1000 / fps for n in range(int(footage.t_ms[-1] * fps / 1000))]
+            pictures = [Picture(t_ms, jpeg) for t_ms in times if isinstance(jpeg := footage.frame(t_ms), bytes)]
+            for kind, frames in (("cameras", pictures), ("keypoints", keypoints)):
+                before, (glosses, tracked) = thread_time(), play(engine, frames, share)
+                cpu_s[kind, fps] += thread_time() - before
+                wrong[kind, fps] += errors(said, glosses)
+                if not keypoints:
+                    keypoints += (
+                        {"t_ms": k.t_ms, "width": 640, "height": 480, **frame_parts(k.points)} for k in tracked if k
+                    )
+    for (kind, fps), count in sorted(wrong.items()):
+        cost_ms = 1000 * cpu_s[kind, fps] / video_s
+        print(f"{kind} at {fps} fps: WER {count / len(clips):.1%}, {cost_ms:.0f} ms of CPU a second")
+
+
+if __name__ == "__main__":
+    main()
