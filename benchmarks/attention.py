@@ -48,7 +48,7 @@ def main() -> None:
             axes.plot(
                 *points[:1].T, "co", *points[1:].T, "c+", fillstyle="none", markersize=10, scalex=False, scaley=False
             )
-            served = http.post("/caption", content=video.path.read_bytes()).json()["captions"]
+            served = server.http.post("/caption", content=video.path.read_bytes()).json()["captions"]
             same += [caption["gloss"] for caption in served] == course.transcribe(sentence)
     figure.savefig(options.out / "attention.png", dpi=100)
     print(f"mean attention {torch.cat(near).mean():.2f} on face and hands, {torch.cat(elsewhere).mean():.2f} elsewhere")

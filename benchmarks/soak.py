@@ -124,9 +124,8 @@ def main() -> None:
     warm, window = round(WARM_UP * len(memory)), max(len(memory) // 20, 1)
     before, after = statistics.median(memory[warm - window : warm]), statistics.median(memory[-window:])
     print(f"{dict(done)}; {len(expected)} captions a round when idle; {left:.0f} streams or frames left over")
-    print(
-        f"{before:.0f} MB after the warm-up, {after:.0f} at the end ({after / before - 1:+.1%}), {max(memory):.0f} at most"
-    )
+    growth = f"{after / before - 1:+.1%}"
+    print(f"{before:.0f} MB after the warm-up, {after:.0f} at the end ({growth}), {max(memory):.0f} at most")
     sys.exit(after > 1.05 * before or bool(done["differing_rounds"] or left) or not expected)
 
 

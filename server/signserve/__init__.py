@@ -1,3 +1,3 @@
-"""Real-time sign recognition. The command line, the routes and the stored formats are public; modules are not."""
+"""Real-time sign recognition. Of the Python modules, `signserve.client` and `signserve.cluster` are public."""
 
 __version__ = "0.1.0"

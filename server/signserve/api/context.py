@@ -43,13 +43,16 @@ class Context:
         self.bookkeeper = Bookkeeper(self.metrics.registry, books) if books else None
         threads = settings.threads or usable_cores()
         self.scheduler = Scheduler(threads, settings.batch_wait_ms / 1000, self.metrics.batch_ran)
+        # Each file that is open holds a decoder's memory. Apart, so that a clip never queues behind long recordings.
+        self._open_clips, self._open_recordings = asyncio.Semaphore(2 * threads), asyncio.Semaphore(4 * threads)
         self.streams: set[OpenStream] = set()
         self.draining = False
         self._uploads = 0
 
-    async def for_clip(self, steps: Steps[T]) -> T:
+    async def for_clip(self, steps: Steps[T], *, long: bool = False) -> T:
         """Runs in the time that streams leave."""
-        result: T = await asyncio.wrap_future(self.scheduler.submit(steps, urgent=False).future)
+        async with self._open_recordings if long else self._open_clips:
+            result: T = await asyncio.wrap_future(self.scheduler.submit(steps, urgent=False).future)
         return result
 
     @contextmanager

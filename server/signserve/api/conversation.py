@@ -93,12 +93,13 @@ class Conversation:
 
     async def _work(self, session: LiveSession) -> None:
         ready = {
+            "type": "ready",
             "protocol": protocol.VERSION,
             "model": session.captioning.model.manifest.name,
             "fps": session.captioning.fps,
+            "max_frame_bytes": self._context.settings.max_frame_bytes,
         }
-        ready["max_frame_bytes"] = self._context.settings.max_frame_bytes
-        await send(self._socket, {"type": "ready", **ready}, *self._new_rate(session))
+        await send(self._socket, ready, *self._new_rate(session))
         while True:
             letter = await self._inbox.get()
             try:
@@ -147,9 +148,10 @@ class Conversation:
         else:
             job = self._context.scheduler.submit(steps, call, urgent=live or letter.kind == "restart")
             result, worked_s = await asyncio.wrap_future(job.future), job.worked_s
+        now_s = perf_counter()
+        waited_s = self._pace.waited_s(letter.arrived_s, worked_s, now_s)
         if live:
-            now_s = perf_counter()
-            self._context.governor.note(now_s - letter.arrived_s - worked_s, now_s)
+            self._context.governor.note(waited_s, now_s)
         return result
 
     def _new_rate(self, session: LiveSession) -> list[Message]:

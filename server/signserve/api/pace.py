@@ -16,6 +16,7 @@ class Pace:
     def __init__(self, now_s: float) -> None:
         self.impatient = False
         self._unanswered = 0
+        self._done_s, self._waited_s = now_s, 0.0
         self._credit_s, self._asked_s, self._last_ms = _CREDIT_S[1], now_s, 0.0
 
     def arrived(self) -> None:
@@ -24,6 +25,16 @@ class Pace:
 
     def answered(self) -> None:
         self._unanswered -= 1
+
+    def waited_s(self, arrived_s: float, worked_s: float, now_s: float) -> float:
+        """How long other streams kept a frame that is now done waiting.
+
+        Its time behind the stream's own last frame counts only as far as that one was kept waiting too. So a burst
+        from a poor network, or one client's huge pictures, does not pass for a busy server.
+        """
+        behind_s = max(self._done_s - arrived_s, 0)
+        self._done_s, self._waited_s = now_s, now_s - arrived_s - worked_s - max(behind_s - self._waited_s, 0)
+        return self._waited_s
 
     def is_live(self, t_ms: object, now_s: float) -> bool:
         """False while the stream's time runs ahead of the clock, as a replay's or a flood's does, and no camera's."""

@@ -61,7 +61,8 @@ async def _reports(context: Context, file: IO[bytes], options: Options) -> Async
     def report(share: float) -> None:
         loop.call_soon_threadsafe(shares.put_nowait, share)
 
-    work = asyncio.create_task(context.for_clip(caption_recording(context.engine, file, options, stopwatch, report)))
+    steps = caption_recording(context.engine, file, options, stopwatch, report)
+    work = asyncio.create_task(context.for_clip(steps, long=True))
     work.add_done_callback(lambda _: shares.put_nowait(None))
     try:
         while (share := await shares.get()) is not None:

@@ -27,7 +27,7 @@ class Footage:
     frames: Sequence[bytes | str]
 
     def frame(self, place_ms: float) -> bytes | str:
-        return self.frames[self.t_ms.searchsorted(place_ms % (self.t_ms[-1] + 1) + 1) - 1]
+        return self.frames[int(self.t_ms.searchsorted(place_ms % (self.t_ms[-1] + 1) + 1)) - 1]
 
     def message(self, place_ms: float, t_ms: float) -> bytes | str:
         frame = self.frame(place_ms)

@@ -94,8 +94,8 @@ class Scheduler:
         if self._busy - self._busy_with_other >= self._cores or self._closed:
             return None
         for batched, jobs in self._calls.items():
-            waited_s = now - jobs[0].since_s
-            if len(jobs) >= batched.most or waited_s >= self._batch_wait_s or not self._may_grow(batched, waited_s):
+            due = len(jobs) >= batched.most or now - jobs[0].since_s >= self._batch_wait_s
+            if due or not self._may_grow(batched, jobs[0], now):
                 taken, self._calls[batched] = jobs[: batched.most], jobs[batched.most :]
                 if not self._calls[batched]:
                     del self._calls[batched]
@@ -112,9 +112,10 @@ class Scheduler:
             return None
         return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._linger_s - perf_counter(), 0)
 
-    def _may_grow(self, batched: Batched[Any, Any], waited_s: float) -> bool:
+    def _may_grow(self, batched: Batched[Any, Any], first: Job, now: float) -> bool:
         _, usual_gap_s = self._tempo.get(batched, (0, 1))
-        return bool(self._urgent) or (batched.lingers and max(usual_gap_s, waited_s) < self._linger_s)
+        more_to_come = batched.lingers and first.urgent and max(usual_gap_s, now - first.since_s) < self._linger_s
+        return bool(self._urgent) or more_to_come
 
     def _advance(self, job: Job) -> None:
         """Runs a job up to a call that may be batched, or to its end. One that is not urgent takes a single step."""

@@ -44,3 +44,9 @@ def test_nobody_is_turned_away_until_the_lowest_rate_has_failed():
 def test_only_a_stream_that_keeps_to_the_clock_is_urgent(speed, live):
     pace = Pace(0)
     assert [pace.is_live(1000 * n / 15, n / 15 / speed) for n in range(100)][-50:] == [live] * 50
+
+
+def test_a_streams_own_backlog_is_not_the_servers():
+    slow, kept_waiting = Pace(0), Pace(0)  # a frame comes every 0.1 s, and one is done every 0.3 s
+    assert max(slow.waited_s(0.1 * n, 0.3, 0.3 * (n + 1)) for n in range(9)) == pytest.approx(0)
+    assert [kept_waiting.waited_s(0.1 * n, 0.01, 0.3 * (n + 1)) for n in range(3)] == pytest.approx([0.29, 0.49, 0.69])
