@@ -35,7 +35,7 @@ def main() -> None:
 
     figure, same, near, elsewhere = Figure((8, 3.3), layout="constrained"), 0, [], []
     panels: Any = figure.subplots(2, 5, subplot_kw={"xticks": [], "yticks": []})
-    with running_server(str(bundle.folder)) as http, torch.no_grad():
+    with running_server(str(bundle.folder)) as server, torch.no_grad():
         for sentence, axes in zip(corpus.sentences, panels.flat, strict=True):
             video, batch = sentence.content, make_batch([sentence.content], recipe)
             masks = run_on(course.model, batch).masks

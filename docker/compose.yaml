@@ -10,9 +10,8 @@ services:
     environment:
       SIGNSERVE_API_KEY: ${SIGNSERVE_API_KEY:?set it to a long random text}
     ports: ["127.0.0.1:8000:8000"]
-    volumes: ["vocabularies:/data"]
+    volumes: ["vocabularies:/data", /tmp] # large uploads are spooled there
     read_only: true
-    tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 30s
