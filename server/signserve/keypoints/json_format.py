@@ -31,6 +31,8 @@ def parse_track(document: Any, most_frames: int = MOST_FRAMES) -> Track:
     if not isinstance(document, dict) or not isinstance(document.get("frames"), list):
         raise _invalid('A keypoint file is an object with "width", "height" and a list of "frames".')
     version = document.get("format_version", FORMAT_VERSION)
+    if not _is_number(version):
+        raise _invalid('"format_version" must be a number, with no quotes round it.')
     if version != FORMAT_VERSION:
         message = f"The keypoint file has format_version {version!r:.20}; this release reads {FORMAT_VERSION}."
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.")

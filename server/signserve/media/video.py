@@ -109,7 +109,7 @@ def _upright(frame: av.VideoFrame, t_ms: float, pixel_aspect: float, reformatter
     width, height = max(round(frame.width * pixel_aspect), 1), frame.height
     scale = min(1, LONGEST_SIDE / max(width, height))
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    pixels = reformatter.reformat(frame, *size, "rgb24").to_ndarray()
+    pixels = reformatter.reformat(frame, *size, "rgb24", threads=1).to_ndarray()
     turns = round(frame.rotation / 90) % 4
     if turns % 2:
         width, height = height, width

@@ -1,6 +1,7 @@
 """Which of ONNX Runtime's providers to use, and why."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from typing import Literal
 
@@ -51,6 +52,7 @@ def choose_provider(device: Device) -> Provider:
     return Provider(TENSORRT, "TensorRT was asked for")
 
 
+@cache
 def _obstacle(provider: str) -> str | None:
     if provider not in onnxruntime.get_available_providers():
         return "the installed onnxruntime is the CPU build" if provider == CUDA else "this onnxruntime lacks it"

@@ -52,6 +52,7 @@ def test_encodings(encoding):
     [
         (rewritten(lambda xy: [600 * v for v in xy]), "look like pixels"),
         ({**track_document(TRACK), "format_version": 2}, "Upgrade"),
+        ({**track_document(TRACK), "format_version": "1"}, "no quotes"),
         ({**track_document(TRACK), "width": 0}, '"width"'),
         ({"width": 1, "height": 1, "frames": [{"t_ms": 0, "pose": [[0.5]]}]}, 'Frame 0: "pose" must be'),
         ({"width": 1, "height": 1, "frames": [{"t_ms": float("nan")}]}, "t_ms"),
