@@ -121,7 +121,8 @@ class Conversation:
         try:
             if letter.kind == "invalid":
                 raise letter.content
-            session.economise(self._share if self._pace.impatient else 1)
+            obeys = self._pace.step_s * session.captioning.fps * self._share > 0.9
+            session.economise(self._share if self._pace.impatient or obeys else 1, thin=self._pace.impatient)
             outcome = session.pass_over(letter.content) or await self._schedule(session.push(letter.content), letter)
         except SignserveError as error:
             self._pace.answered()
@@ -150,7 +151,7 @@ class Conversation:
             result, worked_s = await asyncio.wrap_future(job.future), job.worked_s
         now_s = perf_counter()
         waited_s = self._pace.waited_s(letter.arrived_s, worked_s, now_s)
-        if live:
+        if live and (worked_s or self._context.governor.wants_light_frames(now_s)):
             self._context.governor.note(waited_s, now_s)
         return result
 

@@ -3,7 +3,7 @@
 import math
 
 SHARES = tuple(fps / 15 for fps in (15, 12, 10, 8, 6))  # of the full rate
-_LATE_S, _CALM_S = 0.045, 0.005  # a frame's wait that is too long, and a mean wait that leaves room for more
+_LATE_S, _CALM_S = 0.045, 0.008  # a frame's wait that is too long, and a mean wait that leaves room for more
 _TOLERATED = 0.06  # the share of the time in which frames may be late
 _LOWER_AT_S, _FULL_AT_S = 0.06, 2.0  # of lateness beyond that
 _SETTLING_S = 0.25  # the frames that were queued before a cut are still late after it
@@ -29,6 +29,10 @@ class Governor:
     def is_full(self, now_s: float) -> bool:
         """Whether frames have been late for a while even at the lowest rate."""
         return self._lateness_s >= _FULL_AT_S and now_s - self._noted_s < _IDLE_S
+
+    def wants_light_frames(self, now_s: float) -> bool:
+        """Frames that needed no thread hardly wait, and would drown out those that do, if there are any."""
+        return now_s - self._noted_s > 0.05
 
     def note(self, waited_s: float, now_s: float) -> None:
         """A frame is done, and spent this long not being worked on."""

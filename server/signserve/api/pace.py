@@ -11,10 +11,11 @@ class Pace:
     """`impatient` is set once a frame has been sent with another unanswered.
 
     A client that never does so cannot build up lag, so it keeps all its frames whatever the rate.
+    `step_s` is the time between its last two frames that were used.
     """
 
     def __init__(self, now_s: float) -> None:
-        self.impatient = False
+        self.impatient, self.step_s = False, 0.0
         self._unanswered = 0
         self._done_s, self._waited_s = now_s, 0.0
         self._credit_s, self._asked_s, self._last_ms = _CREDIT_S[1], now_s, 0.0
@@ -39,7 +40,7 @@ class Pace:
     def is_live(self, t_ms: object, now_s: float) -> bool:
         """False while the stream's time runs ahead of the clock, as a replay's or a flood's does, and no camera's."""
         last_ms, self._last_ms = self._last_ms, float(t_ms) if is_time(t_ms) else self._last_ms
-        step_s = min(max((self._last_ms - last_ms) / 1000, _STEP_S[0]), _STEP_S[1])
-        credit_s = self._credit_s + now_s - self._asked_s - step_s / _SLACK
+        self.step_s = min(max((self._last_ms - last_ms) / 1000, _STEP_S[0]), _STEP_S[1])
+        credit_s = self._credit_s + now_s - self._asked_s - self.step_s / _SLACK
         self._credit_s, self._asked_s = min(max(credit_s, _CREDIT_S[0]), _CREDIT_S[1]), now_s
         return credit_s > 0

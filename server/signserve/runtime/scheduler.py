@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any
 
 from signserve.runtime.steps import Batched, Call, Steps
@@ -148,11 +148,12 @@ class Scheduler:
             self._tempo[batched] = job.since_s, gap_s + (min(job.since_s - last_s, 0.1) - gap_s) / 8
 
     def _run_batch(self, batched: Batched[Any, Any], jobs: list[Job]) -> None:
-        start = perf_counter()
+        now, cpu_s = perf_counter(), thread_time()
         self._call(batched, jobs)
+        cpu_s = thread_time() - cpu_s  # not the clock's time, much of which a busy server spends on Python's lock
         for job in jobs:  # all go on here, so that their next calls meet in one batch too
             if job.urgent:
-                job.worked_s += perf_counter() - max(job.since_s, start - batched.lingers * self._linger_s)
+                job.worked_s += cpu_s + min(now - job.since_s, batched.lingers * self._linger_s)
                 self._advance(job)
         with self._changed:
             self._other.extend(job for job in jobs if not job.urgent)

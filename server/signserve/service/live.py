@@ -49,11 +49,11 @@ class LiveSession:
         self._last_ms, self._hinter = float("-inf"), Hinter()
         self._pacer = Pacer(self.captioning.fps * self._share)
 
-    def economise(self, share: float) -> None:
-        """From now on, uses this share of the full rate."""
-        if share != self._share:
-            self._share, self._pacer.fps = share, self.captioning.fps * share
-            self.captioning.economise(share)
+    def economise(self, share: float, *, thin: bool = True) -> None:
+        """From now on, does the work of this share of the full rate. With `thin`, frames beyond it are passed over."""
+        self._share = share if thin else 1
+        self._pacer.fps = self.captioning.fps * self._share
+        self.captioning.economise(share)
 
     def pass_over(self, sent: Picture | Message) -> Outcome | None:
         """The outcome of a frame that comes sooner than is wanted, unread. Any other is for `push`."""

@@ -27,7 +27,7 @@ def test_a_hiccup_changes_nothing():
 
 def test_it_settles_on_the_highest_rate_that_can_be_kept_up_with():
     load = Load()
-    shares = load.run(120, lambda share: 0.07 if share > 0.7 else 0.004)
+    shares = load.run(120, lambda share: 0.07 if share > 0.7 else 0.006)
     assert shares[100] == SHARES[2] and shares.count(SHARES[2]) > 0.97 * len(shares)
     assert not load.governor.is_full(load.now_s) and load.run(8, lambda _: 0)[-1] == 1
 
