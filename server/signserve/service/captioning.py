@@ -21,6 +21,7 @@ from signserve.schemas import Options
 from signserve.service.catalogue import Catalogue
 from signserve.service.engine import Engine
 from signserve.service.stopwatch import Stopwatch
+from signserve.tracking.effort import FULL, SPARING
 from signserve.tracking.extractors import Extractor
 from signserve.tracking.tracker import FPS
 
@@ -48,11 +49,12 @@ class Captioning:
                 alternatives=options.top_k,
             )
         self._extractor: Extractor | None = None
-        self._pacer = Pacer(_KEYPOINT_FPS)
+        self._pacer, self._effort = Pacer(_KEYPOINT_FPS), FULL
         self.keypoints: Keypoints | None = None
 
     def economise(self, share: float) -> None:
         """At this share of `fps`, signs are looked for less often too: for keypoints, that is nearly all the work."""
+        self._effort = FULL if share >= 0.5 else SPARING
         if isinstance(self._captioner, Captioner):
             self._captioner.thrift = 1 / share**_THRIFT
 
@@ -69,7 +71,7 @@ class Captioning:
         if isinstance(frame, Frame):
             with stopwatch("track"):
                 self._extractor = self._extractor or self._engine.reader.new_extractor()
-                frame = yield from self._extractor.step(frame)
+                frame = yield from self._extractor.step(frame, self._effort)
         elif not self._pacer.wants(frame.t_ms):
             return None
         self.keypoints = replace(frame, points=unmirror(frame.points)) if self._mirrored else frame

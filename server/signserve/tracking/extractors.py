@@ -12,6 +12,7 @@ from signserve.media.frame import Frame
 from signserve.runtime.network import CPU
 from signserve.runtime.steps import Steps, finish
 from signserve.tracking.batches import Lookers, Picture, lookers
+from signserve.tracking.effort import FULL, Effort
 from signserve.tracking.networks import network_files
 from signserve.tracking.tracker import Tracker
 
@@ -22,7 +23,7 @@ class Extractor(ABC):
     """Follows one signer through one clip or stream."""
 
     @abstractmethod
-    def step(self, frame: Frame) -> Steps[Keypoints]: ...
+    def step(self, frame: Frame, effort: Effort = FULL) -> Steps[Keypoints]: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -35,7 +36,8 @@ class OnnxExtractor(Extractor):
     def __init__(self, networks: Lookers) -> None:
         self._networks, self._tracker = networks, Tracker()
 
-    def step(self, frame: Frame) -> Steps[Keypoints]:
+    def step(self, frame: Frame, effort: Effort = FULL) -> Steps[Keypoints]:
+        self._tracker.effort = effort
         asking, picture = self._tracker.step(frame), Picture(frame.pixels)
         try:
             name, crop = next(asking)
@@ -59,7 +61,7 @@ class HolisticExtractor(Extractor):
         self._holistic = Holistic(model_complexity=1)
         self._lock = threading.Lock()  # a stream that is cut off may be closed in mid-frame
 
-    def step(self, frame: Frame) -> Steps[Keypoints]:
+    def step(self, frame: Frame, effort: Effort = FULL) -> Steps[Keypoints]:
         yield None
         with self._lock:
             result, points = self._holistic.process(frame.pixels), no_points()

@@ -7,12 +7,11 @@ import numpy as np
 from signserve.keypoints.track import Floats
 from signserve.media.frame import Pixels
 from signserve.tracking.crops import Asking, Crop, crop_around_hand, crop_from_finder
+from signserve.tracking.effort import Effort
 from signserve.tracking.flow import Glimpse
 from signserve.tracking.outputs import SIZES
 
 LEAST_PRESENCE = 0.3
-# Flow stands in for the network this long while no joint's surroundings differ by more than so many grey levels.
-_CARRIED = ((140, 16), (420, 5))
 
 
 @dataclass(frozen=True)
@@ -24,18 +23,22 @@ class Hand:
     unseen_ms: float = 0
 
 
-def find_hand(rough: Crop, shoulder_line: float) -> Asking[Hand | None]:
+def find_hand(rough: Crop, shoulder_line: float, effort: Effort) -> Asking[Hand | None]:
     (found,) = yield "hand_finder", rough
     crop = crop_from_finder(*rough.to_picture(found.reshape(2, 2), SIZES["hand_finder"]))
-    return (yield from _look(crop, shoulder_line))
+    return (yield from _look(crop, shoulder_line, effort))
 
 
-def follow_hand(hand: Hand, pixels: Pixels, elapsed_ms: float, shoulder_line: float) -> Asking[Hand | None]:
-    found = _carried(hand, pixels, hand.unseen_ms + elapsed_ms)
+def follow_hand(
+    hand: Hand, pixels: Pixels, elapsed_ms: float, shoulder_line: float, effort: Effort
+) -> Asking[Hand | None]:
+    found = _carried(hand, pixels, hand.unseen_ms + elapsed_ms, effort)
     if found is None:
         # A hand may stop as well as go on, so the crop leads it by less than its last movement, and grows with that.
         crop, lead = crop_around_hand(hand.points[:, :2]), 0.8 * elapsed_ms * hand.velocity
-        found = yield from _look(Crop(crop.centre + lead, crop.side + 0.7 * np.hypot(*lead), crop.up), shoulder_line)
+        found = yield from _look(
+            Crop(crop.centre + lead, crop.side + 0.7 * np.hypot(*lead), crop.up), shoulder_line, effort
+        )
         if found is None:
             return None
         xy = found.points[:, :2]
@@ -44,9 +47,9 @@ def follow_hand(hand: Hand, pixels: Pixels, elapsed_ms: float, shoulder_line: fl
     return replace(found, velocity=(found.points - hand.points)[:, :2].mean(0) / max(elapsed_ms, 1))
 
 
-def _carried(hand: Hand, pixels: Pixels, unseen_ms: float) -> Hand | None:
+def _carried(hand: Hand, pixels: Pixels, unseen_ms: float, effort: Effort) -> Hand | None:
     """The hand as optical flow has it, if it looks as it did."""
-    most_error = next((levels for longest_ms, levels in _CARRIED if unseen_ms <= longest_ms), None)
+    most_error = next((levels for longest_ms, levels in effort.carried if unseen_ms <= longest_ms), None)
     if hand.seen is None or most_error is None:
         return None
     glimpse, points = hand.seen
@@ -56,10 +59,10 @@ def _carried(hand: Hand, pixels: Pixels, unseen_ms: float) -> Hand | None:
     return replace(hand, points=np.column_stack([points[:, :2] + movement, points[:, 2]]), unseen_ms=unseen_ms)
 
 
-def _look(crop: Crop, shoulder_line: float) -> Asking[Hand | None]:
+def _look(crop: Crop, shoulder_line: float, effort: Effort) -> Asking[Hand | None]:
     raw, presence = yield "hand", crop
     # The light network often misses a hand against the face. Elsewhere, the full one finds little but ghosts.
-    if presence[0] < LEAST_PRESENCE and crop.centre[1] < shoulder_line:
+    if effort.full_network and presence[0] < LEAST_PRESENCE and crop.centre[1] < shoulder_line:
         raw, presence = yield "hand_full", crop
     if presence[0] < LEAST_PRESENCE:
         return None

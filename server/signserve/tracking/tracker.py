@@ -14,6 +14,7 @@ from signserve.keypoints.track import PARTS, Floats, Keypoints, no_points
 from signserve.media.frame import Frame, Pixels
 from signserve.tracking.changes import Box, Changes, box_around, thumbnail
 from signserve.tracking.crops import Asking, Crop, body_crop, crop_from_arm, whole_picture
+from signserve.tracking.effort import FULL
 from signserve.tracking.flow import Glimpse
 from signserve.tracking.hands import Hand, find_hand, follow_hand
 from signserve.tracking.outputs import nearest_person, pose_points
@@ -21,7 +22,6 @@ from signserve.tracking.outputs import nearest_person, pose_points
 FPS = 15  # the rate worth tracking at; faster sources are thinned to it
 REVISION = 2  # rises whenever the same frames would give other keypoints, so that caches are not reused
 
-WATCH_INTERVALS_MS = (120, 190, math.inf)  # between poses for an idle arm that moves, with 0, 1 and 2 hands followed
 REFRESH_MS = 1000  # between poses while anything moves
 STILL_MS = 4000  # and while nothing does
 SEARCH_MS = 250  # with nobody in view, while anything moves
@@ -44,6 +44,7 @@ class _Posed:
 
 class Tracker:
     def __init__(self) -> None:
+        self.effort = FULL
         self._forget((0, 0))
 
     def _forget(self, shape: tuple[int, ...]) -> None:
@@ -85,7 +86,7 @@ class Tracker:
         for side, hand in enumerate(self._hands):
             if hand is None or self._pose is None:
                 continue
-            self._hands[side] = yield from follow_hand(hand, frame.pixels, elapsed_ms, self._shoulder_line)
+            self._hands[side] = yield from follow_hand(hand, frame.pixels, elapsed_ms, self._shoulder_line, self.effort)
             if self._hands[side] is None:
                 floor = min(self._shoulder_line + REST_LINE * width, len(frame.pixels) - width / 8)
                 if hand.velocity[1] > 0 and hand.points[KNUCKLE, 1] + hand.velocity[1] * elapsed_ms > floor:
@@ -103,7 +104,7 @@ class Tracker:
         longest_ms = SEARCH_MS if self._pose is None else REFRESH_MS
         if waited_ms >= longest_ms:
             return bool(Changes(posed.thumbnail, frame.pixels))
-        if self._pose is None or waited_ms < WATCH_INTERVALS_MS[followed]:
+        if self._pose is None or waited_ms < self.effort.watch_ms[followed]:
             return False
         changes, width = Changes(posed.thumbnail, frame.pixels), self._shoulder_width
         if followed and self._missed and changes:
@@ -169,7 +170,7 @@ class Tracker:
             x, y = rough.centre
             in_view = 0 < x < width and 0 < y < height + 0.1 * self._shoulder_width
             if self._hands[side] is None and in_view and self._depth(rough.centre) < IDLE_LINE:
-                self._hands[side] = yield from find_hand(rough, self._shoulder_line)
+                self._hands[side] = yield from find_hand(rough, self._shoulder_line, self.effort)
                 self._missed |= self._hands[side] is None and self._depth(rough.centre) < REST_LINE
         self._match_to_arms()
 

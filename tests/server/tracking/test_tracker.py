@@ -8,7 +8,9 @@ import pytest
 from signserve.keypoints.track import PARTS, Track
 from signserve.media.frame import Frame
 from signserve.runtime.network import CPU
+from signserve.runtime.steps import finish
 from signserve.tracking.batches import lookers
+from signserve.tracking.effort import FULL, SPARING
 from signserve.tracking.extractors import OnnxExtractor
 from signserve.tracking.networks import network_files
 from signserve_training.datasets.wlasl_keypoints import read_keypoint_table
@@ -20,12 +22,13 @@ from tests.videos import empty_room, pictures_of
 def follow(engine):
     networks = lookers(network_files(engine.settings.cache_dir), CPU, engine.settings.cache_dir, bound=False)
 
-    def follow(pictures, calls=None):
+    def follow(pictures, calls=None, effort=FULL):
         def counted(batched):
             return replace(batched, run=lambda looks: (calls.update([batched.name]), batched.run(looks))[1])
 
         extract = OnnxExtractor(networks if calls is None else {name: counted(b) for name, b in networks.items()})
-        return Track.of(extract(Frame(n * 1000 / 15, p, p.shape[1], p.shape[0])) for n, p in enumerate(pictures))
+        frames = (Frame(n * 1000 / 15, p, p.shape[1], p.shape[0]) for n, p in enumerate(pictures))
+        return Track.of(finish(extract.step(frame, effort)) for frame in frames)
 
     return follow
 
@@ -89,6 +92,12 @@ def test_a_held_hand_is_seldom_looked_at_again(clip, follow):
     raised = np.flatnonzero(with_hands(follow(pictures)))
     track = follow([pictures[raised[len(raised) // 2]]] * 45, calls)
     assert with_hands(track).all() and calls["hand"] <= 18 and calls["pose"] == 1
+
+
+def test_a_sparing_tracker_asks_less_and_still_follows_the_hands(clip, follow):
+    pictures, full, sparing = pictures_of(clip, 15), Counter(), Counter()
+    assert with_hands(follow(pictures, sparing, SPARING)).sum() > 0.7 * with_hands(follow(pictures, full)).sum()
+    assert sparing.total() < full.total()
 
 
 def test_the_face_moves_with_the_head_between_poses(clip, follow):
