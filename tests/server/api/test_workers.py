@@ -16,9 +16,11 @@ def workers_of(server):
 def test_counters_are_the_sum_of_all_workers_and_outlive_one():
     with serve("--workers", 2) as server:
         server.http.headers["Connection"] = "close"  # so that any worker may answer
+        server.http.get("/readyz")  # uses up the connection that was kept, which may be to the worker that rests
         first, second = workers_of(server)
         for resting, total in ((first, 5), (second, 10)):
             resting.suspend()
+            eventually(lambda: resting.status() == psutil.STATUS_STOPPED)  # noqa: B023
             with ThreadPoolExecutor(5) as pool:
                 assert all(pool.map(lambda _: server.predict(keypoint_file(made_up.track())).is_success, range(5)))
             eventually(lambda: server.metric(PREDICTED) == total)  # noqa: B023
