@@ -81,7 +81,7 @@ def _tracker(settings: Settings) -> str:
         HolisticExtractor().close()
         return "MediaPipe's own runtime, on the CPU"
     provider, files = _usable_provider(settings).name, network_files(settings.cache_dir, settings.networks)
-    hand, times = lookers(files, provider, settings.cache_dir, bound=provider != CPU)["hand"], []
+    hand, times = lookers(files, provider, settings.cache_dir)["hand"], []
     for _ in range(9):
         start = perf_counter()
         finish(hand((Picture(np.zeros((480, 640, 3), np.uint8)), whole_picture(640, 480))))

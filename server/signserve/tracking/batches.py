@@ -12,7 +12,7 @@ from signserve.keypoints.track import Floats
 from signserve.media.frame import Pixels
 from signserve.runtime.bound import BATCH_SIZES, BoundNetwork
 from signserve.runtime.library import onnxruntime
-from signserve.runtime.network import Network
+from signserve.runtime.network import CPU, Network
 from signserve.runtime.steps import Batched
 from signserve.tracking.crops import Crop, whole_picture
 from signserve.tracking.cutter import Cutter
@@ -32,12 +32,12 @@ Look = tuple[Picture, Crop]
 Lookers = Mapping[str, Batched[Look, list[Floats]]]
 
 
-def lookers(files: Mapping[str, Path], provider: str, cache_dir: Path, *, bound: bool) -> Lookers:
-    """`bound` is the GPU's way. A CPU gains nothing from batches of crops, which only overflow its cache."""
+def lookers(files: Mapping[str, Path], provider: str, cache_dir: Path, *, bound: bool = False) -> Lookers:
+    """`bound` makes a CPU take the GPU's way. It gains nothing by it: batches of crops only overflow its cache."""
     result: dict[str, Batched[Look, list[Floats]]] = {}
     for name, path in files.items():
         source = tuned(name, path, provider)
-        if bound:
+        if bound or provider != CPU:
             network = BoundNetwork(source, provider, cache_dir / f"tensorrt-{onnxruntime.__version__}-{name}")
             cutter = Cutter(SIZES[name], provider, repeat_edge=name in REPEAT_EDGE)
             result[name] = Batched(name, partial(_on_device, network, cutter), BATCH_SIZES[-1])

@@ -9,7 +9,6 @@ from typing import Literal
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, Keypoints, no_points
 from signserve.media.frame import Frame
-from signserve.runtime.network import CPU
 from signserve.runtime.steps import Steps, finish
 from signserve.tracking.batches import Lookers, Picture, lookers
 from signserve.tracking.effort import FULL, Effort
@@ -82,5 +81,5 @@ def extractor_factory(
     if name == "mediapipe":
         HolisticExtractor().close()
         return HolisticExtractor
-    networks = lookers(network_files(cache_dir, originals), provider, cache_dir, bound=provider != CPU)
+    networks = lookers(network_files(cache_dir, originals), provider, cache_dir)
     return lambda: OnnxExtractor(networks)
