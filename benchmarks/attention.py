@@ -13,13 +13,13 @@ from matplotlib.figure import Figure
 from benchmarks.wlasl import running_server
 from signserve.recognition.sentence_model import CROP
 from signserve.service.settings import Settings
-from signserve_training.recipe import load_sentence_recipe
-from signserve_training.sentences.corpus import prepare_sentences
-from signserve_training.sentences.course import run_on
-from signserve_training.sentences.export import export
-from signserve_training.sentences.inputs import make_batch, ticked
-from signserve_training.sentences.runs import fit
-from signserve_training.sentences.videos import Video
+from signserve_training.continuous.corpus import prepare_sentences
+from signserve_training.continuous.export import export
+from signserve_training.continuous.inputs import make_batch, ticked
+from signserve_training.continuous.runs import fit
+from signserve_training.continuous.task import run_on
+from signserve_training.continuous.videos import Video
+from signserve_training.core.recipe import SentenceRecipe, load_recipe
 
 
 def main() -> None:
@@ -27,18 +27,19 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the PHOENIX-2014T folder, with videos/")
     parser.add_argument("--out", type=Path, default=Path("runs/narrow"))
     options = parser.parse_args()
-    recipe = load_sentence_recipe("vlt-narrow", name="narrow")
+    recipe = load_recipe("vlt-narrow", name="narrow")
+    assert isinstance(recipe, SentenceRecipe)
     corpus = prepare_sentences(options.data, recipe, Settings())
-    course = fit(corpus, options.data, recipe, options.out)
-    print("fit", scores := course.score(corpus.sentences))
-    bundle = export(course.model, corpus, recipe, {"train": scores}, options.out / "bundle")
+    task = fit(corpus, options.data, recipe, options.out)
+    print("fit", scores := task.score(corpus.sentences))
+    bundle = export(task.model, corpus, recipe, {"train": scores}, options.out / "bundle")
 
     figure, same, near, elsewhere = Figure((8, 3.3), layout="constrained"), 0, [], []
     panels: Any = figure.subplots(2, 5, subplot_kw={"xticks": [], "yticks": []})
     with running_server(str(bundle.folder)) as server, torch.no_grad():
         for sentence, axes in zip(corpus.sentences, panels.flat, strict=True):
             video, batch = sentence.content, make_batch([sentence.content], recipe)
-            masks = run_on(course.model, batch).masks
+            masks = run_on(task.model, batch).masks
             assert isinstance(video, Video) and masks is not None and batch.heatmaps is not None
             near.append(masks[batch.heatmaps > 0.5])
             elsewhere.append(masks[batch.heatmaps < 0.1])
@@ -49,7 +50,7 @@ def main() -> None:
                 *points[:1].T, "co", *points[1:].T, "c+", fillstyle="none", markersize=10, scalex=False, scaley=False
             )
             served = server.http.post("/caption", content=video.path.read_bytes()).json()["captions"]
-            same += [caption["gloss"] for caption in served] == course.transcribe(sentence)
+            same += [caption["gloss"] for caption in served] == task.transcribe(sentence)
     figure.savefig(options.out / "attention.png", dpi=100)
     print(f"mean attention {torch.cat(near).mean():.2f} on face and hands, {torch.cat(elsewhere).mean():.2f} elsewhere")
     print(f"the served bundle gives the same glosses for {same} of {len(corpus.sentences)} videos")

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 
 from signserve.service.settings import Settings
 from signserve_models.vlt.losses import sec_gaps
-from signserve_training.recipe import load_sentence_recipe
-from signserve_training.sentences.corpus import prepare_sentences
-from signserve_training.sentences.course import run_on
-from signserve_training.sentences.inputs import make_batch
-from signserve_training.sentences.runs import fit
+from signserve_training.continuous.corpus import prepare_sentences
+from signserve_training.continuous.inputs import make_batch
+from signserve_training.continuous.runs import fit
+from signserve_training.continuous.task import run_on
+from signserve_training.core.recipe import SentenceRecipe, load_recipe
 
 ROWS = {
     "whole": [],
@@ -33,10 +33,11 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
     options = parser.parse_args()
     for name in options.rows:
-        recipe = load_sentence_recipe("sentences", ROWS[name], name)
+        recipe = load_recipe("sentences", ROWS[name], name)
+        assert isinstance(recipe, SentenceRecipe)
         corpus = prepare_sentences(options.data, recipe, Settings())
-        course, test = fit(corpus, options.data, recipe, options.out / name), corpus.split("test")
-        print(name, "val", course.score(corpus.split("val")), "test", course.score(test), flush=True)
+        task, test = fit(corpus, options.data, recipe, options.out / name), corpus.split("test")
+        print(name, "val", task.score(corpus.split("val")), "test", task.score(test), flush=True)
         if name == "whole":
             gaps = []
             with torch.no_grad():
@@ -44,7 +45,7 @@ def main() -> None:
                     batch = make_batch([test[n].content for n in pair], recipe)
                     gaps += [
                         float(sec_gaps(*each).mean())
-                        for each in [run_on(course.model, batch, embed=True).embeddings]
+                        for each in [run_on(task.model, batch, embed=True).embeddings]
                         if each
                     ]
             figure = Figure((6, 1.7), layout="constrained")

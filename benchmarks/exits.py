@@ -16,8 +16,8 @@ from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve.schemas import ExitMode
 from signserve.service.settings import Settings
-from signserve_training.corpus import read_samples
-from signserve_training.datasets.detect import read_data_set
+from signserve_training.core.samples import read_samples
+from signserve_training.readers.detect import read_data_set
 
 
 def main() -> None:

@@ -17,10 +17,10 @@ from signserve.service.captioning import Captioning
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
-from signserve_training.corpus import read_samples
-from signserve_training.datasets.detect import read_data_set
-from signserve_training.sentences.scoring import errors
-from signserve_training.sentences.stitching import as_track, stitch
+from signserve_training.continuous.wer import errors
+from signserve_training.core.samples import read_samples
+from signserve_training.core.stitching import as_track, stitch
+from signserve_training.readers.detect import read_data_set
 
 FPS = 15
 DRAWS = 2

@@ -16,10 +16,10 @@ from signserve.keypoints.features import views
 from signserve.keypoints.rectification import rectify_abduction, rectify_flexion
 from signserve.keypoints.sign import SignTable
 from signserve.service.settings import Settings
-from signserve_training.corpus import prepare_corpus
-from signserve_training.datasets.detect import read_data_set
-from signserve_training.recipe import load_recipe
-from signserve_training.runs import Trained, fit
+from signserve_training.core.recipe import Recipe, load_recipe
+from signserve_training.isolated.corpus import prepare_corpus
+from signserve_training.isolated.runs import Trained, fit
+from signserve_training.readers.detect import read_data_set
 
 SMALL = ["features.frames=24", "model.feedforward=128", "training.epochs=10", "training.learning_rate=1e-3"]
 _NO_NOISE = "augmentation.noise=0"
@@ -85,12 +85,15 @@ def main() -> None:
     options = parser.parse_args()
     sizes = [] if options.full else SMALL
     recipe = load_recipe("siformer-paper", sizes)
+    assert isinstance(recipe, Recipe)
     corpus = prepare_corpus(read_data_set(options.data), recipe, Settings())
     options.out.mkdir(parents=True, exist_ok=True)
     draw_rectification(options.out / "rectification.png")
     print("| Table | Row | Paper | Here | Here, exits off | Clips that left early (Table 1) |\n" + "| --- " * 6 + "|")
     for number, (table, name, published, changes) in enumerate(ROWS):
-        trained = fit(corpus, options.data, load_recipe("siformer-paper", sizes + changes), options.out / str(number))
+        changed = load_recipe("siformer-paper", sizes + changes)
+        assert isinstance(changed, Recipe)
+        trained = fit(corpus, options.data, changed, options.out / str(number))
         (right, early), (whole, _) = score(trained, recipe.exits.patience), score(trained, 0)
         print(
             f"| {table} | {name} | {published} | {percent(right)} | {percent(whole)} | {sum(early)} of {len(early)} |",

@@ -20,7 +20,7 @@ from signserve.service.engine import Engine
 from signserve.service.live import LiveSession, Message, Picture
 from signserve.service.settings import Settings
 from signserve.tracking.tracker import FPS
-from signserve_training.sentences.scoring import errors
+from signserve_training.continuous.wer import errors
 
 CLIPS_A_STREAM = 10
 

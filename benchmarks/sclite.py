@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from signserve_training.sentences.scoring import score_files
+from signserve_training.continuous.wer import score_files
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,9 +13,9 @@ from signserve.recognition.bundle import open_bundle
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer, Taught
 from signserve.service.settings import Settings
-from signserve_training.corpus import Sample, read_samples
-from signserve_training.datasets.detect import read_data_set
-from signserve_training.evaluation import outcomes
+from signserve_training.core.samples import Sample, read_samples
+from signserve_training.isolated.evaluation import outcomes
+from signserve_training.readers.detect import read_data_set
 
 DRAWS = 10
 BESIDE = 20

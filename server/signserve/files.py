@@ -1,7 +1,6 @@
 """Writes that a crash cannot leave half done."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,18 +25,14 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 @contextmanager
 def building_folder(path: Path) -> Iterator[Path]:
-    """Yields an empty folder, which takes the place of `path` if the block ends without an error."""
+    """Yields an empty folder, which becomes `path` if the block ends without an error. It never replaces a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", suffix=".tmp", dir=path.parent) as workspace:
         draft = Path(workspace) / "new"
         draft.mkdir()
         yield draft
-        old = path.with_name(f".{path.name}.{uuid4().hex}.old")
-        if path.exists():
-            path.rename(old)
         draft.rename(path)
         sync_folder(path.parent)
-        shutil.rmtree(old, ignore_errors=True)
 
 
 def sync_folder(path: Path) -> None:

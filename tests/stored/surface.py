@@ -17,7 +17,7 @@ import signserve
 from signserve import client, cluster
 from signserve.cli.app import app
 from signserve.service.settings import Settings
-from signserve_training.recipe import RECIPES, Recipe, SentenceRecipe
+from signserve_training.core.recipe import RECIPES, Recipe, SentenceRecipe
 from tests import made_up
 from tests.servers import keypoint_file, keypoints_message, run, serve
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from signserve_training.checkpoint import load_checkpoint
+from signserve_training.core.checkpoint import load_checkpoint
 from tests import made_up
 from tests.servers import keypoint_file, run, serve
 from tests.stored.made_up_data import KINDS, sentence, write_sentences, write_signs

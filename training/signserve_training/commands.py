@@ -43,12 +43,14 @@ def train(
 ) -> None:
     """Train a model on labelled clips, and make a bundle and a report."""
     _need_extra()
-    from signserve_training import runs
-    from signserve_training.recipe import Recipe, load_any_recipe
-    from signserve_training.sentences import runs as sentence_runs
+    from signserve_training.continuous import runs as sentence_runs
+    from signserve_training.core.bundle_writer import check_replaceable
+    from signserve_training.core.recipe import Recipe, load_recipe
+    from signserve_training.isolated import runs
 
+    check_replaceable(out / RUN_BUNDLE)
     name = re.sub(r"[^a-z0-9_-]+", "-", out.resolve().name.lower()).strip("-")[:64] or "signs"
-    chosen, settings = load_any_recipe(recipe, changes or (), name), load_settings(extractor=extractor)
+    chosen, settings = load_recipe(recipe, changes or (), name), load_settings(extractor=extractor)
     if not isinstance(chosen, Recipe):
         _announce(sentence_runs.train_run(data, chosen, out, settings))
     elif bundle := runs.train_run(data, chosen, out, settings):
@@ -65,13 +67,15 @@ def export(
 ) -> None:
     """Make a bundle from a run's last checkpoint."""
     _need_extra()
-    from signserve_training import runs
-    from signserve_training.checkpoint import load_checkpoint
-    from signserve_training.recipe import Recipe
-    from signserve_training.sentences import runs as sentence_runs
+    from signserve_training.continuous import runs as sentence_runs
+    from signserve_training.core.bundle_writer import check_replaceable
+    from signserve_training.core.checkpoint import load_checkpoint
+    from signserve_training.core.recipe import Recipe
+    from signserve_training.isolated import runs
 
     checkpoint, settings = load_checkpoint(run), load_settings(extractor=extractor)
     recipe, data, out = checkpoint.progress.recipe, data or checkpoint.progress.data, out or run / RUN_BUNDLE
+    check_replaceable(out)
     if isinstance(recipe, Recipe):
         _announce(runs.export_run(checkpoint, recipe, data, out, settings))
     else:
@@ -86,23 +90,27 @@ def evaluate(
         Literal["train", "val", "test", "all"] | None, typer.Option(help="By default test, if the data has one.")
     ] = None,
     videos: Annotated[bool, typer.Option("--videos", help="Track the videos of a data set of keypoints.")] = False,
+    encoding: Annotated[str | None, typer.Option(help="Of the data's tables; by default it is detected.")] = None,
     early_exit: flags.EarlyExit = "auto",
     extractor: flags.Extractor = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a model on labelled clips."""
     _need_extra()
-    from signserve_training import evaluation
-    from signserve_training.corpus import read_samples
-    from signserve_training.datasets.detect import read_data_set
-    from signserve_training.recipe import Data
-    from signserve_training.sentences.runs import evaluate_bundle
+    from signserve_training.continuous.runs import evaluate_bundle
+    from signserve_training.core.recipe import Data
+    from signserve_training.core.samples import read_samples
+    from signserve_training.isolated import evaluation
+    from signserve_training.readers.detect import read_data_set
 
     recogniser = load_model(open_any_bundle(model), CPU)
     if not isinstance(recogniser, Recogniser):
-        score = evaluate_bundle(recogniser, data, split, early_exit != "off", load_settings(extractor=extractor))
+        score = evaluate_bundle(
+            recogniser, data, split, early_exit != "off", encoding, load_settings(extractor=extractor)
+        )
         return typer.echo(json.dumps(score)) if as_json else _print_scores(split or "test", score)
-    clips = read_data_set(data, Data.model_validate(recogniser.manifest.recipe.get("data", {}))).clips
+    options = Data.model_validate(recogniser.manifest.recipe.get("data", {})).model_copy(update={"encoding": encoding})
+    clips = read_data_set(data, options).clips
     split = split or ("test" if any(clip.split == "test" for clip in clips) else "all")
     clips = [clip for clip in clips if split in ("all", clip.split)]
     if videos:
@@ -125,7 +133,7 @@ def _announce(bundle: Bundle[BaseManifest] | None) -> None:
 
 
 def _print_scores(split: str, scores: dict[str, Any]) -> None:
-    from signserve_training.evaluation import score_table
+    from signserve_training.isolated.evaluation import score_table
 
     if "wer" in scores:
         return typer.echo(f"{split}: {scores['errors']} errors in {scores['words']} glosses, WER {scores['wer']:.1%}")

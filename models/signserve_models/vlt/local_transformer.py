@@ -1,4 +1,4 @@
-"""The Local Transformer. Sequences are (batch, frames, width), and `real` is (batch, frames): false on padding."""
+"""The Local Transformer. Sequences are (batch, frames, width), and `mask` is (batch, frames): false on padding."""
 
 import math
 
@@ -20,8 +20,8 @@ class DepthwiseConvolution(nn.Module):
         super().__init__()
         self.convolution = nn.Conv1d(width, width, kernel, padding=kernel // 2, groups=width, bias=False)
 
-    def forward(self, x: Tensor, real: Tensor) -> Tensor:
-        result: Tensor = self.convolution((x * real[..., None]).transpose(1, 2)).transpose(1, 2)
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        result: Tensor = self.convolution((x * mask[..., None]).transpose(1, 2)).transpose(1, 2)
         return result
 
 
@@ -38,9 +38,9 @@ class LocalAttention(nn.Module):
             self.relative_values = nn.Parameter(0.1 * torch.randn(2 * config.relative + 1, width // config.heads))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, x: Tensor, real: Tensor) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         config, query = self.config, self.query(x)
-        projected = (self.smooth(query, real) if self.smooth else query, self.key(x), self.value(x))
+        projected = (self.smooth(query, mask) if self.smooth else query, self.key(x), self.value(x))
         query, key, value = (each.unflatten(-1, (config.heads, -1)).transpose(1, 2) for each in projected)
         places = torch.arange(x.shape[1], device=x.device)
         offsets = places - places[:, None]  # j − i
@@ -51,7 +51,7 @@ class LocalAttention(nn.Module):
         scores = scores.float() / math.sqrt(query.shape[-1])
         if config.local:
             scores = scores + gaussian_bias(offsets.float(), self.window)
-        seen = real[:, None, None, :]
+        seen = mask[:, None, None, :]
         if config.reach:
             seen = seen & (offsets >= -config.reach[0]) & (offsets <= config.reach[1])
         weights = self.dropout(scores.masked_fill(~seen, -6e4).softmax(-1))
@@ -79,17 +79,17 @@ class LocalLayer(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(width, _EPSILON) for _ in range(3 if self.convolution else 2))
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, x: Tensor, real: Tensor) -> Tensor:
-        return self.attend(self.convolve(x, real), real)
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        return self.attend(self.convolve(x, mask), mask)
 
-    def convolve(self, x: Tensor, real: Tensor) -> Tensor:
+    def convolve(self, x: Tensor, mask: Tensor) -> Tensor:
         if self.convolution is None:
             return x
-        result: Tensor = x + self.dropout(self.convolution(self.norms[2](x), real).relu())
+        result: Tensor = x + self.dropout(self.convolution(self.norms[2](x), mask).relu())
         return result
 
-    def attend(self, x: Tensor, real: Tensor) -> Tensor:
-        x = x + self.dropout(self.attention(self.norms[0](x), real))
+    def attend(self, x: Tensor, mask: Tensor) -> Tensor:
+        x = x + self.dropout(self.attention(self.norms[0](x), mask))
         result: Tensor = x + self.dropout(self.feedforward(self.norms[1](x)))
         return result
 

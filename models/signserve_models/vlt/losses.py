@@ -11,8 +11,8 @@ VAC_TEMPERATURE = 8.0
 def ctc(logits: Tensor, lengths: Tensor, labels: list[list[int]]) -> Tensor:
     """Each sentence's loss over its label's length, averaged. A label that cannot fit counts as zero."""
     flat, counts = torch.tensor([n for label in labels for n in label]), torch.tensor([len(label) for label in labels])
-    log_chances = logits.float().log_softmax(-1).transpose(0, 1)
-    return F.ctc_loss(log_chances, flat.long(), lengths.cpu(), counts, logits.shape[-1] - 1, zero_infinity=True)
+    log_probs = logits.float().log_softmax(-1).transpose(0, 1)
+    return F.ctc_loss(log_probs, flat.long(), lengths.cpu(), counts, logits.shape[-1] - 1, zero_infinity=True)
 
 
 def heatmaps(points: Tensor, cells: int, gamma: float) -> Tensor:
@@ -39,7 +39,7 @@ def sec(visual: Tensor, sequential: Tensor) -> Tensor:
 
 
 def visual_alignment(main: Tensor, visual: Tensor, lengths: Tensor) -> Tensor:
-    """VAC's τ²·KL(main ‖ visual) over the glosses, the blank left out, averaged over the real frames."""
-    real = torch.arange(main.shape[1], device=main.device) < lengths[:, None].to(main.device)
-    teacher, student = ((z[real][:, :-1].float() / VAC_TEMPERATURE).log_softmax(-1) for z in (main.detach(), visual))
+    """VAC's τ²·KL(main ‖ visual) over the glosses, the blank left out, averaged over the unpadded frames."""
+    mask = torch.arange(main.shape[1], device=main.device) < lengths[:, None].to(main.device)
+    teacher, student = ((z[mask][:, :-1].float() / VAC_TEMPERATURE).log_softmax(-1) for z in (main.detach(), visual))
     return VAC_TEMPERATURE**2 * F.kl_div(student, teacher, reduction="batchmean", log_target=True)

@@ -24,10 +24,10 @@ class SentenceEmbedding(nn.Module):
         self.layer = LocalLayer(replace(config, local=False, relative=0, query_convolution=0, reach=None), 1)
         self.norm = final_norm(config.width)
 
-    def forward(self, x: Tensor, real: Tensor) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """(batch, frames, width) to (batch, width)."""
         x = torch.cat([self.token.expand(len(x), -1, -1), x], 1)
         x = x + sinusoids(*x.shape[1:]).to(x.device)
-        x = torch.cat([x[:, :1], self.layer.convolve(x[:, 1:], real)], 1)  # the token bypasses the convolution
-        result: Tensor = self.norm(self.layer.attend(x, F.pad(real, (1, 0), value=True))[:, 0])
+        x = torch.cat([x[:, :1], self.layer.convolve(x[:, 1:], mask)], 1)  # the token bypasses the convolution
+        result: Tensor = self.norm(self.layer.attend(x, F.pad(mask, (1, 0), value=True))[:, 0])
         return result

@@ -56,8 +56,8 @@ def right_handedness(skeletons: Floats) -> Floats:
     lift = np.nan_to_num(np.maximum(REST_LINE - skeletons[..., KNUCKLES, 1], 0) + 0.3).mean(1)
     travel = np.nan_to_num(length(np.diff(hands_of(skeletons)[..., ::4, :], axis=1)).mean(-1)).sum(1)
     lead = sum((part[:, 1] - part[:, 0]) / (part.sum(1) + 1e-3) for part in (lift, travel))
-    chance: Floats = 1 / (1 + np.exp(-7 * lead))
-    return chance
+    probability: Floats = 1 / (1 + np.exp(-7 * lead))
+    return probability
 
 
 @dataclass(frozen=True)

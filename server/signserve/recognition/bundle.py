@@ -17,6 +17,7 @@ PRETRAINED = Path(__file__).parent.parent / "pretrained"
 DEFAULT_MODEL = "asl"
 MANIFEST, CARD = "manifest.json", "card.md"
 RUN_BUNDLE = "bundle"  # where a training run keeps its bundle
+PENDING = ".bundle-pending"  # inside a bundle, the one that is replacing it
 
 
 N = TypeVar("N")
@@ -79,11 +80,14 @@ def open_any_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceMan
     """A shipped model by its name, or any by its folder or its run's. For a folder called asl, write `./asl`."""
     shipped = sorted(path.parent.name for path in PRETRAINED.glob(f"*/{MANIFEST}"))
     folder = PRETRAINED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
-    if (folder / RUN_BUNDLE / MANIFEST).is_file():
-        folder /= RUN_BUNDLE
-    if not (folder / MANIFEST).is_file():
-        message = f"{name_or_folder} is neither a shipped model ({', '.join(shipped)}) nor a folder with a {MANIFEST}."
-        raise SignserveError("unknown_model", message, 404)
+    for place in (folder / RUN_BUNDLE / PENDING, folder / RUN_BUNDLE, folder / PENDING, folder):
+        if (place / MANIFEST).is_file():
+            return Bundle(place, read_manifest(place))
+    message = f"{name_or_folder} is neither a shipped model ({', '.join(shipped)}) nor a folder with a {MANIFEST}."
+    raise SignserveError("unknown_model", message, 404)
+
+
+def read_manifest(folder: Path) -> Manifest | SentenceManifest:
     try:
         document = json.loads((folder / MANIFEST).read_bytes())
     except (OSError, ValueError, RecursionError) as error:
@@ -94,8 +98,8 @@ def open_any_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceMan
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.", 500)
     try:
         if isinstance(document, dict) and document.get("task") == "continuous":
-            return Bundle(folder, SentenceManifest.model_validate(document))
-        return Bundle(folder, Manifest.model_validate(document))
+            return SentenceManifest.model_validate(document)
+        return Manifest.model_validate(document)
     except ValidationError as error:
         raise _damaged(folder, f"in {MANIFEST}, {explain(error.errors())}") from error
 

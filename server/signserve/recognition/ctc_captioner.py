@@ -63,10 +63,10 @@ class CtcCaptioner:
     def _read(self, outputs: Iterable[tuple[Floats, int]]) -> Events:
         events: Events = []
         usual_ms = self._model.manifest.window * self._step_ms
-        for log_chances, layer in outputs:
-            t_ms, chances = self._times.popleft(), np.exp(log_chances)
-            best = Answer(self._glosses, chances[self._columns], layer).best(self._alternatives)
-            gloss, confidence = best[0] if chances[self._columns].max() > chances[-1] else (None, 0)
+        for log_probs, layer in outputs:
+            t_ms, probs = self._times.popleft(), np.exp(log_probs)
+            best = Answer(self._glosses, probs[self._columns], layer).best(self._alternatives)
+            gloss, confidence = best[0] if probs[self._columns].max() > probs[-1] else (None, 0)
             if self._open and gloss == self._open.gloss:
                 surer = replace(self._open, confidence=confidence, alternatives=best)
                 self._open = replace(max(self._open, surer, key=lambda c: c.confidence), end_ms=t_ms + self._step_ms)

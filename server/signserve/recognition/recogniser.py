@@ -11,7 +11,7 @@ from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
-from signserve.recognition.scorer import Scorer, Taught, lead, unit
+from signserve.recognition.scorer import Scorer, Taught, margin, unit
 from signserve.runtime.bound import BoundNetwork
 from signserve.runtime.network import CPU, Network
 from signserve.schemas import ExitMode
@@ -66,19 +66,19 @@ class Recogniser:
             *state, output = self.networks[name](*state)
             if mode == "off" and layer < self.depth:
                 continue
-            shares = scorer.shares(*self._classify(output, weights), layer - 1)
+            probs = scorer.probs(*self._classify(output, weights), layer - 1)
             if layer == self.depth:
                 done = np.ones(len(waiting), bool)
             elif mode == "confidence":
-                done = lead(shares) >= manifest.exits.confidence[layer - 1]
+                done = margin(probs) >= manifest.exits.confidence[layer - 1]
             else:
-                repeats = np.where(shares.argmax(1) == labels, repeats + 1, 0)
-                labels, done = shares.argmax(1), repeats >= manifest.exits.patience
+                repeats = np.where(probs.argmax(1) == labels, repeats + 1, 0)
+                labels, done = probs.argmax(1), repeats >= manifest.exits.patience
             if not done.any():
                 continue
             if manifest.decoder and layer < self.depth:
-                shares = scorer.shares(*self._classify(self.networks[manifest.decoder](*state)[0], weights))
-            for number, row in zip(waiting[done], scorer.confidences(shares[done]), strict=True):
+                probs = scorer.probs(*self._classify(self.networks[manifest.decoder](*state)[0], weights))
+            for number, row in zip(waiting[done], scorer.confidences(probs[done]), strict=True):
                 answers[number] = Answer(scorer.glosses, row, layer)
             if done.all():
                 break

@@ -26,22 +26,22 @@ def unit(vectors: Floats) -> Floats:
     return result
 
 
-def lead(shares: Floats) -> Floats:
+def margin(probs: Floats) -> Floats:
     """How far the best sign's share is above the second's. Later layers mostly just reorder near ties."""
-    if shares.shape[-1] < 2:
-        return shares[..., 0]
-    best = np.partition(shares, -2)
+    if probs.shape[-1] < 2:
+        return probs[..., 0]
+    best = np.partition(probs, -2)
     result: Floats = best[..., -1] - best[..., -2]
     return result
 
 
-def log_odds(shares: Floats) -> Floats:
-    result: Floats = np.log((shares + 1e-12) / (1 + 1e-7 - shares.astype(np.float64)))
+def log_odds(probs: Floats) -> Floats:
+    result: Floats = np.log((probs + 1e-12) / (1 + 1e-7 - probs.astype(np.float64)))
     return result
 
 
-def calibrated(shares: Floats, calibration: Calibration) -> Floats:
-    result: Floats = 1 / (1 + np.exp(-calibration.slope * log_odds(shares) - calibration.shift))
+def calibrated(probs: Floats, calibration: Calibration) -> Floats:
+    result: Floats = 1 / (1 + np.exp(-calibration.slope * log_odds(probs) - calibration.shift))
     return result
 
 
@@ -87,7 +87,7 @@ class Scorer:
             return logits
         return np.concatenate([logits, self._scale * (embeddings @ self._centres.T)], 1)
 
-    def shares(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
+    def probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
         """(signs, glosses), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""
         logits = self._with_taught(logits, embeddings)
         odds = np.exp((logits - logits.max(1, keepdims=True)) * np.float32(1 / self._temperatures[layer]))
@@ -96,12 +96,12 @@ class Scorer:
         result: Floats = inside / np.maximum(total, 1e-30)
         return result
 
-    def confidences(self, shares: Floats) -> Floats:
+    def confidences(self, probs: Floats) -> Floats:
         """The shares, with the best one made the chance that it is right."""
-        best = shares.max(1, keepdims=True).astype(np.float64)
+        best = probs.max(1, keepdims=True).astype(np.float64)
         sure = calibrated(best, self.calibration)
         # The other signs divide what is left as they did before, and none overtakes the best.
         result: Floats = np.where(
-            shares == best, sure, np.minimum(shares * (1 - sure) / np.maximum(1 - best, 1e-6), 0.999 * sure)
+            probs == best, sure, np.minimum(probs * (1 - sure) / np.maximum(1 - best, 1e-6), 0.999 * sure)
         )
         return result

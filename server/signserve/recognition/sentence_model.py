@@ -65,13 +65,13 @@ class SentenceRun:
         while (number := self._answered) < until:
             for layer in range(1 if self._early_exit and manifest.exit_blank else depth, depth + 1):
                 self._fill(layer, number, number + 1)
-                log_chances = log_softmax(self._cache[layer][number][1])
-                if np.exp(log_chances[-1]) >= (manifest.exit_blank or 0):
+                log_probs = log_softmax(self._cache[layer][number][1])
+                if np.exp(log_probs[-1]) >= (manifest.exit_blank or 0):
                     break
             self._answered += 1
             for cache in self._cache:
                 cache.pop(number - depth * manifest.back, None)
-            yield log_chances, layer
+            yield log_probs, layer
 
     def _fill(self, layer: int, start: int, stop: int) -> None:
         missing = [number for number in range(start, stop) if number not in self._cache[layer]]

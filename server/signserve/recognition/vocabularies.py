@@ -141,7 +141,7 @@ class VocabularyStore:
 
     def delete(self, name: str) -> None:
         with self._writing():
-            if name not in self.names():
+            if not self._folder(name).is_dir():
                 self.listing(name)
             leaving = self._folder(name).rename(self._root / f".{uuid4().hex}.deleted")
             sync_folder(self._root)
@@ -160,7 +160,7 @@ class VocabularyStore:
         """Creates a vocabulary from an exported file, wholly or not at all. It never replaces one."""
         folder = self._folder(name)
         with self._writing():
-            if name in self.names():
+            if any(folder.glob("*")):  # even without its glosses, as its examples may be wanted
                 message = f"There is already a vocabulary {name!r}. Import under another name, or delete it first."
                 raise SignserveError("vocabulary_exists", message, 409)
             with building_folder(folder) as draft:

@@ -8,7 +8,7 @@ from signserve.keypoints.json_format import parse_track
 from signserve.keypoints.sign import find_sign
 from signserve.schemas import CaptionMessage, Transcript
 from signserve.service.subtitles import write
-from signserve_training.sentences.stitching import as_track, stitch
+from signserve_training.core.stitching import as_track, stitch
 from tests.servers import keypoint_file, keypoints_message, run
 from tests.videos import empty_room, encode, pictures_of
 

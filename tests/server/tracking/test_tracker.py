@@ -13,7 +13,7 @@ from signserve.tracking.batches import lookers
 from signserve.tracking.effort import FULL, SPARING
 from signserve.tracking.extractors import OnnxExtractor
 from signserve.tracking.networks import network_files
-from signserve_training.datasets.wlasl_keypoints import read_keypoint_table
+from signserve_training.readers.keypoint_table import read_keypoint_table
 from tests.servers import serve
 from tests.videos import empty_room, pictures_of
 

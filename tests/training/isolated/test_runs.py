@@ -1,0 +1,185 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from signserve.errors import SignserveError
+from signserve.recognition.bundle import open_bundle
+from signserve.recognition.recogniser import Recogniser
+from signserve.recognition.scorer import Scorer
+from signserve.service.settings import Settings
+from signserve_training.continuous import runs as continuous
+from signserve_training.continuous.corpus import prepare_sentences
+from signserve_training.core import loop
+from signserve_training.core.checkpoint import CHECKPOINT, load_checkpoint
+from signserve_training.core.dataset import Clip, DataSet
+from signserve_training.core.recipe import load_recipe
+from signserve_training.isolated.corpus import prepare_corpus
+from signserve_training.isolated.export import export
+from signserve_training.isolated.initialisation import new_model, start_from
+from signserve_training.isolated.readout import side_by_side
+from signserve_training.isolated.runs import fit
+from signserve_training.isolated.sampler import Sampler
+from signserve_training.isolated.votes import votes_on
+from signserve_training.readers.detect import read_data_set
+from tests import made_up
+from tests.servers import eventually, keypoint_file, run, serve
+from tests.stored.made_up_data import write_sentences, write_signs
+
+KINDS = ("wave", "tap", "circle")
+TINY = ["data.track_videos=false", "model.layers=2", "model.widths=[8, 16, 8]", "model.vote=16", "model.embedding=8"]
+TINY += ["training.epochs=4", "training.batch=6"]
+PAPER = ["features.frames=32", "model.feedforward=16", "training.epochs=1"]
+
+
+def gestures(recipe):
+    clips = [
+        Clip(
+            f"{kind}{n}",
+            kind,
+            lambda kind=kind, n=n: made_up.track(kind, 700 + 100 * n),
+            split="val" if n < 2 else "train",
+        )
+        for number, kind in enumerate(KINDS)
+        for n in range(6 + number)
+    ]
+    return prepare_corpus(DataSet.of(clips), recipe, Settings())
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("asl", TINY),
+        ("siformer-paper", PAPER),
+        ("siformer-paper", [*PAPER, "model.distil=true", "model.positions=absolute"]),
+    ],
+    ids=["cosine", "paper", "pyramid"],
+)
+def test_the_export_agrees_with_torch(name, changes, tmp_path):
+    recipe = load_recipe(name, changes)
+    corpus = gestures(recipe)
+    trained = fit(corpus, tmp_path, recipe, tmp_path)
+    served = Recogniser(export(trained.model, corpus, trained.sampler, recipe, tmp_path / "bundle"))
+    signs = [sample.sign for sample in corpus.samples[::3]]
+    votes, outputs = votes_on(trained.model, signs, recipe.features), served.every_layer(served.prepare(signs))
+    for layer, (_, output) in enumerate(outputs):
+        upto = len(votes) if layer == served.depth - 1 else layer + 1
+        expected = votes[upto - 1]
+        if name == "asl":
+            expected = torch.nn.functional.normalize(trained.model.readouts[layer](side_by_side(votes[:upto])))
+        np.testing.assert_allclose(output, expected, atol=2e-4)
+    answers = served.recognise(served.prepare(signs), Scorer(served.manifest, KINDS), "patience")
+    assert all(answer.confidences.sum() == pytest.approx(1) for answer in answers)
+
+
+def test_the_shipped_onnx_agrees_with_torch(model):
+    recipe = load_recipe("finetune")
+    corpus = gestures(recipe)
+    network = new_model(recipe, corpus)
+    start_from("asl", network, recipe, Sampler(corpus, recipe))
+    signs = [sample.sign for sample in corpus.samples[::4]]
+    expected = torch.nn.functional.normalize(
+        network.readouts[-1](side_by_side(votes_on(network, signs, recipe.features)))
+    )
+    np.testing.assert_allclose(model.every_layer(model.prepare(signs))[-1][1], expected, atol=1e-4)
+
+
+def test_a_resumed_run_ends_exactly_where_a_whole_one_does(tmp_path, monkeypatch):
+    recipe = load_recipe("asl", TINY)
+    corpus, save = gestures(recipe), loop.save_checkpoint
+    whole = fit(corpus, tmp_path, recipe, tmp_path / "whole")
+    assert whole.progress.history[-1].loss < whole.progress.history[0].loss
+
+    def save_and_stop(run, progress, *rest):
+        save(run, progress, *rest)
+        if len(progress.history) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "save_checkpoint", save_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        fit(corpus, tmp_path, recipe, tmp_path / "parts")
+    resumed = fit(corpus, tmp_path, recipe, tmp_path / "parts")
+    torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
+    with pytest.raises(SignserveError, match="another recipe"):
+        fit(corpus, tmp_path, recipe.model_copy(update={"seed": 1}), tmp_path / "parts")
+
+
+def test_smote_and_noise_touch_only_training():
+    recipe = load_recipe("siformer-paper", [*PAPER, "augmentation.transforms=[]"])
+    corpus = gestures(recipe)
+    sampler, rng = Sampler(corpus, recipe), np.random.default_rng(0)
+    assert sampler.targets(np.arange(len(sampler.signs))).sum(0).tolist() == [6, 6, 6]
+    assert len(corpus.split("val")) == 6 and len(corpus.split("train")) == 15
+    missing_hand = sampler.augmented(np.arange(18), rng)[0]
+    assert (missing_hand.mean(), missing_hand.std()) == pytest.approx((-0.5, 0.001), rel=0.03)
+
+
+def test_variants_are_classes_and_duplicates_share_their_labels():
+    clip = Clip("1", "a", made_up.track, split="train")
+    clips = [clip, replace(clip, variant="1", duplicate_group="x"), replace(clip, gloss="b", duplicate_group="x")]
+    recipe = load_recipe("asl", [*TINY, "data.val_share=0"])
+    sampler = Sampler(prepare_corpus(DataSet.of(clips), recipe, Settings()), recipe)
+    assert sampler.targets(np.arange(3)).tolist() == [[1, 0, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]]
+
+
+def test_a_killed_run_can_be_exported(tmp_path):
+    for kind in KINDS:
+        (tmp_path / "clips" / kind).mkdir(parents=True)
+        for n in range(3):
+            (tmp_path / f"clips/{kind}/{n}.json").write_bytes(keypoint_file(made_up.track(kind, 800 + 100 * n)))
+    changes = [word for change in [*TINY, "model.layers=1", "training.epochs=100000"] for word in ("--set", change)]
+    command = [sys.executable, "-m", "signserve", "train", "clips", "--out", "run", "--recipe", "asl", *changes]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        eventually((tmp_path / "run" / CHECKPOINT).exists, 120)
+        process.kill()
+    assert load_checkpoint(tmp_path / "run").progress.history
+    assert "not a bundle" in run("export", tmp_path / "run", "--out", tmp_path / "clips").stderr
+    assert run("export", tmp_path / "run").returncode == 0
+    assert open_bundle(tmp_path / "run").manifest.glosses == sorted(KINDS)
+
+
+def test_a_folder_of_videos_becomes_a_served_bundle(videos, clip, other_clip, tmp_path):
+    names = {"family": "größe", "walk": "<b>", "book": "libro"}
+    for gloss, name in names.items():
+        (tmp_path / "clips" / name).mkdir(parents=True)
+        for video in videos["train"][gloss][:4]:
+            shutil.copy(video, tmp_path / "clips" / name)
+    (tmp_path / "clips/libro/broken.mp4").write_text("<html>")
+    result = run("train", "clips", "--out", "My Signs", cwd=tmp_path)
+    assert result.returncode == 0 and "Skipped libro/broken.mp4: The file is a web page" in result.stderr
+    report = (tmp_path / "My Signs/report.html").read_text()
+    assert all(part in report for part in ("<svg", "libro/broken.mp4", "&lt;b&gt;", "Most confused pairs"))
+
+    with serve("--model", tmp_path / "My Signs/bundle", "--model", "asl") as server:
+        assert [model["name"] for model in server.http.get("/models").json()["models"]] == ["my-signs", "asl"]
+        answers = [server.predict(each, vocabulary="").json() for each in (clip, other_clip, videos["val"]["drink"][0])]
+        assert [answer["gloss"] for answer in answers] == ["größe", "<b>", None]
+
+        # What was taught under one model works under the other.
+        server.http.put("/vocabularies/both", json={"glosses": []})
+        for gloss, path in (("one", clip), ("two", other_clip)):
+            server.http.post(
+                "/vocabularies/both/examples", params={"gloss": gloss, "model": "asl"}, content=path.read_bytes()
+            )
+        assert server.predict(videos["train"]["walk"][0], vocabulary="both").json()["predictions"][0]["gloss"] == "two"
+        server.http.delete("/vocabularies/both")
+
+
+@pytest.mark.parametrize("task", ["isolated", "continuous"])
+def test_clips_recorded_again_under_the_same_names_are_other_clips(task, tmp_path):
+    if task == "isolated":
+        clips, recipe = write_signs(tmp_path / "clips"), load_recipe("asl", [*TINY, "training.epochs=1"])
+        prepare, train = lambda: prepare_corpus(read_data_set(clips), recipe, Settings()), fit
+    else:
+        clips, recipe = write_sentences(tmp_path / "clips"), load_recipe("sentences", ["training.epochs=1"])
+        prepare, train = lambda: prepare_sentences(clips, recipe, Settings()), continuous.fit
+    train(prepare(), clips, recipe, tmp_path / "run")
+    train(prepare(), clips, recipe, tmp_path / "run")
+    min(clips.rglob("1.json")).write_bytes(keypoint_file(made_up.track("circle", 1234)))
+    with pytest.raises(SignserveError, match="other content"):
+        train(prepare(), clips, recipe, tmp_path / "run")
+    assert "other content" in run("export", tmp_path / "run").stderr

@@ -1,0 +1,1 @@
+"""Sentences of signs: the training, scoring and export of a VLT."""

@@ -1,0 +1,117 @@
+"""A sentence data set made ready: read, split, and with the window D that its frames and glosses give."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from signserve.errors import SignserveError
+from signserve.keypoints.track import Track
+from signserve.service.settings import Settings
+from signserve_training.continuous.videos import Video, open_videos
+from signserve_training.core.dataset import Clip, Excerpt, Split
+from signserve_training.core.fingerprint import Fingerprint
+from signserve_training.core.recipe import Data, SentenceRecipe
+from signserve_training.core.samples import Sample, Skipped, announce, read_samples, read_tracks
+from signserve_training.core.splits import assign_splits
+from signserve_training.core.stitching import as_track, stitch
+from signserve_training.readers.detect import read_data_set, read_sentences
+
+SIGNS_A_SENTENCE = 5
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Tabs part the glosses in `clip.gloss`, since a gloss may hold a space."""
+
+    clip: Clip
+    content: Track | Video
+
+    @property
+    def glosses(self) -> list[str]:
+        return self.clip.gloss.split("\t")
+
+
+@dataclass(frozen=True)
+class SentenceCorpus:
+    """With `signs`, training sentences are stitched from them anew each epoch."""
+
+    sentences: list[Sentence]
+    signs: list[Sample] = field(default_factory=list)
+    vocabularies: dict[str, list[str]] = field(default_factory=dict)
+
+    def split(self, name: Split) -> list[Sentence]:
+        return [sentence for sentence in self.sentences if sentence.clip.split == name]
+
+    @cached_property
+    def glosses(self) -> list[str]:
+        return sorted({gloss for sentence in self.split("train") for gloss in sentence.glosses})
+
+    def window(self, recipe: SentenceRecipe) -> float:
+        """D: the training sentences' mean of frames over glosses, at the model's own rate."""
+        frames = [min(frame_count(s.content, recipe.data.fps), recipe.data.most_frames) for s in self.split("train")]
+        return float(np.mean([count / len(s.glosses) for count, s in zip(frames, self.split("train"), strict=True)]))
+
+    def fingerprint(self) -> Fingerprint:
+        clips = [sentence.clip for sentence in self.sentences]
+        labels = [(clip.name, clip.gloss, clip.split) for clip in clips]
+        return Fingerprint.of([sample.clip for sample in self.signs] + clips, labels)
+
+
+def frame_count(content: Track | Video, fps: float) -> int:
+    return int((content.t_ms[-1] - content.t_ms[0]) * fps / 1000 + 0.25) + 1
+
+
+def prepare_sentences(path: Path, recipe: SentenceRecipe, settings: Settings) -> SentenceCorpus:
+    options = recipe.data
+    if options.stitch:
+        return _stitched(path, recipe, settings)
+    clips = [replace(clip, gloss="\t".join(clip.gloss.split())) for clip in read_sentences(path, options.encoding)]
+    lost = {c for c in clips if not c.gloss or (isinstance(c.source, Excerpt) and not c.source.path.exists())}
+    announce([Skipped(c, "Its file is missing." if c.gloss else "It has no glosses.") for c in clips if c in lost])
+    clips = [clip for clip in clips if clip not in lost]
+    if options.first_sentences:
+        clips = [replace(clip, split="train") for clip in clips if clip.split in ("train", None)][
+            : options.first_sentences
+        ]
+    # Splits are made as if all were one gloss: a sentence need not recur for its signs to.
+    splits = assign_splits([replace(clip, gloss="") for clip in clips], options.val_share, recipe.seed)
+    clips = _keep_phrases_out([replace(c, split=s.split) for c, s in zip(clips, splits, strict=True)], recipe)
+    if recipe.model.input == "rgb":
+        needs_points = bool(recipe.losses.sac) or recipe.model.spatial == "heatmaps"
+        corpus = SentenceCorpus([Sentence(*pair) for pair in open_videos(clips, settings, points=needs_points)])
+    else:
+        tracks, skipped = read_tracks(clips, settings)
+        announce(skipped)
+        corpus = SentenceCorpus([Sentence(*pair) for pair in tracks])
+    if len(corpus.split("train")) < 2:
+        raise SignserveError("too_little_data", "Training needs at least two readable sentences.")
+    return corpus
+
+
+def _keep_phrases_out(clips: list[Clip], recipe: SentenceRecipe) -> list[Clip]:
+    """Some phrases leave training and validation, and become all of the test."""
+    phrases = sorted({clip.gloss for clip in clips})
+    count = round(recipe.data.unseen_phrases * len(phrases))
+    unseen = {phrases[n] for n in np.random.default_rng(recipe.seed).permutation(len(phrases))[:count]}
+    return [clip for clip in clips if not unseen or (clip.gloss in unseen) == (clip.split == "test")]
+
+
+def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings) -> SentenceCorpus:
+    data = read_data_set(path, Data(encoding=recipe.data.encoding))
+    rng = np.random.default_rng(recipe.seed)
+    fps = recipe.data.fps
+    wanted = set(data.glosses[: recipe.data.first_glosses])
+    clips = assign_splits([clip for clip in data.clips if clip.gloss in wanted], recipe.data.val_share, recipe.seed)
+    samples, by_signer, sentences = read_samples(clips, settings)[0], defaultdict(list), []
+    for number in rng.permutation(len(samples)).tolist():
+        by_signer[samples[number].clip.split, samples[number].clip.signer].append(samples[number])
+    for group in by_signer.values():
+        for some in (group[start : start + SIGNS_A_SENTENCE] for start in range(0, len(group), SIGNS_A_SENTENCE)):
+            track = as_track(stitch([sample.sign for sample in some], fps, rng, pauses=0).skeletons, fps)
+            sentences.append(Sentence(replace(some[0].clip, gloss="\t".join(s.clip.gloss for s in some)), track))
+    signs = [sample for sample in samples if sample.clip.split == "train"]
+    trained = {sample.clip.gloss for sample in signs}
+    return SentenceCorpus(sentences, signs, {n: v for n, v in data.vocabularies.items() if trained.issuperset(v)})

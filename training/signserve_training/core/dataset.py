@@ -1,0 +1,63 @@
+"""What every reader gives: labelled clips, whose keypoints are read when they are wanted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from signserve.errors import SignserveError
+from signserve.keypoints.track import Track
+
+Split = Literal["train", "val", "test"]
+SPLIT_NAMES: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
+SPLIT_NAMES |= {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
+
+
+def frame_files(folder: Path) -> list[Path]:
+    """The pictures of a video that is stored as a folder of frames."""
+    return sorted([*folder.rglob("*.png"), *folder.rglob("*.jpg")])
+
+
+def split_of(text: str, place: str) -> Split | None:
+    if text and text.lower() not in SPLIT_NAMES:
+        raise SignserveError("bad_table", f"{place}: the split is {text!r}; write train, val or test.")
+    return SPLIT_NAMES.get(text.lower())
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A video or keypoint file, or the stretch of one between two times."""
+
+    path: Path
+    start_ms: float = 0
+    end_ms: float = float("inf")
+
+
+@dataclass(frozen=True)
+class Clip:
+    """`variant` tells apart the ways to make one gloss. Clips of one `duplicate_group` are one recording.
+
+    `video` is a recording of a clip whose `source` is ready-made keypoints.
+    """
+
+    name: str
+    gloss: str
+    source: Excerpt | Callable[[], Track]
+    signer: str | None = None
+    split: Split | None = None
+    variant: str = ""
+    duplicate_group: str = ""
+    video: Excerpt | None = None
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """`glosses` are in the data set's own order. `vocabularies` are named subsets of them."""
+
+    clips: list[Clip]
+    glosses: list[str]
+    vocabularies: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, clips: list[Clip]) -> "DataSet":
+        return cls(clips, sorted({clip.gloss for clip in clips}), {})

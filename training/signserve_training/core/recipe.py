@@ -1,0 +1,195 @@
+"""A recipe: everything that decides a model, but for the data's place. `docs/training.md` lists the options."""
+
+import codecs
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from signserve.errors import SignserveError, explain
+from signserve.keypoints.features import FeatureSettings
+from signserve.recognition.bundle import open_bundle
+from signserve.recognition.manifest import Name, Teaching
+from signserve_models.siformer import SiformerConfig
+from signserve_models.vlt import VltConfig
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+Transform = Literal["rotate", "squeeze", "perspective", "arm_rotate"]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class _Data(_Section):
+    first_glosses: int | None = Field(None, ge=2)
+    val_share: float = Field(0.2, ge=0, lt=1)
+    encoding: str | None = None  # of the data's tables; by default it is detected
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name.removesuffix("-sig")
+        except LookupError:
+            raise ValueError(f"there is no encoding {name!r}; write one such as cp1251") from None
+
+
+class Data(_Data):
+    split_column: Literal["signer_split", "official_split"] = "signer_split"
+    leave_out: tuple[int, int] = (0, 0)
+    track_videos: bool = False
+    fps: float | None = Field(None, gt=0)
+    aspect: float | None = Field(None, gt=0)
+
+
+class Augmentation(_Section):
+    strength: float = Field(0.0, ge=0)
+    seated: float = Field(0.0, ge=0, le=1)
+    transforms: tuple[Transform, ...] = ()
+    noise: float = Field(0.0, ge=0)
+    smote: bool = False
+
+
+class _Training(_Section):
+    start_from: str | None = None
+    epochs: int = Field(ge=0)
+    batch: int = Field(ge=2)
+    optimiser: Literal["muon", "adamw"] = "adamw"
+    learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(0.0, ge=0)
+    precision: Literal["auto", "no", "fp16", "bf16"] = "auto"
+
+
+class Training(_Training):
+    schedule: Literal["trapezoid", "steps"] = "trapezoid"
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    margin: float = Field(0.0, ge=0)
+    train_exits: bool = True
+
+
+class ExitFit(_Section):
+    auto: Literal["confidence", "patience", "off"] = "confidence"
+    patience: int = Field(1, ge=1)
+    budget: float = Field(0.23, ge=0, le=1)
+
+
+class _Recipe(_Section):
+    name: Name
+    language: str = "und"
+    licence: str = "Not stated."
+    seed: int = 0
+
+    def for_manifest(self) -> dict[str, Any]:
+        """As JSON, with only the name of what it started from: a bundle must not hold a local path."""
+        stored = self.model_dump(mode="json")
+        start = stored["training"]["start_from"]
+        stored["training"]["start_from"] = start and Path(start).name
+        return stored
+
+
+class Recipe(_Recipe):
+    """For a Siformer."""
+
+    data: Data = Data()
+    features: FeatureSettings = FeatureSettings()
+    model: SiformerConfig = SiformerConfig()
+    augmentation: Augmentation = Augmentation()
+    training: Training
+    exits: ExitFit = ExitFit()
+    teaching: Teaching = Teaching()
+
+
+class SentenceData(_Data):
+    fps: float = Field(12.5, gt=0)  # the model's own rate
+    stitch: int = Field(0, ge=0)  # sentences an epoch, made from single signs
+    first_sentences: int | None = Field(None, ge=2)
+    unseen_phrases: float = Field(0.0, ge=0, lt=1)
+    side: int = Field(224, ge=32, multiple_of=8)
+    most_frames: int = Field(150, ge=2)
+    drop_frames: bool = True
+    random_crop: bool = True
+    strength: float = Field(0.0, ge=0)
+
+
+class SentenceLosses(_Section):
+    sac: float = Field(0.0, ge=0)
+    gamma: float = Field(14, gt=0)
+    sec: float = Field(0.0, ge=0)
+    visual_enhancement: float = Field(0.0, ge=0)
+    visual_alignment: float = Field(0.0, ge=0)
+    exits: float = Field(0.0, ge=0)
+
+
+class SentenceTraining(_Training):
+    schedule: Literal["plateau", "trapezoid"] = "plateau"
+    freeze_statistics_after: float = Field(1.0, ge=0, le=1)
+    beam: int = Field(1, ge=1)
+    protocol: Literal["plain", "phoenix2014", "phoenix2014t"] = "plain"
+
+
+class SentenceRecipe(_Recipe):
+    """For a VLT."""
+
+    task: Literal["continuous"]
+    data: SentenceData = SentenceData()
+    model: VltConfig = VltConfig()
+    losses: SentenceLosses = SentenceLosses()
+    training: SentenceTraining
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.losses.sac and (self.model.input, self.model.spatial) != ("rgb", "attention"):
+            raise ValueError('losses.sac needs an RGB model with spatial = "attention"')
+        if self.data.stitch and self.model.input == "rgb":
+            raise ValueError("only keypoints can be stitched")
+        return self
+
+
+def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> Recipe | SentenceRecipe:
+    document = _read(name_or_file, changes, name)
+    try:
+        return (SentenceRecipe if "task" in document else Recipe).model_validate(document)
+    except ValidationError as error:
+        raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error
+
+
+def _read(name_or_file: str, changes: Sequence[str], name: str) -> dict[str, Any]:
+    """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none.
+
+    A Siformer's recipe that starts from a bundle takes that bundle's features, network and licence.
+    """
+    shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
+    try:
+        document = tomllib.loads(shipped.get(name_or_file, Path(name_or_file)).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        message = f"{name_or_file} is neither a shipped recipe ({', '.join(sorted(shipped))}) nor a readable file."
+        raise SignserveError("bad_recipe", message) from error
+    except ValueError as error:
+        raise SignserveError("bad_recipe", f"{name_or_file} is not TOML: {error}.") from error
+    for change in changes:
+        _apply(change, document)
+    if "task" not in document and (start := document.get("training", {}).get("start_from")):
+        base = open_bundle(start).manifest
+        fixed = {"features": base.features, "model": base.recipe.get("model")}
+        if clash := fixed.keys() & document.keys():
+            raise SignserveError("bad_recipe", f"[{min(clash)}] comes from {start}, and cannot be set with start_from.")
+        document = {"licence": base.licence, "teaching": base.teaching, **fixed, **document}
+    return {"name": name, **document}
+
+
+def _apply(change: str, document: dict[str, Any]) -> None:
+    path, equals, text = change.partition("=")
+    *sections, key = path.strip().split(".")
+    for section in sections:
+        document = document.setdefault(section, {})
+    if not equals or not isinstance(document, dict):
+        raise SignserveError(
+            "bad_recipe", f"--set takes SECTION.OPTION=VALUE, such as training.epochs=5, not {change!r}."
+        )
+    try:
+        document[key] = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        document[key] = text  # a word needs no quotes

@@ -1,0 +1,42 @@
+"""Holds clips out for validation: whole signers where they are known, as new people are what a model will meet."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from signserve_training.core.dataset import Clip
+
+
+def assign_splits(clips: list[Clip], val_share: float, seed: int) -> list[Clip]:
+    """Given splits are kept. Clips without one train, less `val_share` of the training clips if none validate."""
+    clips = [replace(clip, split=clip.split or "train") for clip in clips]
+    if not any(clip.split == "val" for clip in clips):
+        pool = [n for n, clip in enumerate(clips) if clip.split == "train"]
+        rng = np.random.default_rng(seed)
+        by_signer = all(clips[n].signer for n in pool) and _hold_out(clips, pool, val_share, rng, whole_signers=True)
+        for n in by_signer or _hold_out(clips, pool, val_share, rng, whole_signers=False):
+            clips[n] = replace(clips[n], split="val")
+    # A sign is of no use without a clip to learn it from. Test clips are never taken for that.
+    trained = {clip.gloss for clip in clips if clip.split == "train"}
+    return [replace(c, split="train") if c.split == "val" and c.gloss not in trained else c for c in clips]
+
+
+def _hold_out(
+    clips: list[Clip], pool: list[int], share: float, rng: np.random.Generator, *, whole_signers: bool
+) -> list[int]:
+    groups: defaultdict[str | int | None, list[int]] = defaultdict(list)
+    for n in pool:
+        groups[clips[n].signer if whole_signers else clips[n].duplicate_group or n].append(n)
+    totals = Counter(clips[n].gloss for n in pool)
+    # Single clips are spread evenly over the signs; a signer may take up to half of a sign's clips.
+    room = {gloss: n // 2 if whole_signers else min(round(n * share + 0.2), n // 2) for gloss, n in totals.items()}
+    held: list[int] = []
+    listed = list(groups.values())
+    for group in (listed[n] for n in rng.permutation(len(listed))):
+        wanted = Counter(clips[n].gloss for n in group)
+        enough = whole_signers and held and len(held) + len(group) / 2 > share * len(pool)
+        if share and not enough and all(count <= room[gloss] for gloss, count in wanted.items()):
+            held += group
+            room.update({gloss: room[gloss] - count for gloss, count in wanted.items()})
+    return held

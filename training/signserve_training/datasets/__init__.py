@@ -1,1 +1,0 @@
-"""Readers that turn data sets, as they are distributed, into labelled keypoint tracks."""

@@ -1,0 +1,1 @@
+"""Single signs: the training, calibration, scoring and export of a Siformer."""

@@ -1,0 +1,39 @@
+"""Builds the network that a recipe asks for: new, or from a bundle's weights."""
+
+import torch
+from torch.nn import functional as F
+
+from signserve.errors import SignserveError
+from signserve.keypoints.features import views
+from signserve.keypoints.sign import SignTable
+from signserve.recognition.bundle import open_bundle
+from signserve_models.siformer import Siformer
+from signserve_training.core.onnx_files import stored_weights
+from signserve_training.core.recipe import Recipe
+from signserve_training.isolated.corpus import Corpus
+from signserve_training.isolated.sampler import Sampler
+from signserve_training.isolated.votes import votes_on
+
+
+def new_model(recipe: Recipe, corpus: Corpus) -> Siformer:
+    torch.manual_seed(recipe.seed)
+    inputs = [x.shape[-1] for x in views(SignTable([corpus.samples[0].sign]), recipe.features).streams]
+    try:
+        return Siformer(inputs, recipe.features.frames, len(corpus.classes), recipe.model)
+    except ValueError as error:
+        raise SignserveError("bad_recipe", f"In the recipe's [model], {error}.") from error
+
+
+@torch.no_grad()
+def start_from(name_or_folder: str, model: Siformer, recipe: Recipe, sampler: Sampler) -> None:
+    """Takes a bundle's encoders, and starts each new class where its clips already lie."""
+    bundle = open_bundle(name_or_folder)
+    if bundle.manifest.classifier is None:
+        raise SignserveError("bad_recipe", f"{name_or_folder} has a linear classifier; start_from needs a cosine one.")
+    missing = model.load_state_dict(stored_weights(bundle), strict=False).missing_keys
+    if lost := [key for key in missing if not key.endswith(("num_batches_tracked", "classifier.directions"))]:
+        raise SignserveError("damaged_bundle", f"{name_or_folder} lacks the weights {lost[0]}. Export it again.")
+    members, votes = sampler.memberships(), votes_on(model, sampler.signs, recipe.features)
+    model.get_parameter("classifier.directions").copy_(
+        F.normalize(torch.stack([members.means(v) for v in votes]), dim=-1)
+    )

@@ -1,0 +1,73 @@
+"""Fits, in closed form, how a trained Siformer's votes become answers.
+
+With a handful of clips a sign, the mean of their embeddings is a better classifier than the weights that
+training found, the more so after the directions in which one sign's clips differ are shrunk (linear
+discriminant analysis). It also makes a taught sign the same kind of thing as a trained one.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from signserve_models.siformer import Siformer
+
+_SHRINKAGE = 0.3
+_RIDGE = 0.02
+
+
+@dataclass(frozen=True)
+class Memberships:
+    """Sign `rows[n]` belongs to class `classes[n]` by `weights[n]`."""
+
+    rows: Tensor
+    classes: Tensor
+    weights: Tensor
+
+    def means(self, values: Tensor) -> Tensor:
+        """(signs, width) to (classes, width)."""
+        count = int(self.classes.max()) + 1
+        sums = torch.zeros(count, values.shape[1]).index_add(0, self.classes, values[self.rows] * self.weights[:, None])
+        return sums / torch.zeros(count).index_add(0, self.classes, self.weights)[:, None]
+
+
+def side_by_side(votes: Tensor) -> Tensor:
+    """(votes, signs, vote) to (signs, votes × vote)."""
+    return votes.transpose(0, 1).flatten(1)
+
+
+def discriminant(summaries: Tensor, members: Memberships, width: int) -> Tensor:
+    """The (summary, width) projection that evens out variation within classes and keeps most of that between."""
+    means = members.means(summaries)
+    within = (summaries[members.rows] - means[members.classes]) * members.weights[:, None].sqrt()
+    spread, axes = torch.linalg.eigh(within.T @ within / len(summaries))
+    whiten = axes / (spread.clamp(min=0) + _SHRINKAGE * spread.mean() + 1e-6).sqrt()
+    whitened = (means - summaries.mean(0)) @ whiten
+    kept = torch.linalg.eigh(whitened.T @ whitened)[1][:, -width:]
+    return F.pad(whiten @ kept, (0, width - kept.shape[1])) / math.sqrt(width)
+
+
+@torch.no_grad()
+def fit_readouts(model: Siformer, votes: Tensor, varied_votes: Tensor, members: Memberships) -> None:
+    """The last readout is the discriminant. Each earlier one predicts it from the votes so far, by ridge
+    regression over the training signs and augmented copies of them: the whole model, distilled."""
+    summaries = side_by_side(votes)
+    centre = summaries.mean(0)
+    whole = discriminant(summaries, members, model.config.embedding)
+    seen = torch.cat([summaries, side_by_side(varied_votes)]) - centre
+    gram = seen.T @ seen
+    for readout in model.readouts.children():
+        width = readout.get_parameter("weight").shape[1]
+        weight = whole
+        if width < len(whole):
+            ridge = _RIDGE * gram.diagonal().mean() * torch.eye(width)
+            weight = torch.linalg.solve(gram[:width, :width] + ridge, gram[:width] @ whole)
+        readout.load_state_dict({"weight": weight.T, "bias": -centre[:width] @ weight})
+
+
+@torch.no_grad()
+def fit_centres(model: Siformer, votes: Tensor, members: Memberships) -> Tensor:
+    """(classes, embedding), each of unit length."""
+    return F.normalize(members.means(F.normalize(model.readouts[-1](side_by_side(votes)), dim=-1)), dim=-1)

@@ -1,0 +1,71 @@
+"""A run: one folder with a checkpoint, curves, a bundle and a report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from signserve.errors import SignserveError
+from signserve.files import write_atomically
+from signserve.recognition.bundle import RUN_BUNDLE, Bundle
+from signserve.recognition.manifest import Manifest
+from signserve.recognition.recogniser import Recogniser
+from signserve.service.settings import Settings
+from signserve_models.siformer import Siformer
+from signserve_training.core.checkpoint import CHECKPOINT, Checkpoint, Progress, open_run
+from signserve_training.core.loop import is_main_process, train
+from signserve_training.core.progress import console
+from signserve_training.core.recipe import Recipe
+from signserve_training.isolated.corpus import Corpus, prepare_corpus
+from signserve_training.isolated.export import export
+from signserve_training.isolated.initialisation import new_model, start_from
+from signserve_training.isolated.report import report
+from signserve_training.isolated.sampler import Sampler
+from signserve_training.isolated.task import IsolatedTask
+from signserve_training.readers.detect import read_data_set
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Siformer
+    corpus: Corpus
+    sampler: Sampler
+    recipe: Recipe
+    progress: Progress
+
+
+def fit(corpus: Corpus, data: Path, recipe: Recipe, run: Path) -> Trained:
+    """Trains, going on from the run's checkpoint if it has one."""
+    progress, resume = open_run(run, recipe, data, corpus.fingerprint())
+    model = new_model(recipe, corpus)
+    sampler = Sampler(corpus, recipe)
+    if recipe.training.start_from and not resume:
+        start_from(recipe.training.start_from, model, recipe, sampler)
+    train(IsolatedTask(model, corpus, sampler, recipe), run, progress, resume)
+    return Trained(model, corpus, sampler, recipe, progress)
+
+
+def train_run(data: Path, recipe: Recipe, run: Path, settings: Settings) -> Bundle[Manifest] | None:
+    """None in every process of a group but the first."""
+    if (run / REPORT).exists() and not (run / CHECKPOINT).exists():
+        raise SignserveError("not_empty", f"{run} has a {REPORT} that no run wrote. Name another --out.")
+    corpus = prepare_corpus(read_data_set(data, recipe.data), recipe, settings)
+    counts = ", ".join(f"{len(corpus.split(split))} {split}" for split in ("train", "val", "test"))
+    console.print(f"{len(corpus.glosses)} signs; clips: {counts}, {len(corpus.skipped)} skipped")
+    trained = fit(corpus, data, recipe, run)
+    if not is_main_process():
+        return None
+    bundle = export(trained.model, corpus, trained.sampler, recipe, run / RUN_BUNDLE)
+    write_atomically(run / REPORT, report(Recogniser(bundle), corpus, trained.progress.history).encode())
+    return bundle
+
+
+def export_run(
+    checkpoint: Checkpoint, recipe: Recipe, data: Path, folder: Path, settings: Settings
+) -> Bundle[Manifest]:
+    """A bundle from a checkpoint, finished or not. The clips are needed again, to fit the readout."""
+    corpus = prepare_corpus(read_data_set(data, recipe.data), recipe, settings)
+    checkpoint.progress.check_data(corpus.fingerprint(), "Name those with --data.")
+    model = new_model(recipe, corpus)
+    checkpoint.restore(model)
+    return export(model, corpus, Sampler(corpus, recipe), recipe, folder)

@@ -1,0 +1,1 @@
+"""Data sets as they are distributed, a module for each format. `detect` chooses among them."""
