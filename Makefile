@@ -10,7 +10,7 @@ serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
 
 test: .venv/all.stamp browser
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/all.stamp
 	$(BIN)/ruff check

@@ -11,7 +11,7 @@ import torch
 from matplotlib.figure import Figure
 
 from benchmarks.wlasl import running_server
-from signserve.recognition.sentence_model import CROP
+from signserve.recognition.ctc_stream import CROP
 from signserve.service.settings import Settings
 from signserve_training.continuous.corpus import prepare_sentences
 from signserve_training.continuous.export import export
@@ -34,11 +34,15 @@ def main() -> None:
     print("fit", scores := task.score(corpus.sentences))
     bundle = export(task.model, corpus, recipe, {"train": scores}, options.out / "bundle")
 
-    figure, same, near, elsewhere = Figure((8, 3.3), layout="constrained"), 0, [], []
+    figure = Figure((8, 3.3), layout="constrained")
+    same = 0
+    near = []
+    elsewhere = []
     panels: Any = figure.subplots(2, 5, subplot_kw={"xticks": [], "yticks": []})
     with running_server(str(bundle.folder)) as server, torch.no_grad():
         for sentence, axes in zip(corpus.sentences, panels.flat, strict=True):
-            video, batch = sentence.content, make_batch([sentence.content], recipe)
+            video = sentence.content
+            batch = make_batch([sentence.content], recipe)
             masks = run_on(task.model, batch).masks
             assert isinstance(video, Video) and masks is not None and batch.heatmaps is not None
             near.append(masks[batch.heatmaps > 0.5])

@@ -38,7 +38,8 @@ def main() -> None:
                     streams = server.metric("signserve_streams_active")
                     peaks[streams] = max(peaks.get(streams, 0), server.memory_mb())
                     time.sleep(2)
-        few, many = min(counts), max(count for count in counts if count in peaks)
+        few = min(counts)
+        many = max(count for count in counts if count in peaks)
         each = (peaks[many] - peaks[few]) / max(many - few, 1)
         print(f"{peaks[few]:.0f} MB with {few} and {peaks[many]:.0f} MB with {many}: {each:.1f} MB for each one added")
 

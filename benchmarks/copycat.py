@@ -36,7 +36,8 @@ def main() -> None:
         recipe = load_recipe("sentences", ROWS[name], name)
         assert isinstance(recipe, SentenceRecipe)
         corpus = prepare_sentences(options.data, recipe, Settings())
-        task, test = fit(corpus, options.data, recipe, options.out / name), corpus.split("test")
+        task = fit(corpus, options.data, recipe, options.out / name)
+        test = corpus.split("test")
         print(name, "val", task.score(corpus.split("val")), "test", task.score(test), flush=True)
         if name == "whole":
             gaps = []

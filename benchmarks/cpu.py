@@ -25,7 +25,8 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--peer", default=".venv-mediapipe/bin/python", help="a Python with the `mediapipe` extra")
     options = parser.parse_args()
-    timed, of_100 = videos(options.data, options.split), videos(options.data, "val") + videos(options.data, "test")
+    timed = videos(options.data, options.split)
+    of_100 = videos(options.data, "val") + videos(options.data, "test")
     totals: dict[str, float] = defaultdict(float)
     hits: dict[str, list[bool]] = defaultdict(list)
     command = [options.peer, "-m", "benchmarks.holistic_peer"]
@@ -41,7 +42,8 @@ def main() -> None:
             print(json.dumps([str(path), clip in timed]), file=peer.stdin, flush=True)
             theirs = json.loads(peer.stdout.readline())
             if clip in timed:
-                networks_s, start_s = server.metric(SERIES), server.cpu_seconds()
+                networks_s = server.metric(SERIES)
+                start_s = server.cpu_seconds()
                 best(server, path.read_bytes(), "wlasl100")
                 totals["ours_s"] += server.cpu_seconds() - start_s
                 totals["networks_s"] += server.metric(SERIES) - networks_s

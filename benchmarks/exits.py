@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.wlasl import arguments
 from signserve.recognition.bundle import open_bundle
+from signserve.recognition.manifest import Manifest
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve.schemas import ExitMode
@@ -24,8 +25,9 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
-    model = Recogniser(open_bundle(options.model))
-    shipped, scorer = model.manifest, Scorer(model.manifest, model.manifest.glosses)
+    model = Recogniser(open_bundle(options.model).of_kind(Manifest))
+    shipped = model.manifest
+    scorer = Scorer(model.manifest, model.manifest.glosses)
     samples, skipped = read_samples(
         [c for c in read_data_set(options.data).clips if c.split == options.split], Settings()
     )
@@ -35,7 +37,8 @@ def main() -> None:
     for threshold in (0.0, 0.03, 0.06, 0.1, 0.2, 0.4, 0.7):
         exits = shipped.exits.model_copy(update={"confidence": [threshold] * (model.depth - 1)})
         settings.append((f"threshold {threshold}", "confidence", shipped.model_copy(update={"exits": exits})))
-    totals, feature_s = np.zeros((len(settings), 3)), 0.0
+    totals = np.zeros((len(settings), 3))
+    feature_s = 0.0
     rng = np.random.default_rng(0)
     for sample in samples:
         start = thread_time()

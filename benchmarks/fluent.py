@@ -10,10 +10,9 @@ from time import thread_time
 import numpy as np
 
 from benchmarks.wlasl import arguments
-from signserve.recognition.captions import Caption
-from signserve.runtime.steps import finish
+from signserve.recognition.captioner import Caption
+from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
-from signserve.service.captioning import Captioning
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
@@ -28,25 +27,33 @@ DRAWS = 2
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    engine, data, by_signer = Engine(Settings(model=[options.model])), read_data_set(options.data), defaultdict(list)
+    engine = Engine(Settings(model=[options.model]))
+    data = read_data_set(options.data)
+    by_signer = defaultdict(list)
     clips = [clip for clip in data.clips if clip.split == options.split and clip.gloss in data.glosses[:100]]
     for sample in read_samples(clips, engine.settings)[0]:
         by_signer[sample.clip.signer].append(sample)
     for name, pauses in (("with pauses", 1), ("without pauses", 0)):
-        rng, wrong, delays, frames, start = np.random.default_rng(0), 0, [], 0, thread_time()
+        rng = np.random.default_rng(0)
+        wrong = 0
+        delays = []
+        frames = 0
+        start = thread_time()
         for samples in [*by_signer.values()] * DRAWS:
             for numbers in np.array_split(rng.permutation(len(samples)), -(-len(samples) // 5)):
                 said = [samples[n].clip.gloss for n in numbers]
                 stitched = stitch([samples[n].sign for n in numbers], FPS, rng, pauses=pauses)
-                captioning, heard = Captioning(engine, Options(vocabulary="wlasl100")), []
+                pipeline = engine.pipeline(Options(vocabulary="wlasl100"))
+                heard = []
                 track = as_track(stitched.skeletons, FPS)
                 for frame in (*track.frames(), None):
-                    events = finish(captioning.push(frame, Stopwatch()) if frame else captioning.flush(Stopwatch()))
+                    events = run_steps(pipeline.push(frame, Stopwatch()) if frame else pipeline.flush(Stopwatch()))
                     now_ms = frame.t_ms if frame else track.t_ms[-1]
                     heard += [
                         (e.gloss or "", now_ms) for e in events or () if isinstance(e, Caption) and e.kind == "final"
                     ]
-                wrong, frames = wrong + errors(said, [gloss for gloss, _ in heard]), frames + len(track.t_ms)
+                wrong = wrong + errors(said, [gloss for gloss, _ in heard])
+                frames = frames + len(track.t_ms)
                 for gloss, end in zip(said, stitched.ends, strict=True):
                     delays += sorted((t_ms - track.t_ms[end] for got, t_ms in heard if got == gloss), key=abs)[:1]
         median, high = np.percentile(delays, [50, 90])

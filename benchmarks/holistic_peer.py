@@ -13,6 +13,7 @@ from signserve.keypoints.json_format import track_document
 from signserve.keypoints.track import Track
 from signserve.media.frame import Frame
 from signserve.media.video import read_video
+from signserve.runtime.steps import run_steps
 from signserve.tracking.extractors import HolisticExtractor
 from signserve.tracking.tracker import FPS
 
@@ -33,8 +34,9 @@ def every_frame(path: str) -> dict[str, float]:
 def our_frames(path: str) -> dict[str, object]:
     """The keypoints are those of `--extractor mediapipe`."""
     with closing(HolisticExtractor()) as extract, Path(path).open("rb") as file:
-        extract(Frame(-1, BLANK, 64, 64))
-        start, track = time.process_time(), Track.of(map(extract, read_video(file, FPS, 120, 1 << 24)))
+        run_steps(extract.step(Frame(-1, BLANK, 64, 64)))
+        start = time.process_time()
+        track = Track.of(run_steps(extract.step(frame)) for frame in read_video(file, FPS, 120, 1 << 24))
         return {"our_frames_s": time.process_time() - start, "keypoints": track_document(track)}
 
 

@@ -7,7 +7,8 @@ ranges replace the package's own.
 import json
 import random
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from time import thread_time
 
@@ -15,10 +16,13 @@ import numpy as np
 import onnx
 
 from benchmarks.wlasl import arguments, videos
+from signserve.keypoints.track import Floats
 from signserve.media.frame import Pixels
 from signserve.media.video import read_video
 from signserve.runtime.network import CPU, Network
+from signserve.runtime.steps import Batched, run_steps
 from signserve.service.settings import Settings
+from signserve.tracking.inference import CropRequest
 from signserve.tracking.networks import network_files
 from signserve.tracking.outputs import REPEAT_EDGE, SIZES
 from signserve.tracking.tracker import FPS, Tracker
@@ -26,21 +30,24 @@ from signserve.tracking.tuning import INT8_RANGES, simplified, tuned
 
 # The first and the last convolution's place. Earlier ones are quicker in float32, and later ones lose too much.
 ROUNDED = {"hand": (12, 46), "pose": (12, 46)}
-VIDEOS, CROPS = 40, 400
+VIDEOS = 40
+CROPS = 400
 
 
 def crops_of(clips: list[tuple[Path, str]], networks: dict[str, Network]) -> dict[str, list[Pixels]]:
-    found, rng = defaultdict(list), random.Random(0)
+    found = defaultdict(list)
+    rng = random.Random(0)
+
+    def run(name: str, requests: Sequence[CropRequest]) -> list[list[Floats]]:
+        ((image, crop),) = requests
+        found[name].append(crop.cut(image.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE))
+        return [[output[0] for output in networks[name](found[name][-1][None])]]
+
     for path, _ in rng.sample(clips, VIDEOS):
-        tracker = Tracker()
+        tracker = Tracker({name: Batched(name, partial(run, name)) for name in networks})
         with path.open("rb") as file:
             for frame in read_video(file, FPS, 120, 1 << 24):
-                asking, outputs = tracker.step(frame), None
-                with suppress(StopIteration):
-                    while True:
-                        name, crop = next(asking) if outputs is None else asking.send(outputs)
-                        found[name].append(crop.cut(frame.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE))
-                        outputs = [output[0] for output in networks[name](found[name][-1][None])]
+                run_steps(tracker.step(frame))
     return {name: rng.sample(crops, min(len(crops), CROPS)) for name, crops in found.items()}
 
 
@@ -60,7 +67,8 @@ def ranges_of(model: onnx.ModelProto, first: int, last: int, crops: list[Pixels]
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--write", action="store_true")
-    options, files = parser.parse_args(), network_files(Settings().cache_dir)
+    options = parser.parse_args()
+    files = network_files(Settings().cache_dir)
     plain = {name: Network(path) for name, path in files.items()}
     if options.write:
         crops = crops_of(videos(options.data, "train"), plain)
@@ -77,10 +85,12 @@ def compare(name: str, crops: list[Pixels], plain: Network, path: Path) -> None:
         "float32": Network(simplified(name, path).SerializeToString()),
         "tuned": Network(tuned(name, path, CPU)),
     }
-    seconds, points = defaultdict(list), defaultdict(list)
+    seconds = defaultdict(list)
+    points = defaultdict(list)
     for crop in crops:
         for kind, network in kinds.items():
-            start, raw = thread_time(), network(crop[None])[0]
+            start = thread_time()
+            raw = network(crop[None])[0]
             seconds[kind].append(thread_time() - start)
             points[kind].append(raw.reshape(-1, {"hand": 3, "pose": 5}.get(name, 2))[:21, :2])
     for kind in kinds:

@@ -26,7 +26,9 @@ def teach_until_killed(server: Server, example: bytes) -> list[str]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--kills", type=int, default=50)
-    options, rng, acknowledged = parser.parse_args(), random.Random(0), set[str]()
+    options = parser.parse_args()
+    rng = random.Random(0)
+    acknowledged = set[str]()
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(TEACHERS) as pool:
         with running_server(options.model, f"--data-dir={folder}") as server:
             server.http.put("/vocabularies/mine", json={"glosses": []})

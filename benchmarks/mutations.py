@@ -18,7 +18,7 @@ from websockets.sync.client import connect
 
 from benchmarks.streams import ANSWER_S, camera_messages, hear
 from benchmarks.wlasl import arguments, running_server, videos
-from signserve.protocol import PICTURE_HEADER, picture_message
+from signserve.protocol import PictureMessage
 
 CAP_BYTES = 2_000_000_000
 FORMATS = [
@@ -52,7 +52,8 @@ def mutated(content: bytes, rng: random.Random) -> bytes:
         place = rng.choice([rng.randrange(len(data) + 1), rng.randrange(700), len(data) - rng.randrange(1500)]) % (
             len(data) + 1
         )
-        span, kind = rng.choice([1, 1, 2, 4, 64]), rng.randrange(12)
+        span = rng.choice([1, 1, 2, 4, 64])
+        kind = rng.randrange(12)
         if data[:1] == b"{" and kind > 2 and (number := re.compile(rb"-?[\d.]+").search(data, place)):
             data[number.start() : number.end()] = rng.choice(ODD_VALUES)
         elif kind == 0:
@@ -69,7 +70,9 @@ def resaved(path: Path, container: str, codec: str) -> bytes:
     with av.open(str(path)) as source, av.open(file, "w", format=container) as target:
         stream = target.add_stream(codec, rate=25, options={"x265-params": "log-level=0"})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = 320, 240, "rgb8" if codec == "gif" else "yuv420p"
+        stream.width = 320
+        stream.height = 240
+        stream.pix_fmt = "rgb8" if codec == "gif" else "yuv420p"
         for frame in list(source.decode(video=0))[15:35]:
             target.mux(stream.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(format="rgb24"))))
         target.mux(stream.encode())
@@ -77,7 +80,7 @@ def resaved(path: Path, container: str, codec: str) -> bytes:
 
 
 def as_picture(message: bytes, kind: str) -> bytes:
-    Image.open(io.BytesIO(message[PICTURE_HEADER.size :])).save(file := io.BytesIO(), kind)
+    Image.open(io.BytesIO(message[len(PictureMessage(0, b"").encode()) :])).save(file := io.BytesIO(), kind)
     return file.getvalue()
 
 
@@ -87,7 +90,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--also", type=Path, nargs="*", default=[], help="more good files, such as .pose ones")
     options = parser.parse_args()
-    rng, path, outcomes = random.Random(options.seed), videos(options.data, options.split)[0][0], Counter[str]()
+    rng = random.Random(options.seed)
+    path = videos(options.data, options.split)[0][0]
+    outcomes = Counter[str]()
     with running_server(options.model) as server:
         server.process.rlimit(psutil.RLIMIT_AS, (CAP_BYTES, CAP_BYTES))
         keypoints = server.http.post("/keypoints", content=path.read_bytes()).content
@@ -103,21 +108,20 @@ def main() -> None:
             answer = server.http.post(route, content=mutated(good, rng), timeout=ANSWER_S)
             outcomes[f"{answer.status_code // 100}xx"] += 1
 
-        document, frames = json.loads(keypoints), camera_messages([path])
+        document = json.loads(keypoints)
+        frames = camera_messages([path])
         size = {"type": "keypoints", "width": document["width"], "height": document["height"]}
         with connect(server.stream_url, proxy=None) as socket:
             for number in range(options.count // 2):
-                t_ms, picture, kind = (
-                    number * 100.0,
-                    rng.choice(frames),
-                    rng.choice(["JPEG", "PNG", "WEBP", "text", "text"]),
-                )
+                t_ms = number * 100.0
+                picture = rng.choice(frames)
+                kind = rng.choice(["JPEG", "PNG", "WEBP", "text", "text"])
                 assert isinstance(picture, bytes)
                 if kind == "text":
                     text = json.dumps(rng.choice(document["frames"]) | size | {"t_ms": t_ms})
                     socket.send(mutated(text.encode(), rng).decode(errors="replace"))
                 else:
-                    socket.send(picture_message(t_ms, mutated(as_picture(picture, kind), rng)))
+                    socket.send(PictureMessage(t_ms, mutated(as_picture(picture, kind), rng)).encode())
                 last = hear(socket, "ack", "error")[-1]
                 outcomes["fatal" if last.get("fatal") else last["type"]] += 1
         alive = server.http.post("/predict", content=path.read_bytes()).is_success

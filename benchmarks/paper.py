@@ -51,7 +51,10 @@ ROWS: list[tuple[str, str, str, list[str]]] = [
 @torch.no_grad()
 def score(trained: Trained, patience: int) -> tuple[list[bool], list[bool]]:
     """Whether each clip is right, and whether any of its encoders left early, by the paper's own mechanism."""
-    model, corpus, right, early = trained.model.eval(), trained.corpus, [], []
+    model = trained.model.eval()
+    corpus = trained.corpus
+    right = []
+    early = []
     for sample in corpus.split("val") + corpus.split("test"):
         streams = views(SignTable([sample.sign]), trained.recipe.features).streams
         logits, depths = model.patient([torch.from_numpy(x) for x in streams], patience)
@@ -94,7 +97,8 @@ def main() -> None:
         changed = load_recipe("siformer-paper", sizes + changes)
         assert isinstance(changed, Recipe)
         trained = fit(corpus, options.data, changed, options.out / str(number))
-        (right, early), (whole, _) = score(trained, recipe.exits.patience), score(trained, 0)
+        right, early = score(trained, recipe.exits.patience)
+        whole, _ = score(trained, 0)
         print(
             f"| {table} | {name} | {published} | {percent(right)} | {percent(whole)} | {sum(early)} of {len(early)} |",
             flush=True,

@@ -10,14 +10,15 @@ from collections.abc import Sequence
 from time import thread_time
 
 from benchmarks.wlasl import arguments, videos
-from signserve.api.governor import SHARES
+from signserve.api.stream.load import RATE_SHARES
 from signserve.bench.footage import load_footage
 from signserve.keypoints.json_format import frame_parts
 from signserve.keypoints.track import Keypoints
-from signserve.runtime.steps import finish
+from signserve.protocol import CaptionMessage, FrameMessage, KeypointsMessage, PictureMessage
+from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
 from signserve.service.engine import Engine
-from signserve.service.live import LiveSession, Message, Picture
+from signserve.service.session import StreamSession
 from signserve.service.settings import Settings
 from signserve.tracking.tracker import FPS
 from signserve_training.continuous.wer import errors
@@ -25,37 +26,49 @@ from signserve_training.continuous.wer import errors
 CLIPS_A_STREAM = 10
 
 
-def play(engine: Engine, frames: Sequence[Picture | Message], share: float) -> tuple[list[str], list[Keypoints | None]]:
+def play(engine: Engine, frames: Sequence[FrameMessage], share: float) -> tuple[list[str], list[Keypoints | None]]:
     """The final glosses, and each frame's keypoints."""
-    session, heard, tracked = LiveSession(engine, Options(vocabulary="wlasl100")), [], []
-    session.economise(share)
+    session = StreamSession(engine.pipeline(Options(vocabulary="wlasl100")), engine.settings.max_pixels)
+    session.rate.set_target(share)
+    messages = []
+    tracked = []
     for frame in frames:
-        heard += (session.pass_over(frame) or finish(session.push(frame))).messages
-        tracked.append(session.captioning.keypoints)
-    heard += finish(session.flush())
-    return [message["gloss"] for message in heard if message["type"] == "final"], tracked
+        session.rate.frame_received()  # and never answered, as from a client that does not wait
+        if not session.skip(frame):
+            messages += run_steps(session.push(frame)).messages
+        tracked.append(session.pipeline.keypoints)
+    messages += run_steps(session.flush())
+    finals = (message for message in messages if isinstance(message, CaptionMessage) and message.type == "final")
+    return [final.gloss or "" for final in finals], tracked
 
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    engine, clips = Engine(Settings(model=[options.model], device="cpu")), videos(options.data, options.split)
+    engine = Engine(Settings(model=[options.model], device="cpu"))
+    clips = videos(options.data, options.split)
     random.Random(0).shuffle(clips)
-    wrong, cpu_s, video_s = defaultdict[tuple[str, int], int](int), defaultdict[tuple[str, int], float](float), 0.0
+    wrong = defaultdict[tuple[str, int], int](int)
+    cpu_s = defaultdict[tuple[str, int], float](float)
+    video_s = 0.0
     for start in range(0, len(clips), CLIPS_A_STREAM):
         paths, said = zip(*clips[start : start + CLIPS_A_STREAM], strict=True)
-        footage, keypoints = load_footage(paths, None), list[Message]()
+        footage = load_footage(paths, None)
+        keypoints = list[KeypointsMessage]()
         video_s += footage.t_ms[-1] / 1000
-        for share in SHARES:
+        for share in RATE_SHARES:
             fps = round(FPS * share)
             times = [n * 1000 / fps for n in range(int(footage.t_ms[-1] * fps / 1000))]
-            pictures = [Picture(t_ms, jpeg) for t_ms in times if isinstance(jpeg := footage.frame(t_ms), bytes)]
+            pictures = [PictureMessage(t_ms, jpeg) for t_ms in times if isinstance(jpeg := footage.frame(t_ms), bytes)]
             for kind, frames in (("cameras", pictures), ("keypoints", keypoints)):
-                before, (glosses, tracked) = thread_time(), play(engine, frames, share)
+                before = thread_time()
+                glosses, tracked = play(engine, frames, share)
                 cpu_s[kind, fps] += thread_time() - before
                 wrong[kind, fps] += errors(said, glosses)
                 if not keypoints:
                     keypoints += (
-                        {"t_ms": k.t_ms, "width": 640, "height": 480, **frame_parts(k.points)} for k in tracked if k
+                        KeypointsMessage(k.t_ms, {"t_ms": k.t_ms, "width": 640, "height": 480, **frame_parts(k.points)})
+                        for k in tracked
+                        if k
                     )
     for (kind, fps), count in sorted(wrong.items()):
         cost_ms = 1000 * cpu_s[kind, fps] / video_s

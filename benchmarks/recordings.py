@@ -26,7 +26,8 @@ def record(paths: list[Path], folder: Path) -> list[Path]:
         with path.open("rb") as file:
             return [ImageOps.fit(Image.fromarray(f.pixels), (640, 480)) for f in read_video(file, FPS, 60, 1 << 24)]
 
-    short, long = folder / "3.mp4", folder / "30.mp4"
+    short = folder / "3.mp4"
+    long = folder / "30.mp4"
     with av.open(short, "w") as output:
         stream = output.add_stream("libx264", FPS, {"preset": "ultrafast"}, width=640, height=480)
         for picture in islice((each for path in cycle(paths) for each in pictures(path)), 180 * FPS):
@@ -38,7 +39,9 @@ def record(paths: list[Path], folder: Path) -> list[Path]:
                 copy = output.streams[0] if repeat else output.add_stream_from_template(source.streams.video[0])
                 for packet in (each for each in source.demux() if each.dts is not None and each.pts is not None):
                     shift = int(180 * repeat / packet.time_base)
-                    packet.pts, packet.dts, packet.stream = (packet.pts or 0) + shift, (packet.dts or 0) + shift, copy
+                    packet.pts = (packet.pts or 0) + shift
+                    packet.dts = (packet.dts or 0) + shift
+                    packet.stream = copy
                     output.mux(packet)
     return [short, long]
 
@@ -65,7 +68,8 @@ def main() -> None:
             ]
             with subprocess.Popen([*command, "--vocabulary", "wlasl100"], stdout=subprocess.DEVNULL) as process:
                 usage = os.wait4(process.pid, 0)[2]
-            count, seconds = len(json.loads(out.read_text())["captions"]), usage.ru_utime + usage.ru_stime
+            count = len(json.loads(out.read_text())["captions"])
+            seconds = usage.ru_utime + usage.ru_stime
             print(
                 f"{video.stem} minutes: {count} captions, {seconds:.0f} s of CPU, peak {usage.ru_maxrss / 1000:.0f} MB",
                 flush=True,

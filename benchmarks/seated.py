@@ -14,6 +14,7 @@ from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Track
 from signserve.media.frame import Frame
 from signserve.media.video import read_video
+from signserve.runtime.steps import run_steps
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings
 from signserve.tracking.tracker import FPS
@@ -27,16 +28,16 @@ def main() -> None:
     parser.add_argument("--cut", type=float, default=0.6, help="shoulder widths below the shoulders")
     options = parser.parse_args()
     engine = Engine(settings := Settings(model=[options.model]))
-    model = engine.catalogue.model(None)
-    scorer = engine.catalogue.scorer(model, "wlasl100")
+    model = engine.models.for_single_signs()
+    scorer = engine.vocabularies.load(model, "wlasl100").result().scorer
 
     def track(frames: Iterable[Frame]) -> Track:
         with closing(engine.reader.new_extractor()) as extract:
-            return Track.of(map(extract, frames))
+            return Track.of(run_steps(extract.step(frame)) for frame in frames)
 
     def gloss_of(found: Track) -> str | None:
         try:
-            return model.recognise(model.prepare([find_sign(found)]), scorer)[0].best(1)[0][0]
+            return run_steps(model.recognise((find_sign(found), scorer, "auto"))).best(1)[0][0]
         except NoSignError:
             return None
 
@@ -46,7 +47,8 @@ def main() -> None:
             frames = list(read_video(file, FPS, settings.max_clip_seconds, settings.max_pixels))
         sign = find_sign(whole := track(frames))
         heights = SignTable([sign]).evenly(50)[0, :, KNUCKLES, 1]
-        above, up = heights < options.cut, np.isfinite(heights)
+        above = heights < options.cut
+        up = np.isfinite(heights)
         every = all(above[n].sum() >= IN_VIEW_SHARE * up[n].sum() for n in (0, 1) if up[n].mean() >= TAKES_PART)
         (_, shoulders), (_, unit) = sign.picture
         rows = round((shoulders + options.cut * unit) * frames[0].height)

@@ -25,7 +25,7 @@ from benchmarks.mutations import mutated
 from benchmarks.streams import camera_messages, captions, hear
 from benchmarks.wlasl import Server, arguments, running_server, videos
 from signserve.media.image import write_jpeg
-from signserve.protocol import PICTURE_HEADER, picture_message
+from signserve.protocol import PictureMessage
 
 WARM_UP = 0.25  # of the time
 Pictures = list[bytes]
@@ -40,7 +40,9 @@ def cut(connection: sockets.socket, last_bytes: bytes) -> None:
 
 def unruly_stream(server: Server, pictures: Pictures, rng: random.Random) -> None:
     """Pictures or keypoints, at a camera's pace or in a flood; half of them end in mid-frame."""
-    start, gap_s, keypoints = rng.randrange(len(pictures)), rng.choice([0, 1 / 15]), rng.random() < 0.3
+    start = rng.randrange(len(pictures))
+    gap_s = rng.choice([0, 1 / 15])
+    keypoints = rng.random() < 0.3
     with (
         suppress(ConnectionClosed),
         connect(f"{server.stream_url}&keypoints=true", proxy=None, max_queue=None) as socket,
@@ -48,7 +50,7 @@ def unruly_stream(server: Server, pictures: Pictures, rng: random.Random) -> Non
         if hear(socket, "ready", "error")[-1]["type"] == "error":
             return
         for n, picture in enumerate(islice(cycle(pictures), start, start + rng.randrange(40))):
-            socket.send(picture_message(n * 67, mutated(picture, rng) if rng.random() < 0.05 else picture))
+            socket.send(PictureMessage(n * 67, mutated(picture, rng) if rng.random() < 0.05 else picture).encode())
             if keypoints and (parts := hear(socket, "ack", "error")[-1].get("keypoints")):
                 socket.send(
                     json.dumps({"type": "keypoints", "t_ms": n * 67 + 34, "width": 640, "height": 480, **parts})
@@ -59,7 +61,8 @@ def unruly_stream(server: Server, pictures: Pictures, rng: random.Random) -> Non
 
 
 def unruly_request(server: Server, clips: list[bytes], rng: random.Random) -> None:
-    clip, kind = rng.choice(clips), rng.randrange(6)
+    clip = rng.choice(clips)
+    kind = rng.randrange(6)
     if kind < 2:
         with sockets.create_connection((server.http.base_url.host, server.http.base_url.port)) as connection:
             head = f"POST /caption HTTP/1.1\r\nHost: x\r\nContent-Length: {len(clip)}\r\n\r\n".encode()
@@ -81,15 +84,18 @@ def in_real_time(pictures: Pictures, start_ms: float) -> Iterator[bytes]:
     start_s = time.monotonic()
     for n, picture in enumerate(pictures):
         time.sleep(max(start_s + n / 15 - time.monotonic(), 0))
-        yield picture_message(start_ms + n * 1000 / 15, picture)
+        yield PictureMessage(start_ms + n * 1000 / 15, picture).encode()
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--minutes", type=float, default=20)
     options = parser.parse_args()
-    paths, seconds = [path for path, _ in videos(options.data, options.split)], 60 * options.minutes
-    pictures = [each[PICTURE_HEADER.size :] for each in camera_messages(paths[::22]) if isinstance(each, bytes)]
+    paths = [path for path, _ in videos(options.data, options.split)]
+    seconds = 60 * options.minutes
+    pictures = [
+        each[len(PictureMessage(0, b"").encode()) :] for each in camera_messages(paths[::22]) if isinstance(each, bytes)
+    ]
     done = Counter[str]()
     with running_server(options.model) as server, ThreadPoolExecutor(8) as pool:
         # The pictures of an empty room at the end let the tracker go, so that every round starts alike.
@@ -121,7 +127,8 @@ def main() -> None:
             each.result()
         time.sleep(2)
         left = server.metric("signserve_streams_active") + server.metric("signserve_queue_depth")
-    warm, window = round(WARM_UP * len(memory)), max(len(memory) // 20, 1)
+    warm = round(WARM_UP * len(memory))
+    window = max(len(memory) // 20, 1)
     before, after = statistics.median(memory[warm - window : warm]), statistics.median(memory[-window:])
     print(f"{dict(done)}; {len(expected)} captions a round when idle; {left:.0f} streams or frames left over")
     growth = f"{after / before - 1:+.1%}"

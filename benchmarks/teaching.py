@@ -10,8 +10,10 @@ import numpy as np
 
 from benchmarks.wlasl import arguments
 from signserve.recognition.bundle import open_bundle
-from signserve.recognition.recogniser import Recogniser
-from signserve.recognition.scorer import Scorer, Taught
+from signserve.recognition.manifest import Manifest
+from signserve.recognition.scorer import EmbeddedExample, Scorer
+from signserve.recognition.sign_model import SignModel
+from signserve.runtime.network import CPU
 from signserve.service.settings import Settings
 from signserve_training.core.samples import Sample, read_samples
 from signserve_training.isolated.evaluation import outcomes
@@ -23,9 +25,12 @@ BESIDE = 20
 
 def main() -> None:
     options = arguments(__doc__).parse_args()
-    model, data = Recogniser(open_bundle(options.model)), read_data_set(options.data)
-    manifest, rng = model.manifest, np.random.default_rng(0)
-    unseen, own = data.glosses[slice(*manifest.recipe["data"]["leave_out"])], manifest.vocabularies["wlasl100"]
+    model = SignModel(open_bundle(options.model).of_kind(Manifest), CPU)
+    data = read_data_set(options.data)
+    manifest = model.manifest
+    rng = np.random.default_rng(0)
+    unseen = data.glosses[slice(*manifest.recipe["data"]["leave_out"])]
+    own = manifest.vocabularies["wlasl100"]
     if not unseen:
         raise SystemExit("Name a --model that was trained with data.leave_out.")
 
@@ -34,16 +39,17 @@ def main() -> None:
             0
         ]
 
-    examples: defaultdict[str, list[Taught]] = defaultdict(list)
+    examples: defaultdict[str, list[EmbeddedExample]] = defaultdict(list)
     for sample in read(unseen, "train"):
-        examples[sample.clip.gloss].append(model.learn(sample.clip.gloss, sample.sign))
-    questions, own_questions = read(unseen, options.split), read(own, options.split)
+        examples[sample.clip.gloss] += model.examples([sample.clip.gloss], model.embed([sample.sign]))
+    questions = read(unseen, options.split)
+    own_questions = read(own, options.split)
 
-    def draw(glosses: list[str], count: int) -> list[Taught]:
+    def draw(glosses: list[str], count: int) -> list[EmbeddedExample]:
         return [examples[gloss][n] for gloss in glosses for n in rng.permutation(len(examples[gloss]))[:count]]
 
     def top1(scorer: Scorer, samples: list[Sample]) -> float:
-        return 100 * float(np.mean([outcome.right for outcome in outcomes(model, scorer, samples)]))
+        return 100 * float(np.mean([outcome.right for outcome in outcomes(model.recogniser, scorer, samples)]))
 
     print(f"{len(unseen)} unseen signs, {len(questions)} questions; wlasl100 has {len(own_questions)} questions")
     print(f"wlasl100 alone: {top1(Scorer(manifest, own), own_questions):.1f}%")
@@ -51,7 +57,8 @@ def main() -> None:
         results = []
         for _ in range(DRAWS):
             some = rng.choice(unseen, BESIDE, replace=False).tolist()
-            mixed, asked = Scorer(manifest, own, draw(some, count)), [q for q in questions if q.clip.gloss in some]
+            mixed = Scorer(manifest, own, draw(some, count))
+            asked = [q for q in questions if q.clip.gloss in some]
             alone = top1(Scorer(manifest, [], draw(unseen, count)), questions)
             results.append((alone, top1(mixed, own_questions), top1(mixed, asked)))
         alone, shipped, taught = np.mean(results, 0)

@@ -5,7 +5,7 @@ from typing import Any
 
 from prometheus_client import Counter
 
-from signserve.api.metrics import Metrics
+from signserve.api.server.metrics import Metrics
 from signserve.cli import main
 from signserve.runtime.network import Network
 
@@ -13,22 +13,22 @@ SERIES = "network_cpu_seconds_total"
 
 
 def serve_timed() -> None:
-    seconds, call, start = (
-        Counter(SERIES, "CPU time in the networks.", registry=None),
-        Network.__call__,
-        Metrics.__init__,
-    )
+    seconds = Counter(SERIES, "CPU time in the networks.", registry=None)
+    call = Network.__call__
+    start = Metrics.__init__
 
     def timed(network: Network, *inputs: Any) -> Any:
-        before, outputs = thread_time(), call(network, *inputs)
+        before = thread_time()
+        outputs = call(network, *inputs)
         seconds.inc(thread_time() - before)
         return outputs
 
-    def with_series(metrics: Metrics) -> None:
-        start(metrics)
+    def with_series(metrics: Metrics, *arguments: Any) -> None:
+        start(metrics, *arguments)
         metrics.registry.register(seconds)
 
-    Network.__call__, Metrics.__init__ = timed, with_series  # type: ignore[method-assign, assignment]
+    Network.__call__ = timed  # type: ignore[method-assign, assignment]
+    Metrics.__init__ = with_series  # type: ignore[method-assign, assignment]
     main()
 
 

@@ -29,7 +29,7 @@ def require():
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_data_folder(tmp_path_factory):
-    """No test touches the user's vocabularies. The tracker's cached networks are shared, to spare the download."""
+    """No test touches the user's vocabularies. The cache folder is shared, to spare the networks' download."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SIGNSERVE_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         yield

@@ -1,5 +1,6 @@
 """Real signserve processes, and a client for their streams."""
 
+import io
 import json
 import re
 import shutil
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import threading
 import time
+import zipfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import ThreadingHTTPServer
@@ -21,6 +23,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from signserve.keypoints.json_format import frame_parts, track_document
+from tests import made_up
 from tests.videos import frames_of, jpeg
 
 
@@ -106,6 +109,15 @@ def keypoints_message(frame):
 
 def keypoint_file(track):
     return json.dumps(track_document(track)).encode()
+
+
+def exported_vocabulary(examples, kind="wave"):
+    document = track_document(made_up.track(kind, fps=10))
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("vocabulary.json", json.dumps({"format_version": 1, "glosses": []}))
+        for n in range(examples):
+            archive.writestr(f"examples/{n:024x}.json", json.dumps({**document, "gloss": f"{kind} {n % 10}"}))
+    return content.getvalue()
 
 
 def eventually(condition, seconds=60):

@@ -1,8 +1,7 @@
 """The Python client of a running server. All that `__all__` names is public, and keeps working in later releases."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Self, TypedDict, Unpack
@@ -14,10 +13,25 @@ from websockets.sync.client import ClientConnection, connect
 
 from signserve.errors import SignserveError
 from signserve.media.camera import camera
-from signserve.media.frame import Pacer, Pixels
+from signserve.media.frame import FrameSampler, Pixels
 from signserve.media.image import write_jpeg
-from signserve.protocol import picture_message, stream_url
-from signserve.schemas import CaptionMessage, ExitMode, Guess, Prediction, TaughtExample, Token, Transcript, Vocabulary
+from signserve.protocol import (
+    Ack,
+    CaptionMessage,
+    ClientMessage,
+    ControlMessage,
+    Error,
+    Flushed,
+    Guess,
+    KeypointsMessage,
+    PictureMessage,
+    Rate,
+    Ready,
+    ServerMessage,
+    parse_server_message,
+    stream_url,
+)
+from signserve.schemas import ExitMode, Prediction, TaughtExample, Token, Transcript, Vocabulary
 
 __all__ = [
     "CaptionMessage",
@@ -46,10 +60,11 @@ class _Options(TypedDict, total=False):
 
 
 class Client:
-    """Every failure is a `SignserveError`, with the server's `code`, or `offline` if it cannot be reached."""
+    """Every failure is a `SignserveError`, with the server's `code`, or else `offline`, `timeout` or `bad_answer`."""
 
     def __init__(self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, timeout_s: float = 120) -> None:
-        self._url, self._timeout_s = url, timeout_s
+        self._url = url
+        self._timeout_s = timeout_s
         self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._remote = urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1")  # else no proxy may see it
         self._http = httpx.Client(base_url=url, headers=self._headers, timeout=timeout_s, trust_env=self._remote)
@@ -99,15 +114,61 @@ class Client:
         and each frame waits for the last one's answer, so none is lost.
         """
         url = httpx.URL(stream_url(self._url), params=_given(options))
-        try:
-            with connect(
-                str(url), additional_headers=self._headers, compression=None, proxy=True if self._remote else None
-            ) as socket:
-                for message in _converse(socket, frames, self._timeout_s):
-                    if message["type"] == "final" or (partials and message["type"] == "partial"):
-                        yield CaptionMessage.model_validate(message)
-        except (WebSocketException, ConnectionError, TimeoutError) as error:
-            raise self._offline(error) from error
+        with ExitStack() as stack:
+            with self._network_errors():
+                connection = connect(
+                    str(url),
+                    additional_headers=self._headers,
+                    compression=None,
+                    open_timeout=self._timeout_s,
+                    proxy=True if self._remote else None,
+                )
+                socket = stack.enter_context(connection)
+            for message in self._exchange(socket, frames):
+                if isinstance(message, CaptionMessage) and (partials or message.type == "final"):
+                    yield message
+
+    def _exchange(self, socket: ClientConnection, frames: Iterable[tuple[float, Sent]]) -> Iterator[ServerMessage]:
+        """All that the server says, to the end of the frames."""
+        sampler = FrameSampler(1)
+
+        def receive(*until: type[ServerMessage]) -> Iterator[ServerMessage]:
+            for message in self._receive(socket, until):
+                if isinstance(message, Ready | Rate):
+                    sampler.fps = message.fps
+                yield message
+
+        yield from receive(Ready)
+        for t_ms, frame in frames:
+            if isinstance(frame, Mapping):
+                _send(socket, KeypointsMessage(float(t_ms), frame))
+            elif sampler.wants(t_ms):
+                _send(socket, PictureMessage(t_ms, frame if isinstance(frame, bytes) else write_jpeg(frame)))
+            else:
+                continue
+            yield from receive(Ack, Error)
+        _send(socket, ControlMessage("close"))
+        yield from receive(Flushed)
+
+    def _receive(self, socket: ClientConnection, until: tuple[type[ServerMessage], ...]) -> Iterator[ServerMessage]:
+        """Up to a message of one of the `until` types, and then whatever else has come."""
+        waiting = True
+        message = None
+        while not isinstance(message, Flushed):
+            with self._network_errors():
+                try:
+                    text = socket.recv(self._timeout_s if waiting else 0)
+                except TimeoutError:
+                    if waiting:
+                        raise
+                    return
+            with self._answer_errors("its stream"):
+                message = parse_server_message(text)
+            if isinstance(message, Error) and (message.fatal or message.code != "stale_frame"):
+                raise SignserveError(message.code, message.message)
+            if message:
+                yield message
+            waiting &= not isinstance(message, until)
 
     def _upload(self, path: str, file: File, query: Mapping[str, Any], **more: Any) -> dict[str, Any]:
         with ExitStack() as stack:
@@ -115,63 +176,41 @@ class Client:
             return self._ask("POST", path, params=_given(query), files={"file": ("file", content)}, **more)
 
     def _ask(self, method: str, path: str, **request: Any) -> dict[str, Any]:
-        try:
+        with self._network_errors():
             response = self._http.request(method, path, **request)
-        except httpx.TransportError as error:
-            raise self._offline(error) from error
-        try:
+        with self._answer_errors(str(response.status_code), response.status_code):
             answer: dict[str, Any] = response.json()
             if not response.is_success:
                 raise SignserveError(answer["error"]["code"], answer["error"]["message"], response.status_code)
-        except (ValueError, KeyError, TypeError) as error:
-            message = f"{self._url} answered {response.status_code}, and not as signserve would. Check the address."
-            raise SignserveError("bad_answer", message, response.status_code) from error
         return answer
 
-    def _offline(self, error: Exception) -> SignserveError:
-        return SignserveError("offline", f"{self._url} cannot be reached ({error}). Check that it is running.", 503)
+    @contextmanager
+    def _network_errors(self) -> Iterator[None]:
+        """Only round calls to the network, as the caller's own frames may raise an `OSError` too."""
+        try:
+            yield
+        except (TimeoutError, httpx.ReadTimeout, httpx.WriteTimeout, httpx.PoolTimeout) as error:
+            message = f"{self._url} did not answer within {self._timeout_s:g} s. Try again, or raise timeout_s."
+            raise SignserveError("timeout", message, 504) from error
+        except ConnectionClosed as error:
+            raise SignserveError("offline", f"The connection to {self._url} was lost ({error}).", 503) from error
+        except (OSError, httpx.TransportError, WebSocketException) as error:
+            message = f"{self._url} cannot be reached ({error}). Check the address, and that it is running."
+            raise SignserveError("offline", message, 503) from error
+
+    @contextmanager
+    def _answer_errors(self, what: str, status: int = 502) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, KeyError, TypeError) as error:
+            message = f"{self._url} answered {what}, and not as signserve would. Check the address."
+            raise SignserveError("bad_answer", message, status) from error
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _converse(socket: ClientConnection, frames: Iterable[tuple[float, Sent]], timeout_s: float) -> Iterator[Any]:
-    """All that the server says, to the end of the frames."""
-    pacer = Pacer(1)
-
-    def hear(*last: str) -> Iterator[Any]:
-        """Up to a message of one of the `last` types, and then whatever else has come."""
-        waiting = True
-        while True:
-            try:
-                message = json.loads(socket.recv(timeout_s if waiting else 0))
-            except TimeoutError:
-                if waiting:
-                    raise
-                return
-            if message["type"] == "error" and (message["fatal"] or message["code"] != "stale_frame"):
-                raise SignserveError(message["code"], message["message"])
-            if message["type"] in ("ready", "rate"):
-                pacer.fps = message["fps"]
-            yield message
-            if message["type"] == "flushed":
-                return
-            waiting &= message["type"] not in last
-
-    yield from hear("ready")
-    for t_ms, frame in frames:
-        if isinstance(frame, Mapping):
-            _send(socket, json.dumps({**frame, "type": "keypoints", "t_ms": float(t_ms)}))
-        elif pacer.wants(t_ms):
-            _send(socket, picture_message(t_ms, frame if isinstance(frame, bytes) else write_jpeg(frame)))
-        else:
-            continue
-        yield from hear("ack", "error")
-    _send(socket, json.dumps({"type": "close"}))
-    yield from hear("flushed")
-
-
-def _send(socket: ClientConnection, message: bytes | str) -> None:
+def _send(socket: ClientConnection, message: ClientMessage) -> None:
     with suppress(ConnectionClosed):  # the last captions and the reason are still to be read
-        socket.send(message)
+        socket.send(message.encode())

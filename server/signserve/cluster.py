@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -13,15 +14,14 @@ from ray import serve
 
 from signserve.api.access import require_key_off_loopback
 from signserve.api.app import create_app
-from signserve.api.ledger import Ledger, Values
-from signserve.api.logs import start_logging
+from signserve.api.server.logs import start_logging
+from signserve.api.server.replica_metrics import MetricsAggregator, ReplicaExporter
 from signserve.errors import SignserveError
 from signserve.service.settings import Settings, load_settings
 
 __all__ = ["build"]
 
 _QUIET = {"enable_access_log": False}  # Ray's has the path, and so users' names for things
-_LEDGER_TIMEOUT_S = 5
 
 
 def build(args: Mapping[str, Any]) -> Any:
@@ -38,14 +38,14 @@ def build(args: Mapping[str, Any]) -> Any:
         start_logging(settings.log_level)
         cores = math.ceil(ray.get_runtime_context().get_assigned_resources().get("CPU", 1))
         settings = settings.model_copy(update={"threads": settings.threads or max(cores, 1)})
-        return create_app(settings, _RemoteLedger(serve.get_deployment_handle("ledger")))
+        return create_app(settings, partial(ReplicaExporter, serve.get_deployment_handle("ledger")))
 
     class Replica:
-        def __init__(self, _ledger: object) -> None:
-            """Taking the ledger makes it a part of the application."""
+        def __init__(self, _aggregator: object) -> None:
+            """Taking the aggregator makes it a part of the application."""
 
-    ledger = serve.deployment(
-        Ledger,
+    aggregator = serve.deployment(
+        MetricsAggregator,
         name="ledger",
         ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},  # which never scales away
         logging_config=_QUIET,
@@ -59,15 +59,4 @@ def build(args: Mapping[str, Any]) -> Any:
         graceful_shutdown_timeout_s=300,
         logging_config=_QUIET,
     )
-    return replica.bind(ledger.bind())
-
-
-class _RemoteLedger:
-    def __init__(self, handle: Any) -> None:
-        self._handle = handle
-
-    def book(self, process: str, number: int, gains: Values, gauges: Values) -> None:
-        self._handle.book.remote(process, number, gains, gauges).result(timeout_s=_LEDGER_TIMEOUT_S)
-
-    def exposition(self) -> bytes:
-        return bytes(self._handle.exposition.remote().result(timeout_s=_LEDGER_TIMEOUT_S))
+    return replica.bind(aggregator.bind())

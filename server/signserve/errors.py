@@ -24,6 +24,10 @@ class SignserveError(Exception):
         return {"error": {"code": self.code, "message": self.message.encode(errors="replace").decode()}}
 
 
+def restarting() -> SignserveError:
+    return SignserveError("restarting", "The server is restarting. Connect again in a moment.", 503)
+
+
 def explain(problems: Iterable[Mapping[str, Any]]) -> str:
     """The first few of pydantic's validation errors, as one line."""
     return "; ".join(f"{'.'.join(map(str, p['loc'])) or 'value'}: {p['msg']}" for p in list(problems)[:3])

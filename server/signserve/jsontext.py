@@ -1,28 +1,23 @@
 """Reads JSON from anyone, and refuses what would be costly to parse before it is parsed."""
 
 import json
-from typing import Any
-
-from pydantic_core import from_json
+from typing import Any, TypeGuard
 
 from signserve.errors import SignserveError
 
 DEFAULT_DEPTH = 32  # a keypoint file needs 5
+_MAX_TIME_MS = 1e15
 _ONE_KIND = bytes.maketrans(b"{}", b"[]")
 _ALL_ELSE = bytes(set(range(256)) - set(b'[]{}"'))
-_LEAST_BYTES_A_LIST = 6  # as in `[0,0],`
+_MIN_BYTES_A_LIST = 6  # as in `[0,0],`
 
 
 def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH) -> Any:
     """In UTF-8, 16 or 32, with or without a byte-order mark."""
     try:
         text = content if isinstance(content, str) else content.decode(json.detect_encoding(content), "surrogatepass")
-        utf8 = text.encode(errors="surrogatepass")
-        check_shape(utf8, max_depth)
-        try:
-            return from_json(utf8)
-        except ValueError:  # several times slower, but it takes half surrogates, and words its errors well
-            return json.loads(text)
+        check_shape(text.encode(errors="surrogatepass"), max_depth)
+        return json.loads(text)
     except RecursionError as error:
         raise _too_deep(max_depth) from error
     except ValueError as error:
@@ -38,9 +33,17 @@ def check_shape(utf8: bytes, max_depth: int) -> None:
             break
     if b"[]" in brackets or brackets.count(b"[") > max_depth:
         raise _too_deep(max_depth)
-    if lists > max(len(utf8) // _LEAST_BYTES_A_LIST, 1 << 16):
+    if lists > max(len(utf8) // _MIN_BYTES_A_LIST, 1 << 16):
         raise SignserveError("bad_json", "The JSON is little but empty lists or objects. Send a keypoint file.")
 
 
 def _too_deep(max_depth: int) -> SignserveError:
     return SignserveError("bad_json", f"The JSON is nested too deeply: more than {max_depth} levels.")
+
+
+def is_time(value: Any) -> TypeGuard[float]:
+    return is_number(value) and abs(value) < _MAX_TIME_MS
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

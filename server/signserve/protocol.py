@@ -1,15 +1,170 @@
-"""What both ends of a stream must agree on."""
+"""The stream's messages, for the server and its clients alike. `docs/api.md` says what each means."""
 
+import json
 import struct
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, get_args
 
-VERSION = 1
-PICTURE_MARK = b"\x01"
-PICTURE_HEADER = struct.Struct("<cd")  # the mark, and the capture time in milliseconds
+from pydantic import BaseModel, ConfigDict, Field
 
+from signserve.errors import SignserveError
+from signserve.jsontext import is_time, load_json
 
-def picture_message(t_ms: float, picture: bytes) -> bytes:
-    return PICTURE_HEADER.pack(PICTURE_MARK, t_ms) + picture
+MAX_TEXT_LENGTH = 1 << 16  # a frame's keypoints take a tenth of this
+_PICTURE_MARK = b"\x01"
+_PICTURE_HEADER = struct.Struct("<cd")  # the mark, and the capture time in milliseconds
+
+Number = int | float  # a whole number is written back with no decimal point
 
 
 def stream_url(server_url: str) -> str:
     return f"{server_url.rstrip('/').replace('http', 'ws', 1)}/stream"
+
+
+# From the client. A frame's `t_ms` is None if what it was sent with is no time.
+
+
+@dataclass(frozen=True)
+class PictureMessage:
+    t_ms: float | None
+    content: bytes
+
+    def encode(self) -> bytes:
+        return _PICTURE_HEADER.pack(_PICTURE_MARK, self.t_ms) + self.content
+
+
+@dataclass(frozen=True)
+class KeypointsMessage:
+    """`fields` are left as they came, so that a frame that is passed over costs no more parsing."""
+
+    t_ms: float | None
+    fields: Mapping[str, Any]
+
+    def encode(self) -> str:
+        return json.dumps({**self.fields, "type": "keypoints", "t_ms": self.t_ms})
+
+
+@dataclass(frozen=True)
+class ControlMessage:
+    type: Literal["flush", "keepalive", "close"]
+
+    def encode(self) -> str:
+        return json.dumps({"type": self.type})
+
+
+FrameMessage = PictureMessage | KeypointsMessage
+ClientMessage = FrameMessage | ControlMessage
+
+
+def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -> ClientMessage:
+    """A bare picture is stamped with `arrival_ms`. Raises `bad_message`."""
+    if isinstance(data, bytes):
+        if data[:1] != _PICTURE_MARK:
+            return PictureMessage(arrival_ms, data)
+        if len(data) < _PICTURE_HEADER.size:
+            raise _bad_message("A frame is the byte 1, its time as a little-endian float64, and then a picture.")
+        t_ms = _PICTURE_HEADER.unpack_from(data)[1]
+        return PictureMessage(t_ms if is_time(t_ms) else None, data[_PICTURE_HEADER.size :])
+    if len(data) > MAX_TEXT_LENGTH:
+        raise _bad_message(f"A text message may have {MAX_TEXT_LENGTH:,} characters. Send pictures as binary messages.")
+    try:
+        fields = load_json(data, max_depth)
+    except SignserveError as error:
+        raise _bad_message(error.message) from error
+    kind = fields.get("type") if isinstance(fields, dict) else None
+    if kind == "keypoints":
+        return KeypointsMessage(fields["t_ms"] if is_time(fields.get("t_ms")) else None, fields)
+    if kind in ("flush", "keepalive", "close"):
+        return ControlMessage(kind)
+    raise _bad_message('A text message is a JSON object whose "type" is keypoints, flush, keepalive or close.')
+
+
+def _bad_message(message: str) -> SignserveError:
+    return SignserveError("bad_message", message)
+
+
+# From the server.
+
+
+class Guess(BaseModel):
+    gloss: str
+    confidence: float
+
+
+def guesses(ranked: Iterable[tuple[str, float]]) -> list[Guess]:
+    return [Guess(gloss=gloss, confidence=confidence) for gloss, confidence in ranked]
+
+
+class CaptionMessage(BaseModel):
+    type: Literal["partial", "final"]
+    index: int
+    gloss: str | None
+    confidence: float
+    start_ms: float
+    end_ms: float
+    alternatives: list[Guess]
+    exit_layer: int | None
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Ready(_Frozen):
+    type: Literal["ready"] = "ready"
+    protocol: int = 1
+    model: str
+    fps: Number
+    max_frame_bytes: int
+
+
+class Ack(_Frozen):
+    type: Literal["ack"] = "ack"
+    t_ms: Number | None
+    dropped: int
+    keypoints: dict[str, Any] | None = Field(None, exclude_if=lambda value: value is None)
+
+
+class Pause(_Frozen):
+    type: Literal["pause"] = "pause"
+
+
+class Flushed(_Frozen):
+    type: Literal["flushed"] = "flushed"
+
+
+class Rate(_Frozen):
+    type: Literal["rate"] = "rate"
+    fps: Number
+
+
+class Hint(_Frozen):
+    type: Literal["hint"] = "hint"
+    code: str
+    message: str
+
+
+class Error(_Frozen):
+    type: Literal["error"] = "error"
+    code: str
+    message: str
+    t_ms: Number | None
+    fatal: bool
+
+    @classmethod
+    def of(cls, error: SignserveError, t_ms: float | None = None, *, fatal: bool) -> Self:
+        return cls(**error.body()["error"], t_ms=t_ms, fatal=fatal)
+
+
+ServerMessage = Ready | Ack | CaptionMessage | Pause | Flushed | Rate | Hint | Error
+SERVER_MESSAGES: dict[str, type[ServerMessage]] = {
+    name: kind for kind in get_args(ServerMessage) for name in get_args(kind.model_fields["type"].annotation)
+}
+
+
+def parse_server_message(text: bytes | str) -> ServerMessage | None:
+    """None for a type that a later release has added."""
+    fields = json.loads(text)
+    kind = SERVER_MESSAGES.get(fields["type"])
+    return kind.model_validate(fields) if kind else None

@@ -1,9 +1,10 @@
 """What is asked and answered, by the routes, `--json` and the Python client alike."""
 
-from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
+
+from signserve.protocol import CaptionMessage, Guess
 
 ExitMode = Literal["auto", "confidence", "patience", "off"]
 CaptionFormat = Literal["json", "vtt", "srt", "eaf"]
@@ -22,15 +23,6 @@ class Options(BaseModel):
     )
 
 
-class Guess(BaseModel):
-    gloss: str
-    confidence: float
-
-
-def guesses(ranked: Iterable[tuple[str, float]]) -> list[Guess]:
-    return [Guess(gloss=gloss, confidence=confidence) for gloss, confidence in ranked]
-
-
 class Prediction(BaseModel):
     gloss: str | None = Field(description="Null when the server declines; `reason` says why.")
     reason: Literal["no_person", "no_hands", "unsure"] | None = None
@@ -40,17 +32,6 @@ class Prediction(BaseModel):
     start_ms: float | None = None
     end_ms: float | None = None
     timings_ms: dict[str, float]
-
-
-class CaptionMessage(BaseModel):
-    type: Literal["partial", "final"]
-    index: int
-    gloss: str | None
-    confidence: float
-    start_ms: float
-    end_ms: float
-    alternatives: list[Guess]
-    exit_layer: int | None
 
 
 class Transcript(BaseModel):

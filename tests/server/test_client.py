@@ -1,9 +1,12 @@
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
+from websockets.sync.server import serve as websocket_server
 
 from signserve import client as module
 from signserve.client import Client, SignserveError
@@ -70,6 +73,31 @@ def test_every_failure_is_the_one_exception(client):
         assert code_of(lambda: list(client.stream([(0, picture)]))) == "bad_frame"  # noqa: B023
     with Client(f"http://127.0.0.1:{free_port()}") as nobody:
         assert code_of(lambda: nobody.predict(b"x")) == code_of(lambda: list(nobody.stream([]))) == "offline"
+
+
+def test_name_and_tls_failures_are_offline_for_streams_too(server, monkeypatch):
+    def unresolved(*_, **__):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    with Client(server.url.replace("http", "https")) as plain:
+        assert code_of(lambda: plain.predict(b"x")) == code_of(lambda: list(plain.stream([]))) == "offline"
+    monkeypatch.setattr(socket, "getaddrinfo", unresolved)
+    with Client("http://localhost:8000") as lost:
+        assert code_of(lambda: lost.predict(b"x")) == code_of(lambda: list(lost.stream([]))) == "offline"
+
+
+def test_a_server_that_is_reached_and_says_nothing_is_a_timeout():
+    with socket.create_server(("127.0.0.1", 0)) as deaf, websocket_server(list, "127.0.0.1", 0) as mute:
+        threading.Thread(target=mute.serve_forever, daemon=True).start()
+        with Client(f"http://127.0.0.1:{deaf.getsockname()[1]}", timeout_s=0.2) as first:
+            assert code_of(lambda: first.predict(b"x")) == code_of(lambda: list(first.stream([]))) == "timeout"
+        with Client(f"http://127.0.0.1:{mute.socket.getsockname()[1]}", timeout_s=0.2) as second:
+            assert code_of(lambda: list(second.stream([]))) == "timeout"
+
+
+def test_a_fault_in_the_callers_own_frames_is_left_as_it_is(client):
+    with pytest.raises(FileNotFoundError):
+        list(client.stream((0, Path(name).read_bytes()) for name in ["absent.jpg"]))
 
 
 def test_the_public_names_stay_and_need_no_runtime():

@@ -16,6 +16,7 @@ from pydantic import BaseModel, TypeAdapter
 import signserve
 from signserve import client, cluster
 from signserve.cli.app import app
+from signserve.protocol import Rate
 from signserve.service.settings import Settings
 from signserve_training.core.recipe import RECIPES, Recipe, SentenceRecipe
 from tests import made_up
@@ -69,6 +70,7 @@ def stream(server):
         session.ask("{")
         session.socket.send('{"type": "close"}')
         yield f"stream close code {session.close_code()}"
+    yield from (f"stream message rate.{field}" for field in Rate.model_fields)  # only a busy server sends one
     yield from (f"stream message {message['type']}.{field}" for message in session.messages for field in message)
 
 

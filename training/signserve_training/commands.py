@@ -2,9 +2,10 @@
 
 import json
 import re
-from dataclasses import replace
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any, Literal
 
 import typer
@@ -13,11 +14,8 @@ from rich.table import Table
 
 from signserve.cli import flags
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_any_bundle
+from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_bundle
 from signserve.recognition.manifest import BaseManifest
-from signserve.recognition.recogniser import Recogniser
-from signserve.runtime.network import CPU
-from signserve.service.catalogue import load_model
 from signserve.service.settings import load_settings
 
 app = typer.Typer()
@@ -43,19 +41,13 @@ def train(
 ) -> None:
     """Train a model on labelled clips, and make a bundle and a report."""
     _need_extra()
-    from signserve_training.continuous import runs as sentence_runs
     from signserve_training.core.bundle_writer import check_replaceable
-    from signserve_training.core.recipe import Recipe, load_recipe
-    from signserve_training.isolated import runs
+    from signserve_training.core.recipe import load_recipe
 
     check_replaceable(out / RUN_BUNDLE)
     name = re.sub(r"[^a-z0-9_-]+", "-", out.resolve().name.lower()).strip("-")[:64] or "signs"
-    chosen, settings = load_recipe(recipe, changes or (), name), load_settings(extractor=extractor)
-    if not isinstance(chosen, Recipe):
-        _announce(sentence_runs.train_run(data, chosen, out, settings))
-    elif bundle := runs.train_run(data, chosen, out, settings):
-        _announce(bundle)
-        typer.echo(f"Report: {out / runs.REPORT}")
+    chosen = load_recipe(recipe, changes or (), name)
+    _announce(_runs(chosen.task).train_run(data, chosen, out, load_settings(extractor=extractor)))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -67,19 +59,14 @@ def export(
 ) -> None:
     """Make a bundle from a run's last checkpoint."""
     _need_extra()
-    from signserve_training.continuous import runs as sentence_runs
     from signserve_training.core.bundle_writer import check_replaceable
     from signserve_training.core.checkpoint import load_checkpoint
-    from signserve_training.core.recipe import Recipe
-    from signserve_training.isolated import runs
 
-    checkpoint, settings = load_checkpoint(run), load_settings(extractor=extractor)
-    recipe, data, out = checkpoint.progress.recipe, data or checkpoint.progress.data, out or run / RUN_BUNDLE
+    progress = load_checkpoint(run).progress
+    out = out or run / RUN_BUNDLE
     check_replaceable(out)
-    if isinstance(recipe, Recipe):
-        _announce(runs.export_run(checkpoint, recipe, data, out, settings))
-    else:
-        _announce(sentence_runs.export_run(run, recipe, data, out, settings))
+    runs = _runs(progress.recipe.task)
+    _announce(runs.export_run(run, progress.recipe, data or progress.data, out, load_settings(extractor=extractor)))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -97,31 +84,19 @@ def evaluate(
 ) -> None:
     """Score a model on labelled clips."""
     _need_extra()
-    from signserve_training.continuous.runs import evaluate_bundle
-    from signserve_training.core.recipe import Data
-    from signserve_training.core.samples import read_samples
-    from signserve_training.isolated import evaluation
-    from signserve_training.readers.detect import read_data_set
+    from signserve_training.core.dataset import Selection
 
-    recogniser = load_model(open_any_bundle(model), CPU)
-    if not isinstance(recogniser, Recogniser):
-        score = evaluate_bundle(
-            recogniser, data, split, early_exit != "off", encoding, load_settings(extractor=extractor)
-        )
-        return typer.echo(json.dumps(score)) if as_json else _print_scores(split or "test", score)
-    options = Data.model_validate(recogniser.manifest.recipe.get("data", {})).model_copy(update={"encoding": encoding})
-    clips = read_data_set(data, options).clips
-    split = split or ("test" if any(clip.split == "test" for clip in clips) else "all")
-    clips = [clip for clip in clips if split in ("all", clip.split)]
-    if videos:
-        clips = [replace(clip, source=clip.video) for clip in clips if clip.video]
-    samples, skipped = read_samples(clips, load_settings(extractor=extractor))
-    scores = evaluation.evaluate(recogniser, samples, [skip.clip.gloss for skip in skipped], early_exit)
-    if not scores:
-        raise SignserveError(
-            "nothing_to_score", f"No readable clip in the split `{split}` has one of the model's signs."
-        )
-    typer.echo(json.dumps(scores)) if as_json else _print_scores(split, scores)
+    bundle = open_bundle(model)
+    selection = Selection(data, split, videos, encoding)
+    name, scores = _runs(bundle.manifest.task).evaluate_bundle(
+        bundle, selection, early_exit, load_settings(extractor=extractor)
+    )
+    typer.echo(json.dumps(scores)) if as_json else _print_scores(name, scores)
+
+
+def _runs(task: str) -> ModuleType:
+    """Each task's module has `train_run`, `export_run` and `evaluate_bundle`."""
+    return import_module(f"signserve_training.{task}.runs")
 
 
 def _announce(bundle: Bundle[BaseManifest] | None) -> None:

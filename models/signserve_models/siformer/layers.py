@@ -66,7 +66,8 @@ class TimeConvolution(nn.Module):
         self.taps = nn.Parameter(torch.randn(kernel, width) * 0.3)
 
     def forward(self, x: Tensor) -> Tensor:
-        frames, reach = x.shape[1], len(self.taps) // 2
+        frames = x.shape[1]
+        reach = len(self.taps) // 2
         padded = F.pad(x, (0, 0, reach, reach))
         result = padded[:, :frames] * self.taps[0]
         for shift in range(1, len(self.taps)):
@@ -94,8 +95,10 @@ class CrossAttention(nn.Module):
         if width % heads:
             raise ValueError(f"the decoder's width of {width} cannot be shared among {heads} heads")
         self.heads = heads
-        self.query, self.project_out = nn.Linear(width, width), nn.Linear(width, width)
-        self.key, self.value = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
+        self.query = nn.Linear(width, width)
+        self.project_out = nn.Linear(width, width)
+        self.key = nn.Linear(width, width, bias=False)
+        self.value = nn.Linear(width, width, bias=False)
 
     def forward(self, query: Tensor, memory: Tensor) -> Tensor:
         """query: (batch, 1, width). memory: (batch, frames, width)."""

@@ -27,20 +27,23 @@ class Siformer(nn.Module):
             Encoder(values, width, heads, frames, config)
             for values, width, heads in zip(inputs, config.widths, config.heads, strict=True)
         )
-        widths, frames = [encoder.width for encoder in self.encoders], self.encoders[0].frames
+        widths = [encoder.width for encoder in self.encoders]
+        frames = self.encoders[0].frames
         self.depth = len(self.encoders[0].layers)
         self.decoder = Decoder(sum(widths), config)
         self.classifier: nn.Module
         self.head: nn.Module
         if config.classifier == "cosine":
             self.exits = nn.ModuleList(PooledExit(sum(widths), frames, config) for _ in range(self.depth))
-            self.head, self.classifier = Vote(sum(widths), config), Prototypes(self.depth + 1, classes, config)
+            self.head = Vote(sum(widths), config)
+            self.classifier = Prototypes(self.depth + 1, classes, config)
             counts = [*range(1, self.depth), self.depth + 1]  # the last layer's readout has the decoder's vote too
             self.readouts = nn.ModuleList(nn.Linear(count * config.vote, config.embedding) for count in counts)
             self.readouts.requires_grad_(False)
         else:
             self.exits = nn.ModuleList(JoinedLinearExits(widths, frames, classes) for _ in range(self.depth))
-            self.head, self.classifier = nn.Linear(sum(widths), classes), nn.Identity()
+            self.head = nn.Linear(sum(widths), classes)
+            self.classifier = nn.Identity()
             for module in self.modules():
                 if isinstance(module, nn.Linear):
                     nn.init.xavier_uniform_(module.weight)
@@ -81,13 +84,19 @@ class Siformer(nn.Module):
     def patient(self, streams: Sequence[Tensor], patience: int) -> tuple[Tensor, list[int]]:
         """The paper's inference for one clip, with linear classifiers: each encoder stops by itself once its
         label has repeated `patience` times, and the decoder answers. Also gives the layers that each ran."""
-        outputs, depths = [], []
+        outputs = []
+        depths = []
         for part, (encoder, x) in enumerate(zip(self.encoders, streams, strict=True)):
-            x, last, repeats, depth = encoder.embed(x), -1, 0, 0
+            x = encoder.embed(x)
+            last = -1
+            repeats = 0
+            depth = 0
             for layer, leave in zip(encoder.layers, self.exits, strict=True):
-                x, depth = layer(x), depth + 1
+                x = layer(x)
+                depth = depth + 1
                 label = int(cast(JoinedLinearExits, leave).parts[part](encoder.norm(x)).argmax())
-                repeats, last = repeats + 1 if label == last else 0, label
+                repeats = repeats + 1 if label == last else 0
+                last = label
                 if patience and repeats == patience:
                     break
             outputs.append(x)

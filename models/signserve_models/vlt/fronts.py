@@ -45,7 +45,8 @@ class Vgg(nn.Module):
 
     def forward(self, pictures: Tensor, heatmaps: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
         """uint8 (frames, side, side, 3) to (frames, width), and the attention masks."""
-        x, masks = (pictures.float() / 255 - self.mean).permute(0, 3, 1, 2), None
+        x = (pictures.float() / 255 - self.mean).permute(0, 3, 1, 2)
+        masks = None
         for number, step in enumerate(self.features):
             if number == _AFTER_FIFTH_RELU and self.attention:
                 masks = self.attention(x)

@@ -30,7 +30,9 @@ class LocalAttention(nn.Module):
 
     def __init__(self, config: VltConfig, window: float) -> None:
         super().__init__()
-        width, self.config, self.window = config.width, config, window
+        width = config.width
+        self.config = config
+        self.window = window
         self.query, self.key, self.value, self.project_out = (nn.Linear(width, width) for _ in range(4))
         self.smooth = DepthwiseConvolution(width, config.query_convolution) if config.query_convolution else None
         if config.relative:
@@ -39,7 +41,8 @@ class LocalAttention(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        config, query = self.config, self.query(x)
+        config = self.config
+        query = self.query(x)
         projected = (self.smooth(query, mask) if self.smooth else query, self.key(x), self.value(x))
         query, key, value = (each.unflatten(-1, (config.heads, -1)).transpose(1, 2) for each in projected)
         places = torch.arange(x.shape[1], device=x.device)

@@ -10,7 +10,8 @@ VAC_TEMPERATURE = 8.0
 
 def ctc(logits: Tensor, lengths: Tensor, labels: list[list[int]]) -> Tensor:
     """Each sentence's loss over its label's length, averaged. A label that cannot fit counts as zero."""
-    flat, counts = torch.tensor([n for label in labels for n in label]), torch.tensor([len(label) for label in labels])
+    flat = torch.tensor([n for label in labels for n in label])
+    counts = torch.tensor([len(label) for label in labels])
     log_probs = logits.float().log_softmax(-1).transpose(0, 1)
     return F.ctc_loss(log_probs, flat.long(), lengths.cpu(), counts, logits.shape[-1] - 1, zero_infinity=True)
 

@@ -26,7 +26,8 @@ class Vlt(nn.Module):
 
     def __init__(self, classes: int, window: float, config: VltConfig, values: int = 0) -> None:
         super().__init__()
-        self.config, self.window = config, window
+        self.config = config
+        self.window = window
         self.front = Vgg(config) if config.input == "rgb" else Hands(values, config)
         self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.ModuleList(LocalLayer(config, window) for _ in range(config.layers))
@@ -40,7 +41,8 @@ class Vlt(nn.Module):
         features, masks = self.front(frames, heatmaps)
         visual = pad_sequence(list(features.split(lengths.tolist())), batch_first=True)
         mask = torch.arange(visual.shape[1], device=visual.device) < lengths[:, None].to(visual.device)
-        x, exits = self.dropout(visual), []
+        x = self.dropout(visual)
+        exits = []
         for layer, norm in zip(self.layers, self.norms, strict=True):
             x = layer(x, mask)
             exits.append(self.classifier(norm(x)))

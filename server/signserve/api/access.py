@@ -5,14 +5,13 @@ from contextlib import suppress
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Depends, Response, WebSocket
+from fastapi import Depends, WebSocket
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 
 from signserve.api.context import Shared
-from signserve.api.keys import Rights, issue_token
+from signserve.api.keys import Rights
 from signserve.errors import SignserveError
-from signserve.schemas import Token
 from signserve.service.settings import Settings
 
 TOKEN_PROTOCOL = "token"
@@ -67,13 +66,5 @@ async def _key(context: Shared, bearer: Bearer) -> None:
     context.keys.require(Rights.ALL, bearer.credentials if bearer else None)
 
 
-KEY_OR_TOKEN, KEY = [Depends(_key_or_token)], [Depends(_key)]
-
-router = APIRouter(tags=["server"])
-
-
-@router.post("/tokens", dependencies=KEY)
-async def create_token(context: Shared, bearer: Bearer, response: Response) -> Token:
-    """Trades the API key for a short-lived token, for a browser. A token can recognise, but not teach or delete."""
-    seconds, response.headers["Cache-Control"] = context.settings.token_seconds, "no-store"
-    return Token(token=issue_token(bearer.credentials if bearer else "", seconds), expires_in=seconds)
+KEY_OR_TOKEN = [Depends(_key_or_token)]
+KEY = [Depends(_key)]

@@ -2,28 +2,29 @@
 
 import gc
 import mimetypes
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from signserve import __version__
-from signserve.api import access, clips, pages, recordings, status, stream, vocabularies
 from signserve.api.context import Context
-from signserve.api.failures import handle_failures
-from signserve.api.ledger import Books
-from signserve.api.logs import REQUEST_ID_HEADER
-from signserve.api.middleware import Gate
+from signserve.api.error_responses import handle_errors
+from signserve.api.middleware import RequestMiddleware
+from signserve.api.routes import caption, pages, predict, status, tokens, vocabularies
+from signserve.api.server.logs import REQUEST_ID_HEADER
+from signserve.api.server.metrics import Exporter, Metrics
+from signserve.api.stream import endpoint
 from signserve.schemas import ErrorBody
 from signserve.service.settings import Settings
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse the modules
 
 
-def create_app(settings: Settings, books: Books | None = None) -> FastAPI:
+def create_app(settings: Settings, exporter: Callable[[Metrics], Exporter] = Exporter) -> FastAPI:
     """Loads the networks and the models, and raises if any of them cannot be had."""
-    context = Context(settings, books)
+    context = Context(settings, exporter)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -43,10 +44,10 @@ def create_app(settings: Settings, books: Books | None = None) -> FastAPI:
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
     app.state.context = context
-    for module in (clips, recordings, stream, vocabularies, status, access, pages):
+    for module in (predict, caption, endpoint, vocabularies, status, tokens, pages):
         app.include_router(module.router)
     app.mount("/web", pages.WebFiles(directory=pages.WEB))
-    app.add_middleware(Gate, context=context)
+    app.add_middleware(RequestMiddleware, context=context)
     if settings.allow_origin:
         app.add_middleware(
             CORSMiddleware,
@@ -55,5 +56,5 @@ def create_app(settings: Settings, books: Books | None = None) -> FastAPI:
             allow_headers=["*"],
             expose_headers=[REQUEST_ID_HEADER, "retry-after"],
         )
-    handle_failures(app)
+    handle_errors(app)
     return app

@@ -1,53 +1,60 @@
 """What every route shares: the engine, the metrics, and the scheduler that keeps work off the event loop."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import perf_counter
-from typing import Annotated, Protocol, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from signserve.api.governor import Governor
 from signserve.api.keys import Keys
-from signserve.api.ledger import Bookkeeper, Books
-from signserve.api.metrics import Metrics
+from signserve.api.server.metrics import Exporter, Metrics
+from signserve.api.stream.load import ServerLoad
 from signserve.errors import SignserveError
+from signserve.recognition.model import Model
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.scheduler import Scheduler
 from signserve.runtime.steps import Steps
+from signserve.schemas import Options
 from signserve.service.engine import Engine
+from signserve.service.pipeline import CaptionPipeline
 from signserve.service.settings import Settings
+from signserve.service.snapshots import Snapshot
 
 T = TypeVar("T")
 
-RESTARTING = SignserveError("restarting", "The server is restarting. Connect again in a moment.", 503)
 _DRAIN_S = 8
 
 
-class OpenStream(Protocol):
-    def wind_up(self) -> None: ...
-
-
 class Context:
-    """`books` is where the metrics of several processes are added up."""
+    """`open_streams` also counts those that are being refused or closed, which `admitted_streams` does not."""
 
-    def __init__(self, settings: Settings, books: Books | None = None) -> None:
-        self.settings, self.metrics, self.governor = settings, Metrics(), Governor()
+    def __init__(self, settings: Settings, exporter: Callable[[Metrics], Exporter]) -> None:
+        self.settings = settings
         self.keys = Keys([key.get_secret_value() for key in settings.api_key])
-        self.engine = Engine(settings)
-        for name, model in self.engine.catalogue.models.items():
-            self.metrics.model_info.labels(name, model.provider).set(1)
-        self.metrics.rate_share.set_function(lambda: self.governor.share(perf_counter()))
-        self.bookkeeper = Bookkeeper(self.metrics.registry, books) if books else None
+        self.load = ServerLoad()
+        self.metrics = Metrics(lambda: self.load.rate_share(perf_counter()))
+        self.engine = Engine(settings, lambda steps: self.scheduler.submit(steps, urgent=False).future.result())
+        for model in self.engine.models:
+            self.metrics.model_info.labels(model.manifest.name, model.provider).set(1)
+        self.exporter = exporter(self.metrics)
         threads = settings.threads or usable_cores()
-        self.scheduler = Scheduler(threads, settings.batch_wait_ms / 1000, self.metrics.batch_ran)
+        self.scheduler: Scheduler = Scheduler(threads, settings.batch_wait_ms / 1000, self.metrics.batch_ran)
         # Each file that is open holds a decoder's memory. Apart, so that a clip never queues behind long recordings.
-        self._open_clips, self._open_recordings = asyncio.Semaphore(2 * threads), asyncio.Semaphore(4 * threads)
-        self.streams: set[OpenStream] = set()
-        self.draining = False
-        self._uploads = 0
+        self._open_clips = asyncio.Semaphore(2 * threads)
+        self._open_recordings = asyncio.Semaphore(4 * threads)
+        self.draining = asyncio.Event()
+        self.open_streams = self.admitted_streams = self._uploads = 0
+
+    async def vocabulary(self, model: Model[Any], name: str | None) -> Snapshot:
+        return await asyncio.wrap_future(self.engine.vocabularies.load(model, name))
+
+    async def pipeline(self, options: Options) -> CaptionPipeline:
+        model = self.engine.models.get(options.model)
+        vocabulary = await self.vocabulary(model, options.vocabulary)
+        return CaptionPipeline(self.engine.reader, model, vocabulary.scorer, options)
 
     async def for_clip(self, steps: Steps[T], *, long: bool = False) -> T:
         """Runs in the time that streams leave."""
@@ -66,20 +73,28 @@ class Context:
         finally:
             self._uploads -= 1
 
+    @contextmanager
+    def admitted_stream(self) -> Iterator[None]:
+        self.admitted_streams += 1
+        try:
+            with self.metrics.streams_active.track_inprogress():
+                yield
+        finally:
+            self.admitted_streams -= 1
+
     async def drain(self) -> None:
         """Takes no more streams, and lets each open one send its last captions and close."""
-        self.draining = True
-        for stream in self.streams:
-            stream.wind_up()
+        self.draining.set()
+        self.engine.vocabularies.stop()
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_S):
-                while self.streams:
+                while self.open_streams:
                     await asyncio.sleep(0.02)
 
     def close(self) -> None:
+        self.engine.close()  # first, as its loads may wait for the scheduler
         self.scheduler.close()
-        if self.bookkeeper:
-            self.bookkeeper.close()
+        self.exporter.close()
 
 
 async def _context(connection: HTTPConnection) -> Context:

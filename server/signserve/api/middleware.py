@@ -5,12 +5,13 @@ import logging
 from time import perf_counter
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from signserve.api.access import from_another_site
 from signserve.api.context import Context
-from signserve.api.failures import INTERNAL, error_response
-from signserve.api.logs import REQUEST_ID_HEADER, begin_request, fields
+from signserve.api.error_responses import INTERNAL, error_response, too_large
+from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
 from signserve.errors import SignserveError
 
 _MAX_PUT_BYTES = 1 << 20  # a list of glosses, which is parsed on the event loop
@@ -19,54 +20,55 @@ _ROUTINE = ("/healthz", "/readyz", "/metrics", "other")
 logger = logging.getLogger(__name__)
 
 
-class _Body:
-    """A request's `receive`, which refuses a body that is too large or has stalled."""
+def _with_idle_timeout(receive: Receive, idle_s: float) -> Receive:
+    """Refuses a body that has stalled. Once it is whole, the wait for a disconnection has no bound."""
+    whole = False
 
-    def __init__(self, receive: Receive, most_bytes: int, idle_s: float) -> None:
-        self._receive, self._most_bytes, self._idle_s = receive, most_bytes, idle_s
-        self._received, self._whole = 0, False
-
-    def refusal(self, size: int) -> SignserveError | None:
-        message = f"The upload is over {self._most_bytes:,} bytes. Send a smaller file."
-        return SignserveError("too_large", message, 413) if size > self._most_bytes else None
-
-    async def __call__(self) -> Message:
+    async def receive_in_time() -> Message:
+        nonlocal whole
         try:
-            async with asyncio.timeout(None if self._whole else self._idle_s):
-                message = await self._receive()
+            async with asyncio.timeout(None if whole else idle_s):
+                message = await receive()
         except TimeoutError:
-            raise SignserveError("idle", f"The upload stalled for {self._idle_s:g} s. Send it again.", 408) from None
-        self._received, self._whole = self._received + len(message.get("body", b"")), not message.get("more_body")
-        if refusal := self.refusal(self._received):
-            raise refusal
+            raise SignserveError("idle", f"The upload stalled for {idle_s:g} s. Send it again.", 408) from None
+        whole = not message.get("more_body")
         return message
 
+    return receive_in_time
 
-class Gate:
+
+class RequestMiddleware:
     def __init__(self, app: ASGIApp, context: Context) -> None:
-        self._app, self._settings, self._metrics = app, context.settings, context.metrics
+        self._app = app
+        self._settings = context.settings
+        self._metrics = context.metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        settings, start, headers, status = self._settings, perf_counter(), Headers(scope=scope), None
+        settings = self._settings
+        start = perf_counter()
+        headers = Headers(scope=scope)
+        status = None
         request_id = begin_request(headers)
 
         async def noting_send(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, MutableHeaders(scope=message)[REQUEST_ID_HEADER] = message["status"], request_id
+                status = message["status"]
+                MutableHeaders(scope=message)[REQUEST_ID_HEADER] = request_id
             await send(message)
 
-        put_bytes = min(settings.max_json_bytes, _MAX_PUT_BYTES)
-        body = _Body(
-            receive, put_bytes if scope["method"] == "PUT" else settings.max_upload_bytes, settings.max_idle_seconds
+        max_bytes = (
+            min(settings.max_json_bytes, _MAX_PUT_BYTES) if scope["method"] == "PUT" else settings.max_upload_bytes
         )
-        refusal = body.refusal(int(headers.get("content-length", 0)))
+        # Starlette would refuse an announced length too, but in plain text.
+        refusal = too_large(max_bytes) if int(headers.get("content-length", 0)) > max_bytes else None
         if scope["method"] not in ("GET", "HEAD", "OPTIONS"):
             refusal = from_another_site(headers, settings) or refusal
+        app = error_response(refusal) if refusal else RequestBodyLimitMiddleware(self._app, max_bytes)
         try:
-            await (error_response(refusal) if refusal else self._app)(scope, body, noting_send)
+            await app(scope, _with_idle_timeout(receive, settings.max_idle_seconds), noting_send)
         except Exception:
             logger.exception("A request failed")
             if status is None:

@@ -13,10 +13,12 @@ from signserve.client import Client
 from signserve.keypoints.track import Floats
 from signserve.media.image import write_jpeg
 from signserve.media.video import read_video
-from signserve.protocol import picture_message
+from signserve.protocol import PictureMessage
 
-_SIZE, _QUALITY, _MOST_FPS = (640, 480), 80, 30
-_MOST_MS = 120_000  # which keeps the pictures under about 150 MB
+_SIZE = (640, 480)
+_QUALITY = 80
+_MAX_FPS = 30
+_MAX_MS = 120_000  # which keeps the pictures under about 150 MB
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Footage:
 
     def message(self, place_ms: float, t_ms: float) -> bytes | str:
         frame = self.frame(place_ms)
-        return picture_message(t_ms, frame) if isinstance(frame, bytes) else f'{{"t_ms":{t_ms!r},{frame}'
+        return PictureMessage(t_ms, frame).encode() if isinstance(frame, bytes) else f'{{"t_ms":{t_ms!r},{frame}'
 
 
 def load_footage(paths: Sequence[Path], tracker: Client | None) -> Footage:
@@ -39,18 +41,18 @@ def load_footage(paths: Sequence[Path], tracker: Client | None) -> Footage:
     times: list[float] = []
     frames: list[bytes | str] = []
     for path in paths:
-        start_ms = times[-1] + 1000 / _MOST_FPS if times else 0
+        start_ms = times[-1] + 1000 / _MAX_FPS if times else 0
         for t_ms, frame in _keypoints(path, tracker) if tracker else _pictures(path):
             times.append(start_ms + t_ms)
             frames.append(frame)
-            if times[-1] > _MOST_MS:
+            if times[-1] > _MAX_MS:
                 return Footage(np.array(times), frames)
     return Footage(np.array(times), frames)
 
 
 def _pictures(path: Path) -> Iterator[tuple[float, bytes | str]]:
     with path.open("rb") as file:
-        for frame in read_video(file, _MOST_FPS, math.inf, 1 << 26):
+        for frame in read_video(file, _MAX_FPS, math.inf, 1 << 26):
             yield frame.t_ms, write_jpeg(np.asarray(ImageOps.fit(Image.fromarray(frame.pixels), _SIZE)), _QUALITY)
 
 

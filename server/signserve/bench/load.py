@@ -1,7 +1,6 @@
 """Plays a number of streams at once, as well-behaved clients, and measures what they get."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from signserve.bench.footage import Footage
 from signserve.errors import SignserveError
+from signserve.protocol import Ack, CaptionMessage, ControlMessage, Error, Rate, Ready, parse_server_message
 
 _LAST_ANSWERS_S = 30
 _GOLDEN = 0.618034  # evenly spaced starts would put many cameras in step at some frame rates
@@ -82,12 +82,12 @@ async def _play(target: Target, footage: Footage, place: float, delay_s: float, 
     await asyncio.sleep(delay_s)
     try:
         async with connect(target.url, additional_headers=target.headers, compression=None, proxy=None) as socket:
-            _hear(stream, await socket.recv())
+            _receive(stream, await socket.recv())
             sending = asyncio.create_task(_send(socket, stream, footage, place * footage.t_ms[-1], seconds))
             try:
                 async with asyncio.timeout(seconds + _LAST_ANSWERS_S):
                     async for text in socket:
-                        _hear(stream, text)
+                        _receive(stream, text)
             finally:
                 sending.cancel()
     except (ConnectionClosed, TimeoutError):
@@ -98,7 +98,8 @@ async def _play(target: Target, footage: Footage, place: float, delay_s: float, 
 
 
 async def _send(socket: ClientConnection, stream: _Stream, footage: Footage, place_ms: float, seconds: float) -> None:
-    start_s, t_ms = perf_counter(), 0.0
+    start_s = perf_counter()
+    t_ms = 0.0
     with suppress(ConnectionClosed):
         while stream.fps and t_ms < 1000 * seconds - 1:
             await asyncio.sleep(start_s + t_ms / 1000 - perf_counter())
@@ -106,19 +107,18 @@ async def _send(socket: ClientConnection, stream: _Stream, footage: Footage, pla
             stream.sent_s[t_ms] = min(start_s + t_ms / 1000, perf_counter())
             await socket.send(footage.message(place_ms + t_ms, t_ms))
             t_ms += 1000 / stream.fps
-        await socket.send('{"type": "close"}')
+        await socket.send(ControlMessage("close").encode())
 
 
-def _hear(stream: _Stream, text: str | bytes) -> None:
-    message = json.loads(text)
-    match message["type"]:
-        case "ack":
-            stream.latencies_s.append(perf_counter() - stream.sent_s.pop(message["t_ms"]))
-        case "ready" | "rate":
-            stream.fps = message["fps"]
-        case "final":
+def _receive(stream: _Stream, text: str | bytes) -> None:
+    match parse_server_message(text):
+        case Ack(t_ms=float(t_ms)):
+            stream.latencies_s.append(perf_counter() - stream.sent_s.pop(t_ms))
+        case Ready(fps=fps) | Rate(fps=fps):
+            stream.fps = fps
+        case CaptionMessage(type="final"):
             stream.captions += 1
-        case "error" if message["code"] in ("full", "restarting"):
+        case Error(code="full" | "restarting"):
             stream.refused = True
-        case "error":
-            raise SignserveError(message["code"], message["message"])
+        case Error(code=code, message=message):
+            raise SignserveError(code, message)

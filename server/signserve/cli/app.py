@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from signserve import __version__
-from signserve.cli import bench, caption, clips, doctor, serve, teach
+from signserve.cli import bench, caption, doctor, predict, serve, teach
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -26,7 +26,15 @@ def _options(
     """Recognises signs in clips and at a webcam."""
 
 
-for command in (serve.serve, clips.predict, caption.caption, clips.extract, teach.teach, bench.bench, doctor.doctor):
+for command in (
+    serve.serve,
+    predict.predict,
+    caption.caption,
+    predict.extract,
+    teach.teach,
+    bench.bench,
+    doctor.doctor,
+):
     app.command()(command)
 app.add_typer(teach.vocabularies, name="vocabulary")
 for extension in entry_points(group="signserve.commands"):

@@ -41,7 +41,8 @@ def bench(
     from signserve.bench.plot import plotter
     from signserve.client import Client
 
-    kind, key = "Keypoint streams" if keypoints else "Cameras", api_key and api_key.split(",")[0].strip()
+    kind = "Keypoint streams" if keypoints else "Cameras"
+    key = api_key and api_key.split(",")[0].strip()
     draw = plotter(plot, kind, max_p95_ms) if plot else None
     query = urlencode({name: value for name, value in {"vocabulary": vocabulary, "model": model}.items() if value})
     target = Target(f"{stream_url(url)}?{query}", {"Authorization": f"Bearer {key}"} if key else {})

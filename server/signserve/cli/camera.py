@@ -11,14 +11,12 @@ from rich.text import Text
 
 from signserve.errors import SignserveError
 from signserve.media.camera import camera
-from signserve.media.frame import Frame, Pacer
-from signserve.recognition.captions import Caption, Events
-from signserve.runtime.steps import finish
-from signserve.schemas import CaptionMessage, Options, Transcript
-from signserve.service.captioning import Captioning
+from signserve.media.frame import Frame
+from signserve.protocol import CaptionMessage, Hint, ServerMessage
+from signserve.runtime.steps import run_steps
+from signserve.schemas import Options, Transcript
 from signserve.service.engine import Engine
-from signserve.service.hints import HINTS, Hinter
-from signserve.service.stopwatch import Stopwatch
+from signserve.service.session import StreamSession
 
 _WAITING = "Sign at the camera. Ctrl-C stops."
 
@@ -26,36 +24,54 @@ _WAITING = "Sign at the camera. Ctrl-C stops."
 def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bool, show: bool) -> Transcript:
     """With `show`, each final caption is printed at once. A terminal also shows partial ones, and framing advice."""
     finals: list[CaptionMessage] = []
-    stopped, hinter = threading.Event(), Hinter()
+    stopped = threading.Event()
     signal.signal(signal.SIGINT, lambda *_: stopped.set())  # between frames, so that the last sign is finished
     status = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
 
     def say(text: str) -> None:
         status.update(Text(text, "dim"), refresh=True)
 
-    def tell(events: Events | None) -> None:
-        for caption in (event for event in events or () if isinstance(event, Caption)):
-            if caption.kind == "final":
-                finals.append(caption.message())
-                say("")
-                if show:
-                    typer.echo(finals[-1].model_dump_json() if as_json else caption.gloss)
-            say(f"{caption.gloss}…" if caption.kind == "partial" and caption.gloss else _WAITING)
+    def tell(messages: list[ServerMessage]) -> None:
+        for message in messages:
+            match message:
+                case CaptionMessage(type="final"):
+                    finals.append(message)
+                    say("")
+                    if show:
+                        typer.echo(message.model_dump_json() if as_json else message.gloss)
+                    say(_WAITING)
+                case CaptionMessage(gloss=gloss):
+                    say(f"{gloss}…" if gloss else _WAITING)
+                case Hint(code=code, message=advice):
+                    say(_WAITING if code == "ok" else advice)
 
-    with closing(Captioning(engine, options)) as captioning, status:
-        pacer = Pacer(captioning.fps)
+    pipeline = engine.pipeline(options)
+    session = StreamSession(pipeline, engine.settings.max_pixels)
+    with (
+        closing(pipeline),
+        engine.vocabularies.listening(pipeline.model, options.vocabulary, pipeline.use_scorer),
+        status,
+    ):
         say(_WAITING)
         try:
             for t_ms, pixels in camera(source):
                 if stopped.is_set():
                     break
-                if pacer.wants(t_ms):
-                    tell(finish(captioning.push(Frame(t_ms, pixels, pixels.shape[1], pixels.shape[0]), Stopwatch())))
-                    if captioning.keypoints and (hint := hinter(captioning.keypoints, pixels)):
-                        say(_WAITING if hint == "ok" else HINTS[hint])
+                frame = Frame(t_ms, pixels, pixels.shape[1], pixels.shape[0])
+                if not session.skip(frame):
+                    tell(_push(session, frame))
         except SignserveError as error:
             if not finals:
                 raise
             typer.echo(f"signserve: {error}", err=True)  # what was captioned so far is kept
-        tell(finish(captioning.flush(Stopwatch())))
-    return Transcript(model=captioning.model.manifest.name, captions=finals)
+        tell(run_steps(session.flush()))
+    return Transcript(model=pipeline.model.manifest.name, captions=finals)
+
+
+def _push(session: StreamSession, frame: Frame) -> list[ServerMessage]:
+    try:
+        return run_steps(session.push(frame)).messages
+    except SignserveError as error:
+        if error.code != "stale_frame":  # a file in the camera's place may repeat a time
+            raise
+        return []

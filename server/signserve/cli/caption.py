@@ -9,12 +9,11 @@ from rich.progress import Progress
 
 from signserve.cli import flags
 from signserve.cli.camera import caption_camera
-from signserve.cli.clips import check_distinct, for_each_file
+from signserve.cli.inputs import check_distinct, for_each_file
 from signserve.files import write_atomically
-from signserve.runtime.steps import finish
+from signserve.runtime.steps import run_steps
 from signserve.schemas import CaptionFormat
 from signserve.service import subtitles
-from signserve.service.engine import Engine
 from signserve.service.recording import caption_recording
 from signserve.service.stopwatch import Stopwatch
 
@@ -46,7 +45,8 @@ def caption(
     check_distinct(recording or Path(camera or ""), out)
     ending = out.suffix[1:].lower() if out else ""
     chosen = kind or cast(CaptionFormat, "json" if as_json else ending if ending in subtitles.MEDIA_TYPES else "vtt")
-    engine, options = Engine(flags.settings_of(context)), flags.options_of(context)
+    engine = flags.engine_of(context)
+    options = flags.options_of(context)
     if recording is None:
         transcript = caption_camera(engine, camera or "", options, as_json=as_json, show=bool(out or not kind))
         if out:
@@ -60,9 +60,9 @@ def caption(
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task("Captioning", total=1)
             steps = caption_recording(
-                engine, file, options, Stopwatch(), lambda done: progress.update(task, completed=done)
+                engine, engine.pipeline(options), file, Stopwatch(), lambda done: progress.update(task, completed=done)
             )
-            text = subtitles.write(finish(steps), chosen)
+            text = subtitles.write(run_steps(steps), chosen)
         if out:
             write_atomically(out, text.encode())
         return text if as_json or not out else f"Wrote {out}"

@@ -14,17 +14,17 @@ import typer
 from signserve import __version__
 from signserve.cli import flags
 from signserve.errors import SignserveError
-from signserve.recognition.vocabularies import VocabularyStore
+from signserve.recognition.vocabulary_store import VocabularyStore
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU
 from signserve.runtime.providers import Provider, choose_provider, installed_builds
-from signserve.runtime.steps import finish
-from signserve.service.catalogue import Catalogue
+from signserve.runtime.steps import run_steps
+from signserve.service.models import ModelRegistry
 from signserve.service.settings import Settings
-from signserve.tracking.batches import Picture, lookers
 from signserve.tracking.crops import whole_picture
 from signserve.tracking.extractors import HolisticExtractor
+from signserve.tracking.inference import InputImage, crop_networks
 from signserve.tracking.networks import network_files
 
 
@@ -39,7 +39,8 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Load and run all that a server would, and say which provider it uses and why. Exits with 1 on a fault."""
-    settings, report = flags.settings_of(context), {}
+    settings = flags.settings_of(context)
+    report = {}
     for name, check in _CHECKS.items():
         try:
             report[name] = {"ok": True, "detail": check(settings)}
@@ -80,23 +81,26 @@ def _tracker(settings: Settings) -> str:
     if settings.extractor == "mediapipe":
         HolisticExtractor().close()
         return "MediaPipe's own runtime, on the CPU"
-    provider, files = _usable_provider(settings).name, network_files(settings.cache_dir, settings.networks)
-    hand, times = lookers(files, provider, settings.cache_dir)["hand"], []
+    provider = _usable_provider(settings).name
+    files = network_files(settings.cache_dir, settings.networks)
+    networks = crop_networks(files, provider, settings.cache_dir)
+    pixels = np.zeros((480, 640, 3), np.uint8)
+    times = []
     for _ in range(9):
         start = perf_counter()
-        finish(hand((Picture(np.zeros((480, 640, 3), np.uint8)), whole_picture(640, 480))))
+        run_steps(InputImage(pixels, networks).infer("hand", whole_picture(640, 480)))
         times.append(1000 * (perf_counter() - start))
     return f"a hand takes {statistics.median(times):.1f} ms on {provider}; the networks are in {files['hand'].parent}"
 
 
 def _models(settings: Settings) -> str:
-    models = Catalogue(settings, _usable_provider(settings).for_models).models
-    return "; ".join(f"{name}, {len(each.manifest.glosses)} signs, on {each.provider}" for name, each in models.items())
+    models = ModelRegistry(settings.model, _usable_provider(settings).for_models)
+    return "; ".join(f"{each.manifest.name}, {len(each.manifest.glosses)} signs, on {each.provider}" for each in models)
 
 
 def _vocabularies(settings: Settings) -> str:
     store = VocabularyStore(settings.data_dir, settings.max_examples)
-    examples = [store.example(name, each).gloss for name in store.names() for each in store.listing(name).example_ids]
+    examples = [store.example(name, each).gloss for name in store.names() for each in store.listing(name).examples]
     existing = next(folder for folder in (settings.data_dir, *settings.data_dir.parents) if folder.exists())
     try:
         tempfile.TemporaryFile(dir=existing).close()

@@ -1,5 +1,6 @@
 """Flags that several commands share. One left at None falls back to its `SIGNSERVE_*` variable."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from typer import Context, Option
 
 from signserve.runtime import providers
 from signserve.schemas import ExitMode, Options
+from signserve.service.engine import Engine
 from signserve.service.settings import Settings, load_settings
 from signserve.tracking.extractors import ExtractorName
 
@@ -28,6 +30,11 @@ MinConfidence = Annotated[float | None, Option(min=0, max=1, help="By default th
 def settings_of(context: Context) -> Settings:
     """From those of a command's flags that are settings."""
     return load_settings(**{name: value for name, value in context.params.items() if name in Settings.model_fields})
+
+
+def engine_of(context: Context) -> Engine:
+    """It is closed when the command ends."""
+    return context.with_resource(closing(Engine(settings_of(context))))
 
 
 def options_of(context: Context) -> Options:

@@ -52,10 +52,11 @@ def serve(
 ) -> None:
     """Start the server. Each option is also a SIGNSERVE_* variable."""
     from signserve.api.access import require_key_off_loopback
-    from signserve.api.serving import bind, serve_on
-    from signserve.api.workers import CORES_A_WORKER, supervise
+    from signserve.api.server.run import bind, serve_on
+    from signserve.api.server.workers import CORES_A_WORKER, supervise
 
-    settings, cores = flags.settings_of(context), usable_cores()
+    settings = flags.settings_of(context)
+    cores = usable_cores()
     count = settings.workers or -(-cores // CORES_A_WORKER)
     settings = settings.model_copy(update={"threads": settings.threads or -(-cores // count)})
     with bind(settings.host, settings.port) as listener:

@@ -1,19 +1,21 @@
 """`signserve teach` and `vocabulary`. They work on the data folder, and a server that shares it follows at once."""
 
+from contextlib import closing
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 import typer
 
 from signserve.cli import flags
-from signserve.cli.clips import Files, for_each_file
+from signserve.cli.inputs import Files, for_each_file
 from signserve.files import write_atomically
-from signserve.recognition.vocabularies import clean_gloss
+from signserve.recognition.model import Model
+from signserve.recognition.vocabulary_store import Example, clean_gloss
 from signserve.runtime.network import CPU
-from signserve.schemas import VocabularyList
-from signserve.service.catalogue import Catalogue
-from signserve.service.engine import Engine
-from signserve.service.settings import load_settings
+from signserve.schemas import TaughtExample, VocabularyList
+from signserve.service.models import ModelRegistry
+from signserve.service.teaching import review_example
+from signserve.service.vocabularies import VocabularyService
 
 vocabularies = typer.Typer(no_args_is_help=True, help="List, change, export and import vocabularies.")
 
@@ -34,12 +36,16 @@ def teach(
 ) -> None:
     """Teach a sign from a few examples, with no training."""
     gloss = clean_gloss(gloss)
-    engine = Engine(flags.settings_of(context))
-    catalogue = engine.catalogue
-    catalogue.ensure(vocabulary)
+    engine = flags.engine_of(context)
+    model_to_teach = engine.models.for_single_signs()
+    engine.vocabularies.ensure(vocabulary)
 
     def work(path: Path, file: IO[bytes]) -> str:
-        taught = catalogue.teach(catalogue.model(None), vocabulary, gloss, engine.reader.read(file, mirrored))
+        example = Example(gloss, engine.reader.read(file, mirrored))
+        warnings = review_example(
+            model_to_teach, engine.vocabularies.load(model_to_teach, vocabulary).result(), example
+        )
+        taught = TaughtExample(id=engine.vocabularies.add_example(vocabulary, example), gloss=gloss, warnings=warnings)
         for warning in taught.warnings:
             typer.echo(f"signserve: {path}: {warning.message}", err=True)
         return taught.model_dump_json() if as_json else f"{path}: taught as {taught.gloss} (example {taught.id})"
@@ -47,23 +53,33 @@ def teach(
     for_each_file(files, work, as_json=as_json)
 
 
-def _catalogue(model: list[str] | None, data_dir: Path | None) -> Catalogue:
-    return Catalogue(load_settings(model=model, data_dir=data_dir), CPU)
+def _open(context: typer.Context) -> tuple[VocabularyService, Model[Any]]:
+    """With the first model, and no tracker."""
+    settings = flags.settings_of(context)
+    models = ModelRegistry(settings.model, CPU)
+    return context.with_resource(closing(VocabularyService(settings, models))), models.get()
 
 
 @vocabularies.command()
 def show(
-    name: Annotated[str | None, typer.Argument()] = None, model: flags.Models = None, data_dir: flags.DataDir = None
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument()] = None,
+    model: flags.Models = None,
+    data_dir: flags.DataDir = None,
 ) -> None:
     """Print a vocabulary's signs and examples as JSON, or with no name all the vocabularies."""
-    catalogue = _catalogue(model, data_dir)
-    first = catalogue.any_model(None)
-    answer = catalogue.vocabulary(first, name) if name else VocabularyList(vocabularies=catalogue.vocabularies(first))
+    service, first = _open(context)
+    answer = (
+        service.load(first, name).result().description
+        if name
+        else VocabularyList(vocabularies=service.summaries(first))
+    )
     typer.echo(answer.model_dump_json(indent=2))
 
 
 @vocabularies.command()
 def choose(
+    context: typer.Context,
     name: str,
     glosses: Annotated[list[str] | None, typer.Argument()] = None,
     copy: Annotated[str | None, typer.Option(help="Add all of this vocabulary's, such as wlasl100.")] = None,
@@ -71,30 +87,33 @@ def choose(
     data_dir: flags.DataDir = None,
 ) -> None:
     """Set which of the model's own signs a vocabulary has. Taught examples stay."""
-    catalogue = _catalogue(model, data_dir)
-    copied = catalogue.vocabulary(catalogue.any_model(None), copy).glosses if copy else []
-    catalogue.choose_glosses(catalogue.any_model(None), name, [*copied, *(glosses or [])])
+    service, first = _open(context)
+    copied = service.load(first, copy).result().description.glosses if copy else []
+    service.choose_glosses(first, name, [*copied, *(glosses or [])])
 
 
 @vocabularies.command()
 def delete(
+    context: typer.Context,
     name: str,
     example: Annotated[str | None, typer.Option(metavar="ID", help="Delete only this example.")] = None,
     data_dir: flags.DataDir = None,
 ) -> None:
     """Delete a vocabulary with its examples."""
-    catalogue = _catalogue(None, data_dir)
-    catalogue.delete(name) if example is None else catalogue.forget(name, example)
+    service, _ = _open(context)
+    service.delete(name) if example is None else service.forget(name, example)
 
 
 @vocabularies.command("export")
-def export_file(name: str, file: Path, data_dir: flags.DataDir = None) -> None:
+def export_file(context: typer.Context, name: str, file: Path, data_dir: flags.DataDir = None) -> None:
     """Write a vocabulary and its examples to one ZIP file."""
-    write_atomically(file, _catalogue(None, data_dir).export(name))
+    service, _ = _open(context)
+    write_atomically(file, service.export(name))
 
 
 @vocabularies.command("import")
-def import_file(name: str, file: Path, data_dir: flags.DataDir = None) -> None:
+def import_file(context: typer.Context, name: str, file: Path, data_dir: flags.DataDir = None) -> None:
     """Create a vocabulary from an exported file."""
+    service, _ = _open(context)
     with file.open("rb") as archive:
-        _catalogue(None, data_dir).restore(name, archive)
+        service.restore(name, archive)

@@ -6,7 +6,10 @@ from signserve.keypoints.skeleton import ELBOWS, EYES, HANDS, MOUTH, SHOULDERS, 
 from signserve.keypoints.track import Floats
 
 _HAND_ORDER = [0, 8, 7, 6, 5, 12, 11, 10, 9, 16, 15, 14, 13, 20, 19, 18, 17, 4, 3, 2, 1]
-_NECK, _LEFT_EYE, _RIGHT_SHOULDER, _LEFT_SHOULDER = 1, 3, 6, 7
+_NECK = 1
+_LEFT_EYE = 3
+_RIGHT_SHOULDER = 6
+_LEFT_SHOULDER = 7
 
 
 def to_picture(skeletons: Floats, pictures: Floats) -> Floats:
@@ -55,7 +58,8 @@ def normalise_body(body: Floats) -> Floats:
     The paper's fallbacks for missing shoulders are not needed: `find_sign` has filled them in.
     """
     width = length(body[..., _LEFT_SHOULDER, :] - body[..., _RIGHT_SHOULDER, :])
-    x, top = body[..., _NECK, 0], body[..., _LEFT_EYE, 1] + width
+    x = body[..., _NECK, 0]
+    top = body[..., _LEFT_EYE, 1] + width
     low = np.maximum(np.stack([x - 3 * width, top - 6 * width], -1), 0)[..., None, :]
     high = np.maximum(np.stack([x + 3 * width, top], -1), 0)[..., None, :]
     result: Floats = (body - low) / np.maximum(high - low, 1e-6)

@@ -14,7 +14,7 @@ from signserve.keypoints.skeleton import HANDS, KNUCKLES, REST_LINE, hands_of, l
 from signserve.keypoints.track import Floats
 
 STREAMS = ("left_hand", "right_hand", "body")
-_LEAST_VIEW_WEIGHT = 0.04
+_MIN_VIEW_WEIGHT = 0.04
 _Y_UP = np.array([1, -1], np.float32)
 
 
@@ -55,8 +55,8 @@ def right_handedness(skeletons: Floats) -> Floats:
     """For each sign, how likely its right hand is the leading one: the one more often up, higher and busier."""
     lift = np.nan_to_num(np.maximum(REST_LINE - skeletons[..., KNUCKLES, 1], 0) + 0.3).mean(1)
     travel = np.nan_to_num(length(np.diff(hands_of(skeletons)[..., ::4, :], axis=1)).mean(-1)).sum(1)
-    lead = sum((part[:, 1] - part[:, 0]) / (part.sum(1) + 1e-3) for part in (lift, travel))
-    probability: Floats = 1 / (1 + np.exp(-7 * lead))
+    dominance = sum((part[:, 1] - part[:, 0]) / (part.sum(1) + 1e-3) for part in (lift, travel))
+    probability: Floats = 1 / (1 + np.exp(-7 * dominance))
     return probability
 
 
@@ -78,7 +78,7 @@ def views(table: SignTable, settings: FeatureSettings) -> Views:
         return Views(features(skeletons, table.pictures, settings), np.eye(len(table), dtype=np.float32))
     right = right_handedness(skeletons)
     weights = np.concatenate([np.diag(right), np.diag(1 - right)], 1).astype(np.float32)
-    kept = weights.max(0) >= _LEAST_VIEW_WEIGHT
+    kept = weights.max(0) >= _MIN_VIEW_WEIGHT
     both = np.concatenate([skeletons, mirror(skeletons)])[kept]
     streams = features(both, np.concatenate([table.pictures] * 2)[kept], settings)
     return Views(streams, weights[:, kept] / weights[:, kept].sum(1, keepdims=True))

@@ -37,7 +37,9 @@ def hand_geometry(skeletons: Floats) -> Floats:
 
 
 def _hand(points: Points, own_side: slice, other_side: slice) -> Floats:
-    hand, other, mouth = points[..., own_side], points[..., other_side], points[..., MOUTH].mean(-1, keepdims=True)
+    hand = points[..., own_side]
+    other = points[..., other_side]
+    mouth = points[..., MOUTH].mean(-1, keepdims=True)
     motion, other_motion = (_near(12 * _change(each[..., _MOVERS])) for each in (hand, other))
     palm, other_palm = (each[..., _PALM].mean(-1, keepdims=True) for each in (hand, other))
     bones = hand[..., 1:] - hand[..., _PARENTS]

@@ -1,18 +1,19 @@
 """Keypoints as JSON: the keypoint file, and the stream's `keypoints` message."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import chain
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
 from signserve.errors import SignserveError
+from signserve.jsontext import is_number, is_time
 from signserve.keypoints.track import PARTS, POINTS, Floats, Keypoints, Track
 
 FORMAT_VERSION = 1
-MAX_TIME_MS = 1e15
-MOST_FRAMES = 250_000  # an empty frame takes 11 bytes to send, and a hundred times that to hold
+MAX_FRAMES = 250_000  # an empty frame takes 11 bytes to send, and a hundred times that to hold
 _FIELDS = ("x", "y", "z", "visibility")
 _HUGE = 1e30
 _FARTHEST = 8  # pictures away; a pose's guess at the feet can lie several heights below a close view
@@ -26,20 +27,20 @@ def looks_like_json(start: bytes) -> bool:
     return start.lstrip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n")[:1] in (b"{", b"[")
 
 
-def parse_track(document: Any, most_frames: int = MOST_FRAMES) -> Track:
+def parse_track(document: Any, max_frames: int = MAX_FRAMES) -> Track:
     """Frames are put in order of time; of two with one time, the first is kept."""
     if not isinstance(document, dict) or not isinstance(document.get("frames"), list):
         raise _invalid('A keypoint file is an object with "width", "height" and a list of "frames".')
     version = document.get("format_version", FORMAT_VERSION)
-    if not _is_number(version):
+    if not is_number(version):
         raise _invalid('"format_version" must be a number, with no quotes round it.')
     if version != FORMAT_VERSION:
         message = f"The keypoint file has format_version {version!r:.20}; this release reads {FORMAT_VERSION}."
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.")
     if not document["frames"]:
         raise _invalid("The keypoint file has no frames.")
-    if len(document["frames"]) > most_frames:
-        raise SignserveError("too_long", f"The file has over {most_frames:,} frames. Send a shorter part.", 413)
+    if len(document["frames"]) > max_frames:
+        raise SignserveError("too_long", f"The file has over {max_frames:,} frames. Send a shorter part.", 413)
     size = _size(document)
     frames: dict[float, Keypoints] = {}
     for number, item in enumerate(document["frames"]):
@@ -51,21 +52,13 @@ def parse_track(document: Any, most_frames: int = MOST_FRAMES) -> Track:
     return Track.of(frames[t_ms] for t_ms in sorted(frames))
 
 
-def parse_message(message: dict[str, Any]) -> Keypoints:
+def parse_message(message: Mapping[str, Any]) -> Keypoints:
     return _frame(message, *_size(message))
 
 
-def is_time(value: Any) -> TypeGuard[float]:
-    return _is_number(value) and abs(value) < MAX_TIME_MS
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _size(document: dict[str, Any]) -> tuple[int, int]:
+def _size(document: Mapping[str, Any]) -> tuple[int, int]:
     width, height = size = document.get("width", 0), document.get("height", 0)
-    if not all(_is_number(side) and 1 <= side <= 100_000 for side in size):
+    if not all(is_number(side) and 1 <= side <= 100_000 for side in size):
         raise _invalid('"width" and "height" must be the size of the picture in pixels, such as 640 and 480.')
     return round(width), round(height)
 
@@ -87,7 +80,8 @@ def _frame(item: Any, width: int, height: int) -> Keypoints:
         seen = reach[(reach > 0) & (reach <= _HUGE)]
         if len(seen) and np.median(seen) > _FARTHEST:
             raise _invalid("the points look like pixels. Divide x by the picture's width, and y by its height.")
-        points[sizes > _HUGE], points[reach > 100 * _FARTHEST] = np.nan, np.nan
+        points[sizes > _HUGE] = np.nan
+        points[reach > 100 * _FARTHEST] = np.nan
     points[~(reach > 0)] = np.nan  # many tools write a missing point as zeros
     return Keypoints(float(item["t_ms"]), points.astype(np.float32), width, height)
 
@@ -112,11 +106,7 @@ def _points(listed: list[Any], part: str) -> Floats:
             point = [None, None]
         elif isinstance(point, dict) and "x" in point and "y" in point:
             point = [point.get(field) for field in _FIELDS]
-        if (
-            not isinstance(point, list)
-            or not 2 <= len(point) <= 4
-            or not all(v is None or _is_number(v) for v in point)
-        ):
+        if not isinstance(point, list) or not 2 <= len(point) <= 4 or not all(v is None or is_number(v) for v in point):
             raise _invalid(f'point {number} of "{part}" must be null, or numbers [x, y] with optional z, visibility.')
         rows.append([math.nan if v is None or abs(v) > _HUGE else v for v in point] + [math.nan] * (4 - len(point)))
     return np.array(rows, np.float32)

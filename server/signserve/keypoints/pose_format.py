@@ -39,16 +39,21 @@ def looks_like_pose(start: bytes) -> bool:
 
 def parse_pose(content: bytes) -> Track:
     pose = _read(content)
-    size, fps = pose.header.dimensions, float(pose.body.fps)
+    size = pose.header.dimensions
+    fps = float(pose.body.fps)
     if not (pose.body.data.size and size.width and size.height and 0 < fps < np.inf):
         raise SignserveError("bad_keypoints", "The .pose file has no frames, no frame rate or no picture size.")
-    xy, seen = np.ma.filled(pose.body.data[:, 0, :, :2], np.nan), pose.body.confidence[:, 0] > 0
+    xy = np.ma.filled(pose.body.data[:, 0, :, :2], np.nan)
+    seen = pose.body.confidence[:, 0] > 0
     xy = np.where(seen[..., None] & (np.abs(xy) < 1e6), xy / (size.width, size.height), np.nan)
     points = np.full((len(xy), POINTS, 4), np.nan, np.float32)
-    first, has_hands, has_shoulders = 0, False, False
+    first = 0
+    has_hands = False
+    has_shoulders = False
     for component in pose.header.components:
         if component.name in _HANDS and len(component.points) == 21:
-            points[:, PARTS[_HANDS[component.name]], :2], has_hands = xy[:, first : first + 21], True
+            points[:, PARTS[_HANDS[component.name]], :2] = xy[:, first : first + 21]
+            has_hands = True
         for offset, name in enumerate(component.points):
             place = _TO_POSE.get(component.name, {}).get(name)
             if place is not None and (component.name != "FACE_LANDMARKS" or np.isnan(points[:, place]).all()):

@@ -43,7 +43,8 @@ def _bend(hand: Floats, joint: int, low: Floats | float, high: Floats | float, a
 
 def _angle(u: Floats, v: Floats) -> Floats:
     """From u to v in radians; NaN where either has no length."""
-    cross, dot = u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0], (u * v).sum(-1)
+    cross = u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
+    dot = (u * v).sum(-1)
     return np.where((cross == 0) & (dot == 0), np.nan, np.arctan2(cross, dot))
 
 

@@ -90,7 +90,8 @@ def _interpolate(t_ms: Floats, points: Floats, times: Floats, max_gap_ms: float)
     seen = np.isfinite(points).all((1, 2))
     if not seen.any():
         return np.full((len(times), *points.shape[1:]), np.nan, np.float32)
-    known, points = t_ms[seen], points[seen]
+    known = t_ms[seen]
+    points = points[seen]
     position = np.interp(times, known, np.arange(len(known)))
     before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
     share = (position - before).astype(np.float32)[:, None, None]
@@ -106,9 +107,12 @@ def _marks(skeletons: Floats, starts: NDArray[np.intp], lengths: NDArray[np.intp
 
     A hold counts for less than movement does.
     """
-    hands, steps, ends = skeleton.hands_of(skeletons), np.arange(len(skeletons)), starts + lengths - 1
+    hands = skeleton.hands_of(skeletons)
+    steps = np.arange(len(skeletons))
+    ends = starts + lengths - 1
     # Over three steps, so that a tracker's jitter and frame rate matter little.
-    earlier, later = np.maximum(steps - 1, starts.repeat(lengths)), np.minimum(steps + 2, ends.repeat(lengths))
+    earlier = np.maximum(steps - 1, starts.repeat(lengths))
+    later = np.minimum(steps + 2, ends.repeat(lengths))
     speed = np.fmax(np.fmax(*(length(hands[later] - hands[earlier]).mean(-1) / 3).T), 0)
     done = np.concatenate([[0], np.cumsum(STILL_SHARE + np.minimum(speed[:-1] / BRISK, 1), dtype=np.float64)])
     shares = done[starts, None] + (done[ends] - done[starts])[:, None] * _SHARES

@@ -9,16 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from signserve.keypoints import landmarks
 from signserve.keypoints.track import Floats
 
 Points = NDArray[np.complexfloating[Any, Any]]
 
-LEFT_HAND, RIGHT_HAND, BODY = slice(0, 21), slice(21, 42), slice(42, 52)
+LEFT_HAND = slice(0, 21)
+RIGHT_HAND = slice(21, 42)
+BODY = slice(42, 52)
 HANDS = (LEFT_HAND, RIGHT_HAND)
 # The body is pairs of left and right.
 EYES, MOUTH, SHOULDERS, ELBOWS, WRISTS = (slice(start, start + 2) for start in range(42, 52, 2))
-FROM_TRACK = np.array([*range(33, 75), 2, 5, 9, 10, 11, 12, 13, 14, 15, 16])
-KNUCKLE = 9  # the middle finger's, which stands for the place of a hand
+_BODY_POINTS = landmarks.EYES + landmarks.MOUTH + landmarks.SHOULDERS + landmarks.ELBOWS + landmarks.WRISTS
+FROM_TRACK = np.array([*range(33, 75), *_BODY_POINTS])
+KNUCKLE = landmarks.MIDDLE_MCP  # which stands for the place of a hand
 KNUCKLES = [LEFT_HAND.start + KNUCKLE, RIGHT_HAND.start + KNUCKLE]
 
 REST_LINE = 1.12  # a hand below this is at rest, about the navel

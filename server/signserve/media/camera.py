@@ -23,7 +23,8 @@ def camera(source: int | str = 0) -> Iterator[tuple[float, Pixels]]:
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, 640)
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, 480)
             capture.set(cv2.CAP_PROP_BUFFERSIZE, 1)  # a slow reader gets the newest picture, not a backlog
-        start_s, (read, picture) = time.perf_counter(), capture.read()
+        start_s = time.perf_counter()
+        read, picture = capture.read()
         if not read:
             raise _no_camera(source)
         while read:

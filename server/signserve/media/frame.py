@@ -20,7 +20,7 @@ class Frame:
     height: int
 
 
-class Pacer:
+class FrameSampler:
     """Picks frames at about `fps` from a faster source, by their times. A slower source keeps every frame."""
 
     def __init__(self, fps: float) -> None:
@@ -37,7 +37,7 @@ class Pacer:
         return True
 
 
-class Metronome:
+class Resampler:
     """Ticks at exactly `fps` from the first frame. Each tick goes to the first frame at or about after it."""
 
     def __init__(self, fps: float) -> None:

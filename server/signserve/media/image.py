@@ -46,7 +46,8 @@ def write_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
         message = f"A picture is a (height, width, 3) array of uint8 RGB, not {pixels.shape} of {pixels.dtype}."
         raise SignserveError("bad_frame", message)
-    picture, scale = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), LONGEST_SIDE / max(pixels.shape)
+    picture = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    scale = LONGEST_SIDE / max(pixels.shape)
     if scale < 1:
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

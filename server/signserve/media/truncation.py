@@ -6,7 +6,7 @@ from typing import IO
 
 EBML = b"\x1a\x45\xdf\xa3"
 _SEGMENT = b"\x18\x53\x80\x67"
-_MOST_BOXES = 100_000
+_MAX_BOXES = 100_000
 
 
 def is_cut_off(file: IO[bytes]) -> bool:
@@ -28,7 +28,7 @@ def is_cut_off(file: IO[bytes]) -> bool:
 
 def _boxes_overrun(file: IO[bytes], size: int) -> bool:
     place = 0
-    for _ in range(_MOST_BOXES):
+    for _ in range(_MAX_BOXES):
         file.seek(place)
         if len(head := file.read(16)) < 16:
             break

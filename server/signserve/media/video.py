@@ -9,7 +9,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from signserve.errors import SignserveError
-from signserve.media.frame import LONGEST_SIDE, Frame, Pacer
+from signserve.media.frame import LONGEST_SIDE, Frame, FrameSampler
 from signserve.media.truncation import EBML, is_cut_off
 
 # FFmpeg also opens playlists and scripts that name other files or addresses. These hold their own pictures.
@@ -51,7 +51,9 @@ class _Nameless:
     """A file without its name, by which FFmpeg would otherwise guess its kind."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self.read, self.tell, self._file = file.read, file.tell, file
+        self.read = file.read
+        self.tell = file.tell
+        self._file = file
 
     def seek(self, offset: int, whence: int = 0) -> int:
         try:
@@ -83,8 +85,10 @@ def _frames(container: InputContainer, fps: float, max_seconds: float, max_pixel
     stream.codec_context.thread_count = 1
     _check_size(stream.width, stream.height, max_pixels)
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
-    pacer, reformatter = Pacer(fps), VideoReformatter()
-    first_s, last_s = None, -np.inf
+    sampler = FrameSampler(fps)
+    reformatter = VideoReformatter()
+    first_s = None
+    last_s = -np.inf
     for count, frame in enumerate(container.decode(stream)):
         time_s = count / float(stream.average_rate or _USUAL_FPS) if frame.pts is None else frame.time
         first_s = time_s if first_s is None else first_s
@@ -92,7 +96,7 @@ def _frames(container: InputContainer, fps: float, max_seconds: float, max_pixel
             raise SignserveError("too_long", f"The video is longer than {max_seconds:g} s. Send a shorter part.", 413)
         if time_s > last_s:
             last_s = time_s
-            if pacer.wants(t_ms := round((time_s - first_s) * 1000, 1)):
+            if sampler.wants(t_ms := round((time_s - first_s) * 1000, 1)):
                 _check_size(frame.width, frame.height, max_pixels)
                 yield _upright(frame, t_ms, pixel_aspect if 0.25 <= pixel_aspect <= 4 else 1, reformatter)
     if first_s is None:

@@ -12,7 +12,7 @@ from signserve.keypoints.skeleton import BODY, KNUCKLE, REST_LINE, SHOULDERS, WR
 from signserve.keypoints.track import Keypoints
 
 WINDOW_MS = 260  # movement is measured over this long, well clear of a tracker's jitter
-LEAST_MOVEMENT = 0.05  # shoulder widths in that time
+MIN_MOVEMENT = 0.05  # shoulder widths in that time
 
 
 class Activity(Enum):
@@ -31,7 +31,8 @@ class ActivityMeter:
         # Points are complex numbers here, and what can be is plain Python: this runs for every frame of every stream.
         points = as_points(skeleton.in_picture_heights(frame.points, frame.width / frame.height))
         left, right = points[SHOULDERS].tolist()
-        unit, level = abs(left - right), (left + right).imag / 2
+        unit = abs(left - right)
+        level = (left + right).imag / 2
         self.top = np.inf
         if not unit > 1e-3:
             return Activity.DOWN
@@ -54,4 +55,4 @@ class ActivityMeter:
         travelled.sort()
         # The few points that went farthest, so that a sign made with the fingers alone counts.
         farthest = np.fmax.reduce(travelled[..., -4:].sum(-1), None) / 4
-        return Activity.MOVING if farthest / unit > LEAST_MOVEMENT else Activity.STILL
+        return Activity.MOVING if farthest / unit > MIN_MOVEMENT else Activity.STILL

@@ -1,7 +1,6 @@
 """A model on disk: a folder with a manifest, ONNX files and a card."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,16 +10,19 @@ from typing import Generic, TypeVar
 from pydantic import ValidationError
 
 from signserve.errors import SignserveError, explain
+from signserve.jsontext import load_json
 from signserve.recognition.manifest import FORMAT_VERSION, BaseManifest, Manifest, SentenceManifest
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 DEFAULT_MODEL = "asl"
-MANIFEST, CARD = "manifest.json", "card.md"
+MANIFEST = "manifest.json"
+CARD = "card.md"
 RUN_BUNDLE = "bundle"  # where a training run keeps its bundle
 PENDING = ".bundle-pending"  # inside a bundle, the one that is replacing it
 
 
 N = TypeVar("N")
+K = TypeVar("K", bound=BaseManifest)
 M = TypeVar("M", bound=BaseManifest, covariant=True)
 
 
@@ -53,6 +55,12 @@ class Bundle(Generic[M]):
         except Exception as error:  # ONNX Runtime's own exceptions share no narrower base
             raise _damaged(self.folder, f"{fault} ({' '.join(str(error).split()):.200})") from error
 
+    def of_kind(self, kind: type[K]) -> "Bundle[K]":
+        """Raises `wrong_task` unless its manifest is of this kind."""
+        if not isinstance(self.manifest, kind):
+            raise wrong_task(self.manifest)
+        return Bundle(self.folder, self.manifest)
+
     @property
     def card(self) -> str:
         path = self.folder / CARD
@@ -63,20 +71,7 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def open_bundle(name_or_folder: str | Path) -> Bundle[Manifest]:
-    """A model of single signs."""
-    bundle = open_any_bundle(name_or_folder)
-    if not isinstance(bundle.manifest, Manifest):
-        raise not_for_single_signs(bundle.manifest.name)
-    return Bundle(bundle.folder, bundle.manifest)
-
-
-def not_for_single_signs(name: str) -> SignserveError:
-    message = f"The model {name} reads sentences, and serves /caption and /stream. This needs a model of single signs."
-    return SignserveError("wrong_task", message, 409)
-
-
-def open_any_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceManifest]:
+def open_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceManifest]:
     """A shipped model by its name, or any by its folder or its run's. For a folder called asl, write `./asl`."""
     shipped = sorted(path.parent.name for path in PRETRAINED.glob(f"*/{MANIFEST}"))
     folder = PRETRAINED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
@@ -89,8 +84,8 @@ def open_any_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceMan
 
 def read_manifest(folder: Path) -> Manifest | SentenceManifest:
     try:
-        document = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
+        document = load_json((folder / MANIFEST).read_bytes())
+    except (OSError, SignserveError) as error:
         raise _damaged(folder, f"{MANIFEST} cannot be read ({error})") from error
     version = document.get("format_version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -102,6 +97,11 @@ def read_manifest(folder: Path) -> Manifest | SentenceManifest:
         return Manifest.model_validate(document)
     except ValidationError as error:
         raise _damaged(folder, f"in {MANIFEST}, {explain(error.errors())}") from error
+
+
+def wrong_task(manifest: BaseManifest) -> SignserveError:
+    fault = f"The model {manifest.name} reads sentences, and serves /caption and /stream."
+    return SignserveError("wrong_task", f"{fault} This needs a model of single signs.", 409)
 
 
 def _damaged(folder: Path, cause: str) -> SignserveError:

@@ -1,4 +1,8 @@
-"""Captions a stream with a sentence model, by greedy CTC. A plain state machine: frames in, events out."""
+"""Captions a stream with a sentence model, by greedy CTC.
+
+A caption opens, as a partial, at the first frame whose likeliest class is a gloss of the vocabulary. It is final at the
+first frame whose likeliest class is another.
+"""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -6,86 +10,105 @@ from dataclasses import replace
 
 import numpy as np
 
+from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats, Keypoints
-from signserve.media.frame import Frame, Metronome
-from signserve.recognition.captions import Caption, Events, Pause
+from signserve.media.frame import Frame, Resampler
+from signserve.protocol import Pause
+from signserve.recognition.captioner import Caption, Events
+from signserve.recognition.ctc_stream import CtcNetworks, CtcStream, Output
+from signserve.recognition.manifest import SentenceManifest
 from signserve.recognition.recogniser import Answer
-from signserve.recognition.sentence_model import SentenceModel, SentenceRun
+from signserve.runtime.steps import Steps
+from signserve.schemas import Options
 
 _GAP_MS = 1000  # frames this far apart belong to different sentences
 _PAUSE_GLOSSES = 3  # silence for as long as this many glosses take is a pause
 
 
+class CtcScorer:
+    """One vocabulary's view of a sentence model. Immutable."""
+
+    def __init__(self, manifest: SentenceManifest, glosses: Sequence[str]) -> None:
+        number = {gloss: n for n, gloss in enumerate(manifest.glosses)}
+        self.glosses = [gloss for gloss in glosses if gloss in number]
+        if not self.glosses:
+            raise SignserveError("empty_vocabulary", f"The vocabulary has none of the signs of {manifest.name}.", 409)
+        self._columns = np.array([number[gloss] for gloss in self.glosses])
+
+    def answer(self, log_probs: Floats, exit_layer: int) -> Answer | None:
+        """None if the likeliest class is the blank, or a sign outside the vocabulary."""
+        inside = log_probs[self._columns]
+        return Answer(self.glosses, np.exp(inside), exit_layer) if inside.max() >= log_probs.max() else None
+
+
 class CtcCaptioner:
     """CTC marks a moment in a sign rather than its extent, so a caption's start is an estimate."""
 
-    def __init__(
-        self,
-        model: SentenceModel,
-        glosses: Sequence[str],
-        min_confidence: float,
-        *,
-        early_exit: bool,
-        alternatives: int,
-    ) -> None:
-        self._model, self._min_confidence = model, min_confidence
-        self._early_exit, self._alternatives = early_exit, alternatives
-        number = {gloss: n for n, gloss in enumerate(model.manifest.glosses)}
-        self._glosses = [gloss for gloss in glosses if gloss in number]
-        self._columns = np.array([number[gloss] for gloss in self._glosses])
-        self._step_ms = 1000 / model.manifest.fps
-        self._index = 0
+    def __init__(self, networks: CtcNetworks, scorer: CtcScorer, options: Options) -> None:
+        self.scorer = scorer
+        self._networks = networks
+        self._options = options
+        self._step_ms = 1000 / networks.manifest.fps
+        self._gloss_ms = networks.manifest.window * self._step_ms  # a gloss's mean length
+        self._next_index = 0
         self._restart()
 
     def _restart(self) -> None:
-        self._run = SentenceRun(self._model, early_exit=self._early_exit)
-        self._metronome = Metronome(self._model.manifest.fps)
-        self._times: deque[float] = deque()
+        self._stream = CtcStream(self._networks, early_exit=self._options.early_exit != "off")
+        self._resampler = Resampler(self._networks.manifest.fps)
+        self._unanswered_ms: deque[float] = deque()  # the times of the steps that wait for their look-ahead
         self._last_ms: float | None = None
-        self._free_from_ms = np.inf
-        self._open: Caption | None = None
-        self._spoke = False
+        self._earliest_start_ms = np.inf
+        self._partial: Caption | None = None
+        self._pause_is_owed = False
 
-    def push(self, frame: Frame | Keypoints) -> Events:
-        events = self.flush() if self._last_ms is not None and frame.t_ms - self._last_ms > _GAP_MS else []
-        self._last_ms, self._free_from_ms = frame.t_ms, min(self._free_from_ms, frame.t_ms)
-        for t_ms in self._metronome.ticks(frame.t_ms):
-            self._times.append(t_ms)
-            events += self._read(self._run.push(frame))
+    def push(self, frame: Frame | Keypoints, rate_share: float = 1) -> Steps[Events]:
+        """The model has a rate of its own, whatever `rate_share`."""
+        events: Events = []
+        if self._last_ms is not None and frame.t_ms - self._last_ms > _GAP_MS:
+            events += yield from self.flush()
+        self._last_ms = frame.t_ms
+        self._earliest_start_ms = min(self._earliest_start_ms, frame.t_ms)
+        for t_ms in self._resampler.ticks(frame.t_ms):
+            self._unanswered_ms.append(t_ms)
+            events += self._decode((yield from self._stream.push(frame)))
         return events
 
-    def flush(self) -> Events:
-        events = self._read(self._run.finish()) + self._close()
-        events += [Pause()] if self._spoke else []
+    def flush(self) -> Steps[Events]:
+        events = self._decode((yield from self._stream.flush())) + self._finalise()
+        events += [Pause()] if self._pause_is_owed else []
         self._restart()
         return events
 
-    def _read(self, outputs: Iterable[tuple[Floats, int]]) -> Events:
+    def _decode(self, outputs: Iterable[Output]) -> Events:
         events: Events = []
-        usual_ms = self._model.manifest.window * self._step_ms
         for log_probs, layer in outputs:
-            t_ms, probs = self._times.popleft(), np.exp(log_probs)
-            best = Answer(self._glosses, probs[self._columns], layer).best(self._alternatives)
-            gloss, confidence = best[0] if probs[self._columns].max() > probs[-1] else (None, 0)
-            if self._open and gloss == self._open.gloss:
-                surer = replace(self._open, confidence=confidence, alternatives=best)
-                self._open = replace(max(self._open, surer, key=lambda c: c.confidence), end_ms=t_ms + self._step_ms)
+            t_ms = self._unanswered_ms.popleft()
+            end_ms = t_ms + self._step_ms
+            answer = self.scorer.answer(log_probs, layer)
+            best = answer.best(self._options.top_k) if answer else []
+            gloss, confidence = best[0] if best else (None, 0)
+            if self._partial and gloss == self._partial.gloss:
+                if confidence > self._partial.confidence:
+                    self._partial = replace(self._partial, confidence=confidence, alternatives=best)
+                self._partial = replace(self._partial, end_ms=end_ms)
                 continue
-            events += self._close()
-            if gloss is not None and confidence >= self._min_confidence:
-                start_ms = max(self._free_from_ms, t_ms + self._step_ms - usual_ms)
-                self._open = Caption(
-                    "partial", self._index, gloss, confidence, start_ms, t_ms + self._step_ms, best, layer
-                )
-                events.append(self._open)
-            elif self._spoke and t_ms - self._free_from_ms > _PAUSE_GLOSSES * usual_ms:
-                self._spoke = False
+            events += self._finalise()
+            if gloss is not None and confidence >= (self._options.min_confidence or 0):
+                start_ms = max(self._earliest_start_ms, end_ms - self._gloss_ms)
+                self._partial = Caption("partial", self._next_index, gloss, confidence, start_ms, end_ms, best, layer)
+                events.append(self._partial)
+            elif self._pause_is_owed and t_ms - self._earliest_start_ms > _PAUSE_GLOSSES * self._gloss_ms:
+                self._pause_is_owed = False
                 events.append(Pause())
         return events
 
-    def _close(self) -> Events:
-        caption, self._open = self._open, None
+    def _finalise(self) -> Events:
+        caption = self._partial
         if caption is None:
             return []
-        self._index, self._free_from_ms, self._spoke = self._index + 1, caption.end_ms, True
+        self._partial = None
+        self._next_index += 1
+        self._earliest_start_ms = caption.end_ms
+        self._pause_is_owed = True
         return [replace(caption, kind="final")]

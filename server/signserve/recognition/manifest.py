@@ -20,9 +20,9 @@ class _Part(BaseModel):
 
 
 class Calibration(_Part):
-    """In a vocabulary of `size` signs: how the best sign's share becomes a confidence, and where it is declined.
+    """In a vocabulary of `size` signs: how the best sign's probability becomes a confidence, and where it is declined.
 
-    The confidence's log-odds are `slope` × the share's + `shift`.
+    The confidence's log-odds are `slope` × the probability's + `shift`.
     """
 
     size: int = Field(ge=1)
@@ -32,13 +32,13 @@ class Calibration(_Part):
     stream_min_confidence: float = Field(0.0, ge=0, le=1)
 
     @property
-    def sure(self) -> float:
+    def early_final_confidence(self) -> float:
         """The confidence at which a stream need not wait for a sign's end: halfway from acceptable to certain."""
         return max((1 + self.clip_min_confidence) / 2, 0.85)
 
 
 class Exits(_Part):
-    """`confidence` has, for each layer but the last, the lead over the second sign at which the best is taken."""
+    """`confidence` has, for each layer but the last, the margin over the second sign at which the best is taken."""
 
     auto: Literal["confidence", "patience", "off"] = "confidence"
     confidence: list[float]
@@ -118,8 +118,8 @@ class Manifest(BaseManifest):
     classifier: FileName | None = None  # from embeddings to logits, unless the layers give logits themselves
     scale: float = Field(gt=0)
     temperatures: list[Annotated[float, Field(gt=0)]]  # of each layer's softmax
-    # Signs outside a vocabulary keep this much of their say, so that making one of them lowers every share
-    # instead of electing its nearest neighbour.
+    # Signs outside a vocabulary count this much in the softmax, so that making one of them lowers every
+    # probability instead of electing its nearest neighbour.
     outside_weight: float = Field(0.2, gt=0, le=1)
     exits: Exits
     calibration: list[Calibration] = Field(min_length=1)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from signserve.errors import SignserveError
 from signserve.keypoints.features import Views, views
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
-from signserve.recognition.scorer import Scorer, Taught, margin, unit
+from signserve.recognition.scorer import Scorer, margin, unit
 from signserve.runtime.bound import BoundNetwork
 from signserve.runtime.network import CPU, Network
 from signserve.schemas import ExitMode
@@ -32,14 +31,16 @@ class Answer:
 
 class Recogniser:
     def __init__(self, bundle: Bundle[Manifest], provider: str = CPU) -> None:
-        self.bundle, self.manifest, self.provider = bundle, bundle.manifest, provider
+        self.bundle = bundle
+        self.manifest = bundle.manifest
+        self.provider = provider
         kind: Callable[[bytes, str], Network | BoundNetwork] = Network if provider == CPU else BoundNetwork
         self.networks = {name: bundle.load(name, kind, provider) for name in self.manifest.networks}
         self.depth = len(self.manifest.layers)
         with bundle.blamed_for("its networks do not fit its manifest"):
-            self._try_out()
+            self._smoke_test()
 
-    def _try_out(self) -> None:
+    def _smoke_test(self) -> None:
         """So that a fault shows at start-up, and not at some request."""
         points = np.linspace(-1, 1, 4 * 52 * 2, dtype=np.float32).reshape(4, 52, 2) ** 3
         batch = self.prepare([Sign(points, np.full((2, 2), 0.5, np.float32), 0, 120)])
@@ -58,10 +59,12 @@ class Recogniser:
         """A sign that is finished leaves the batch, and the rest go on."""
         manifest = self.manifest
         mode = manifest.exits.auto if early_exit == "auto" else early_exit
-        state, weights = batch.streams, batch.weights
+        state = batch.streams
+        weights = batch.weights
         answers: dict[int, Answer] = {}
         waiting = np.arange(len(weights))
-        labels, repeats = np.full(len(waiting), -1), np.zeros(len(waiting), int)
+        labels = np.full(len(waiting), -1)
+        repeats = np.zeros(len(waiting), int)
         for layer, name in enumerate(manifest.layers, 1):
             *state, output = self.networks[name](*state)
             if mode == "off" and layer < self.depth:
@@ -73,7 +76,8 @@ class Recogniser:
                 done = margin(probs) >= manifest.exits.confidence[layer - 1]
             else:
                 repeats = np.where(probs.argmax(1) == labels, repeats + 1, 0)
-                labels, done = probs.argmax(1), repeats >= manifest.exits.patience
+                labels = probs.argmax(1)
+                done = repeats >= manifest.exits.patience
             if not done.any():
                 continue
             if manifest.decoder and layer < self.depth:
@@ -83,28 +87,31 @@ class Recogniser:
             if done.all():
                 break
             used = weights[~done].any(0)
-            state, weights = [part[used] for part in state], weights[~done][:, used]
-            waiting, labels, repeats = waiting[~done], labels[~done], repeats[~done]
+            state = [part[used] for part in state]
+            weights = weights[~done][:, used]
+            waiting = waiting[~done]
+            labels = labels[~done]
+            repeats = repeats[~done]
         return [answers[number] for number in range(len(answers))]
 
-    def glance(self, batch: Views) -> tuple[Floats, Floats]:
+    def first_exit(self, batch: Views) -> tuple[Floats, Floats]:
         """The logits and the embeddings by the first layer alone: cheap enough to search with."""
         return self._classify(self.networks[self.manifest.layers[0]](*batch.streams)[-1], batch.weights)
 
     def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:
         """The logits and the embeddings of each layer's exit, the last being the whole model's."""
-        state, outputs = batch.streams, []
+        state = batch.streams
+        outputs = []
         for name in self.manifest.layers:
             *state, output = self.networks[name](*state)
             outputs.append(self._classify(output, batch.weights))
         return outputs
 
-    def learn(self, gloss: str, sign: Sign) -> Taught:
-        if self.manifest.classifier is None:
-            message = f"The model {self.manifest.name} has a linear classifier, and cannot take taught signs."
-            raise SignserveError("cannot_teach", f"{message} Choose a model with a cosine classifier.", 409)
-        logits, embeddings = self.every_layer(self.prepare([sign]))[-1]
-        return Taught(gloss, embeddings[0], logits[0])
+    def cosines(self, embeddings: Floats) -> Floats:
+        """(embeddings, classes), for a model with a cosine classifier."""
+        assert self.manifest.classifier
+        result: Floats = self.networks[self.manifest.classifier](embeddings)[0] / self.manifest.scale
+        return result
 
     def _classify(self, output: Floats, weights: Floats) -> tuple[Floats, Floats]:
         mixed = weights @ output

@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats
 from signserve.recognition.manifest import Calibration, Manifest
 
-_HANDICAP = 0.1
+# Taken off the cosine of a sign outside the vocabulary when a stream is segmented, so that those inside win near ties.
+_OUTSIDE_PENALTY = 0.1
 
 
 @dataclass(frozen=True)
-class Taught:
-    """One example: its embedding, and the model's own logits for it."""
+class EmbeddedExample:
+    """A taught example. `same_classes` are the model's own classes that may be the same sign under another name."""
 
     gloss: str
     embedding: Floats
-    logits: Floats
+    same_classes: NDArray[np.intp]
 
 
 def unit(vectors: Floats) -> Floats:
@@ -27,7 +29,7 @@ def unit(vectors: Floats) -> Floats:
 
 
 def margin(probs: Floats) -> Floats:
-    """How far the best sign's share is above the second's. Later layers mostly just reorder near ties."""
+    """How far the best sign's probability is above the second's. Later layers mostly just reorder near ties."""
     if probs.shape[-1] < 2:
         return probs[..., 0]
     best = np.partition(probs, -2)
@@ -46,9 +48,9 @@ def calibrated(probs: Floats, calibration: Calibration) -> Floats:
 
 
 class Scorer:
-    """Those of `glosses` that the model lacks are passed over, so that a vocabulary outlives its model."""
+    """Immutable. Those of `glosses` that the model lacks are passed over, so that a vocabulary outlives its model."""
 
-    def __init__(self, manifest: Manifest, glosses: Sequence[str], taught: Sequence[Taught] = ()) -> None:
+    def __init__(self, manifest: Manifest, glosses: Sequence[str], taught: Sequence[EmbeddedExample] = ()) -> None:
         examples: dict[str, list[Floats]] = {}
         for example in taught:
             examples.setdefault(example.gloss, []).append(example.embedding)
@@ -59,7 +61,8 @@ class Scorer:
                 "empty_vocabulary", "The vocabulary has no signs yet. Teach it one, or choose some.", 409
             )
         self.calibration = manifest.calibration_for(len(self.glosses))
-        self._scale, self._temperatures = manifest.scale, manifest.temperatures
+        self._scale = manifest.scale
+        self._temperatures = manifest.temperatures
 
         # The columns are the model's classes and then the taught signs; each belongs to a gloss, or to none.
         place = {gloss: n for n, gloss in enumerate(self.glosses)}
@@ -69,17 +72,19 @@ class Scorer:
         self._starts = np.searchsorted(owners[self._columns], np.arange(len(self.glosses)))
         self._outside = np.where(owners < 0, manifest.outside_weight, 0).astype(np.float32)
         for example in taught:  # a trained sign that was taught under a new name must not count against it
-            self._outside[np.flatnonzero(example.logits > manifest.scale * manifest.teaching.same_sign)] = 0
-        self._handicaps = np.where(owners >= 0, 0, np.where(self._outside > 0, _HANDICAP, np.inf)).astype(np.float32)
+            self._outside[example.same_classes] = 0
+        self._penalties = np.where(owners >= 0, 0, np.where(self._outside > 0, _OUTSIDE_PENALTY, np.inf)).astype(
+            np.float32
+        )
         self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
 
-    def fit(self, logits: Floats, embeddings: Floats) -> Floats:
-        """Each sign's cosine to the nearest of the vocabulary's, or, less a handicap, to the nearest outside it.
+    def window_scores(self, logits: Floats, embeddings: Floats) -> Floats:
+        """Each window's cosine to the nearest of the vocabulary's, or, less a penalty, to the nearest outside it.
 
         So a sign from outside is taken whole and declined, and not cut into pieces that look like signs inside.
         """
         cosines = self._with_taught(logits, embeddings) / self._scale
-        result: Floats = (cosines - self._handicaps).max(1)
+        result: Floats = (cosines - self._penalties).max(1)
         return result
 
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
@@ -97,11 +102,13 @@ class Scorer:
         return result
 
     def confidences(self, probs: Floats) -> Floats:
-        """The shares, with the best one made the chance that it is right."""
+        """The probabilities, with the best one calibrated to how often it is right."""
         best = probs.max(1, keepdims=True).astype(np.float64)
-        sure = calibrated(best, self.calibration)
+        confidence = calibrated(best, self.calibration)
         # The other signs divide what is left as they did before, and none overtakes the best.
         result: Floats = np.where(
-            probs == best, sure, np.minimum(probs * (1 - sure) / np.maximum(1 - best, 1e-6), 0.999 * sure)
+            probs == best,
+            confidence,
+            np.minimum(probs * (1 - confidence) / np.maximum(1 - best, 1e-6), 0.999 * confidence),
         )
         return result

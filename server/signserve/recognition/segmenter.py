@@ -1,7 +1,7 @@
 """Finds where one sign ends and the next begins, while the hands stay up.
 
-A Siformer slides over the frames: at each look it scores windows of several lengths that end now. Dynamic
-programming then finds the run of windows that explains the most, with a background class for what lies between.
+A Siformer slides over the frames: at each decoding step it scores windows of several lengths that end now. Dynamic
+programming then finds the best-scoring sequence of windows, with a background class for what lies between them.
 """
 
 from collections import deque
@@ -12,13 +12,15 @@ from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
 from signserve.runtime.steps import Steps
 
-Fit = Callable[[Sequence[Sign]], Steps[Floats]]  # each window's cosine to its nearest sign
+ScoreWindows = Callable[[Sequence[Sign]], Steps[Floats]]  # each window's cosine to its nearest sign
 
-LONGEST_MS = 4800
-_LENGTHS_MS = (400, 530, 670, 800, 930, 1070, 1330, 1600, 1870, 2270, 2670, 3200)
-BACKGROUND = 0.33  # the cosine that time is worth when it is given to no sign
-COST = 0.07  # of each sign, in cosine × seconds: what keeps one sign from being read as two
-_REMEMBERED = 6
+MAX_WINDOW_MS = 4800  # a slow dictionary sign, with its repeats
+_WINDOWS_MS = (400, 530, 670, 800, 930, 1070, 1330, 1600, 1870, 2270, 2670, 3200)  # densest at signs' usual lengths
+_MIN_WINDOW_MS = 300
+# These two were tuned for word error rate on the validation signers.
+_BACKGROUND_COSINE = 0.33  # the score of time that is given to no sign
+_INSERTION_PENALTY = 0.07  # for each sign, in cosine × seconds: what keeps one sign from being read as two
+_MAX_SPANS = 7  # kept of a path; earlier ones have long been captioned
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Span:
 
 
 @dataclass(frozen=True)
-class _Cut:
-    """The best reading of everything up to `t_ms`."""
+class _Path:
+    """The best segmentation of everything up to `t_ms`."""
 
     t_ms: float
     score: float
@@ -37,29 +39,32 @@ class _Cut:
 
 
 class Segmenter:
-    """Its work at a look, and its memory, do not grow with the stream."""
+    """Its work at a step, and its memory, do not grow with the stream."""
 
-    def __init__(self, fit: Fit) -> None:
-        self._fit = fit
-        self._cuts: deque[_Cut] = deque()
+    def __init__(self, score_windows: ScoreWindows) -> None:
+        self._score_windows = score_windows
+        self._paths: deque[_Path] = deque()
 
-    def look(self, recent: Sign) -> Steps[tuple[Span, ...]]:
-        """The last few signs of the best reading so far. `recent` is the last `LONGEST_MS` of signing."""
-        now, cuts = recent.end_ms, self._cuts
-        if not cuts:
-            cuts.append(_Cut(recent.start_ms, 0, ()))
-        if now <= cuts[-1].t_ms:
-            return cuts[-1].spans
-        while len(cuts) > 1 and now - cuts[0].t_ms > LONGEST_MS:
-            cuts.popleft()
-        nearest = (min(cuts, key=lambda cut: abs(now - cut.t_ms - length)) for length in _LENGTHS_MS)
-        starts = [cut for cut in dict.fromkeys([cuts[0], *nearest]) if now - cut.t_ms >= 0.75 * _LENGTHS_MS[0]]
-        best = _Cut(now, cuts[-1].score, cuts[-1].spans)
-        fits = (yield from self._fit([recent.between(cut.t_ms, now) for cut in starts])).tolist() if starts else []
-        for cut, fit in zip(starts, fits, strict=True):
-            # A lone sign pays nothing, or a quick one would never outweigh the background.
-            score = cut.score + (fit - BACKGROUND) * (now - cut.t_ms) / 1000 - COST * bool(cut.spans)
+    def step(self, recent: Sign) -> Steps[tuple[Span, ...]]:
+        """The last few signs of the best path so far. `recent` is the last `MAX_WINDOW_MS` of signing."""
+        now = recent.end_ms
+        paths = self._paths
+        if not paths:
+            paths.append(_Path(recent.start_ms, 0, ()))
+        if now <= paths[-1].t_ms:
+            return paths[-1].spans
+        while len(paths) > 1 and now - paths[0].t_ms > MAX_WINDOW_MS:
+            paths.popleft()
+        nearest = (min(paths, key=lambda path: abs(now - path.t_ms - length)) for length in _WINDOWS_MS)
+        starts = [path for path in dict.fromkeys([paths[0], *nearest]) if now - path.t_ms >= _MIN_WINDOW_MS]
+        windows = [recent.between(path.t_ms, now) for path in starts]
+        cosines = (yield from self._score_windows(windows)).tolist() if windows else []
+        best = _Path(now, paths[-1].score, paths[-1].spans)
+        for path, cosine in zip(starts, cosines, strict=True):
+            gain = (cosine - _BACKGROUND_COSINE) * (now - path.t_ms) / 1000
+            # The first sign pays no penalty, or a quick one would never outweigh the background.
+            score = path.score + gain - _INSERTION_PENALTY * bool(path.spans)
             if score > best.score:
-                best = _Cut(now, score, (*cut.spans[-_REMEMBERED:], Span(cut.t_ms, now)))
-        cuts.append(best)
+                best = _Path(now, score, (*path.spans, Span(path.t_ms, now))[-_MAX_SPANS:])
+        paths.append(best)
         return best.spans

@@ -28,7 +28,9 @@ def device_of(provider: str) -> str:
 
 class _Size:
     def __init__(self, session: Any, size: int, device: str) -> None:
-        self._session, self._binding, self._lock = session, session.io_binding(), threading.Lock()
+        self._session = session
+        self._binding = session.io_binding()
+        self._lock = threading.Lock()
         self._inputs = []
         for value in session.get_inputs():
             zeros = np.zeros((size, *value.shape[1:]), _DTYPES[value.type])
@@ -57,9 +59,10 @@ class BoundNetwork:
             self._sizes[size] = _Size(session, size, device_of(provider))
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        most, parts = BATCH_SIZES[-1], []
-        for start in range(0, len(inputs[0]), most):
-            rows = [values[start : start + most] for values in inputs]
+        max_batch_size = BATCH_SIZES[-1]
+        parts = []
+        for start in range(0, len(inputs[0]), max_batch_size):
+            rows = [values[start : start + max_batch_size] for values in inputs]
             parts.append(self.run(len(rows[0]), partial(_upload, rows)))
         return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from signserve.errors import SignserveError
 from signserve.runtime.library import onnxruntime
 
-CPU, CUDA, TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+TENSORRT = "TensorrtExecutionProvider"
 
 
 def open_session(source: Path | bytes, provider: str, engine_dir: Path | None = None) -> Any:

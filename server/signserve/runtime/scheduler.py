@@ -17,13 +17,15 @@ from typing import Any
 
 from signserve.runtime.steps import Batched, Call, Steps
 
-_LONGEST_LINGER_S = 0.015  # for a batch to fill while a core is idle
-_TURN_S = 0.1  # the longest that other jobs, all together, go without a step
+_MAX_IDLE_WAIT_S = 0.015  # for a batch to fill while a core is idle
+_MAX_STARVATION_S = 0.1  # the longest that jobs that are not urgent, all together, go without a step
+_GAP_SMOOTHING = 8  # calls over which the usual gap between them is averaged
+_MAX_GAP_S = 0.1  # one long silence must not outweigh the calls that follow it
 
 
 @dataclass(eq=False)
 class Job:
-    """`worked_s` is the time that threads have spent on it, alone or in a batch, or lingering for one."""
+    """`worked_s` is the time that threads have spent on it, alone or in a batch, or waiting idly for one."""
 
     steps: Steps[Any]
     urgent: bool
@@ -38,14 +40,16 @@ class Scheduler:
     """`on_batch` is told the name and the size of each batch."""
 
     def __init__(self, cores: int, batch_wait_s: float, on_batch: Callable[[str, int], None]) -> None:
-        self._cores, self._batch_wait_s, self._on_batch = cores, batch_wait_s, on_batch
-        self._linger_s = min(batch_wait_s, _LONGEST_LINGER_S)
+        self._cores = cores
+        self._batch_wait_s = batch_wait_s
+        self._on_batch = on_batch
+        self._idle_wait_s = min(batch_wait_s, _MAX_IDLE_WAIT_S)
         self._changed = threading.Condition(threading.Lock())
         self._urgent: deque[Job] = deque()
         self._other: deque[Job] = deque()
         self._calls: dict[Batched[Any, Any], list[Job]] = {}
         # For each kind of call, the time of the last urgent one, and the usual gap between them.
-        self._tempo: dict[Batched[Any, Any], tuple[float, float]] = {}
+        self._arrivals: dict[Batched[Any, Any], tuple[float, float]] = {}
         self._busy = self._busy_with_other = 0
         self._turn_s = 0.0
         self._closed = False
@@ -59,7 +63,8 @@ class Scheduler:
         job = Job(steps, urgent, value=call[1] if call else None, since_s=perf_counter())
         with self._changed:
             self._queue(job, call[0] if call else None)
-            joined = call and 1 < len(self._calls[call[0]]) < call[0].most  # a thread is minding that batch already
+            # A thread already waits for a batch that has begun to fill.
+            joined = call and 1 < len(self._calls[call[0]]) < call[0].max_batch_size
             if not joined and self._busy - self._busy_with_other < self._cores:
                 self._changed.notify()
         return job
@@ -94,13 +99,14 @@ class Scheduler:
         if self._busy - self._busy_with_other >= self._cores or self._closed:
             return None
         for batched, jobs in self._calls.items():
-            due = len(jobs) >= batched.most or now - jobs[0].since_s >= self._batch_wait_s
+            due = len(jobs) >= batched.max_batch_size or now - jobs[0].since_s >= self._batch_wait_s
             if due or not self._may_grow(batched, jobs[0], now):
-                taken, self._calls[batched] = jobs[: batched.most], jobs[batched.most :]
+                taken = jobs[: batched.max_batch_size]
+                self._calls[batched] = jobs[batched.max_batch_size :]
                 if not self._calls[batched]:
                     del self._calls[batched]
                 return partial(self._run_batch, batched, taken), True
-        if self._other and self._busy < self._cores and (not self._urgent or now - self._turn_s > _TURN_S):
+        if self._other and self._busy < self._cores and (not self._urgent or now - self._turn_s > _MAX_STARVATION_S):
             self._turn_s = now
             return partial(self._advance, self._other.popleft()), False
         if self._urgent:
@@ -110,11 +116,13 @@ class Scheduler:
     def _until_due(self) -> float | None:
         if not self._calls or self._busy - self._busy_with_other >= self._cores:
             return None
-        return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._linger_s - perf_counter(), 0)
+        return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._idle_wait_s - perf_counter(), 0)
 
     def _may_grow(self, batched: Batched[Any, Any], first: Job, now: float) -> bool:
-        _, usual_gap_s = self._tempo.get(batched, (0, 1))
-        more_to_come = batched.lingers and first.urgent and max(usual_gap_s, now - first.since_s) < self._linger_s
+        _, usual_gap_s = self._arrivals.get(batched, (0, 1))
+        more_to_come = (
+            batched.waits_for_batch and first.urgent and max(usual_gap_s, now - first.since_s) < self._idle_wait_s
+        )
         return bool(self._urgent) or more_to_come
 
     def _advance(self, job: Job) -> None:
@@ -130,30 +138,34 @@ class Scheduler:
                 job.worked_s += perf_counter() - start
                 return _settle(job, error)
             batched, job.value, job.error = (*call, None) if call else (None, None, None)
-            if batched and batched.most == 1:
+            if batched and batched.max_batch_size == 1:
                 self._call(batched, [job])
-            if not job.urgent or (batched and batched.most > 1):
+            if not job.urgent or (batched and batched.max_batch_size > 1):
                 break
         job.since_s = perf_counter()
         job.worked_s += job.since_s - start
         with self._changed:
-            self._queue(job, batched if batched and batched.most > 1 else None)
+            self._queue(job, batched if batched and batched.max_batch_size > 1 else None)
 
     def _queue(self, job: Job, batched: Batched[Any, Any] | None) -> None:
         if batched is None:
             return (self._urgent if job.urgent else self._other).append(job)
         self._calls.setdefault(batched, []).append(job)
         if job.urgent:
-            last_s, gap_s = self._tempo.get(batched, (0, 1))
-            self._tempo[batched] = job.since_s, gap_s + (min(job.since_s - last_s, 0.1) - gap_s) / 8
+            last_s, gap_s = self._arrivals.get(batched, (0, 1))
+            self._arrivals[batched] = (
+                job.since_s,
+                gap_s + (min(job.since_s - last_s, _MAX_GAP_S) - gap_s) / _GAP_SMOOTHING,
+            )
 
     def _run_batch(self, batched: Batched[Any, Any], jobs: list[Job]) -> None:
-        now, cpu_s = perf_counter(), thread_time()
+        now = perf_counter()
+        cpu_s = thread_time()
         self._call(batched, jobs)
         cpu_s = thread_time() - cpu_s  # not the clock's time, much of which a busy server spends on Python's lock
         for job in jobs:  # all go on here, so that their next calls meet in one batch too
             if job.urgent:
-                job.worked_s += cpu_s + min(now - job.since_s, batched.lingers * self._linger_s)
+                job.worked_s += cpu_s + min(now - job.since_s, batched.waits_for_batch * self._idle_wait_s)
                 self._advance(job)
         with self._changed:
             self._other.extend(job for job in jobs if not job.urgent)

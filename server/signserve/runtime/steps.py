@@ -14,19 +14,22 @@ Steps = Generator[Call | None, Any, T]
 
 @dataclass(frozen=True, eq=False)
 class Batched(Generic[Item, T]):
-    """`run` gives a result for each of up to `most` items. With `lingers`, a batch is worth an idle core's wait."""
+    """`run` gives a result for each of up to `max_batch_size` items.
+
+    With `waits_for_batch`, a call waits for others that are about to come, even while a core is idle.
+    """
 
     name: str
     run: Callable[[Sequence[Item]], Sequence[T]]
-    most: int = 1
-    lingers: bool = False
+    max_batch_size: int = 1
+    waits_for_batch: bool = False
 
     def __call__(self, item: Item) -> Steps[T]:
         result: T = yield self, item
         return result
 
 
-def finish(steps: Steps[T]) -> T:
+def run_steps(steps: Steps[T]) -> T:
     """Does the work here and now, a call at a time."""
     try:
         call = next(steps)

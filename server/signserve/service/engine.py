@@ -1,48 +1,41 @@
-"""The whole pipeline for one clip."""
+"""The services of one process, put together."""
 
-from typing import IO, Literal
+from collections.abc import Callable
+from typing import IO
 
-from signserve.keypoints.sign import NoSignError, find_sign
-from signserve.runtime.steps import Steps, finish
-from signserve.schemas import Options, Prediction, guesses
-from signserve.service.catalogue import Catalogue
+from signserve.runtime.steps import Steps, run_steps
+from signserve.schemas import Options, Prediction
+from signserve.service.models import ModelRegistry
+from signserve.service.pipeline import CaptionPipeline
+from signserve.service.prediction import predict_clip
 from signserve.service.reader import TrackReader
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
+from signserve.service.vocabularies import VocabularyService
 
 
 class Engine:
-    """Safe to use from any thread."""
+    """Safe to use from any thread. Its own methods block, and are for callers with no event loop.
 
-    def __init__(self, settings: Settings) -> None:
+    `run` does background inference: by default on the thread that needs it.
+    """
+
+    def __init__(self, settings: Settings, run: Callable[[Steps[None]], None] = run_steps) -> None:
         self.settings = settings
         self.reader = TrackReader(settings)
-        self.catalogue = Catalogue(settings, self.reader.provider.for_models)
+        self.models = ModelRegistry(settings.model, self.reader.provider.for_models)
+        self.vocabularies = VocabularyService(settings, self.models, run)
 
     def predict(self, file: IO[bytes], options: Options) -> Prediction:
-        return finish(self.predicting(file, options, Stopwatch()))
+        model = self.models.for_single_signs(options.model)
+        scorer = self.vocabularies.load(model, options.vocabulary).result().scorer
+        return run_steps(predict_clip(self.reader, model, scorer, file, options, Stopwatch()))
 
-    def predicting(self, file: IO[bytes], options: Options, stopwatch: Stopwatch) -> Steps[Prediction]:
-        model = self.catalogue.model(options.model)
-        scorer, name = self.catalogue.scorer(model, options.vocabulary), model.manifest.name
-        track = yield from self.reader.reading(file, options.mirrored, stopwatch)
-        try:
-            with stopwatch("recognize"):
-                sign = find_sign(track)
-                answer = yield from self.catalogue.calls[model].recognise((sign, scorer, options.early_exit))
-        except NoSignError as error:
-            reason: Literal["no_person", "no_hands"] = "no_person" if error.code == "no_person" else "no_hands"
-            return Prediction(gloss=None, reason=reason, model=name, timings_ms=stopwatch.milliseconds())
-        best = answer.best(options.top_k)
-        least = scorer.calibration.clip_min_confidence if options.min_confidence is None else options.min_confidence
-        sure = best[0][1] >= least
-        return Prediction(
-            gloss=best[0][0] if sure else None,
-            reason=None if sure else "unsure",
-            predictions=guesses(best),
-            model=name,
-            exit_layer=answer.exit_layer,
-            start_ms=sign.start_ms,
-            end_ms=sign.end_ms,
-            timings_ms=stopwatch.milliseconds(),
+    def pipeline(self, options: Options) -> CaptionPipeline:
+        model = self.models.get(options.model)
+        return CaptionPipeline(
+            self.reader, model, self.vocabularies.load(model, options.vocabulary).result().scorer, options
         )
+
+    def close(self) -> None:
+        self.vocabularies.close()

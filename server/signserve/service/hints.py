@@ -2,6 +2,7 @@
 
 import math
 
+from signserve.keypoints import landmarks
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Pixels
 
@@ -15,21 +16,29 @@ HINTS = {
 }
 _PATIENCE_MS = 1000
 _DARK = 35  # mean level, of 255
+_MIN_CHEST = 0.45  # shoulder widths in view below the shoulders, where most signs are made
+_MIN_SIDE_ROOM = 0.55  # shoulder widths from the middle to the picture's edge
+_MIN_HEADROOM = 0.03  # of the picture, above the eyes
+_MIN_SHOULDERS = 0.1  # of the picture; narrower than this, a finger is a few pixels
 
 
 def framing(frame: Keypoints, pixels: Pixels | None) -> str:
     if pixels is not None and pixels[::16, ::16].mean() < _DARK:
         return "too_dark"
-    (left_x, left_y), (right_x, right_y) = (frame.points[11:13, :2] * (frame.width, frame.height)).tolist()
+    (left_x, left_y), (right_x, right_y) = (
+        frame.points[landmarks.SHOULDERS, :2] * (frame.width, frame.height)
+    ).tolist()
     width = math.hypot(left_x - right_x, left_y - right_y)
     if not width > 0:
         return "no_person"
-    x, y, eyes = (left_x + right_x) / 2, (left_y + right_y) / 2, frame.points[2, 1]
-    if frame.height - y < 0.45 * width or eyes < 0.03:
+    x = (left_x + right_x) / 2
+    y = (left_y + right_y) / 2
+    eyes = frame.points[landmarks.EYES[0], 1]
+    if frame.height - y < _MIN_CHEST * width or eyes < _MIN_HEADROOM:
         return "too_close"
-    if width < 0.1 * min(frame.width, frame.height):
+    if width < _MIN_SHOULDERS * min(frame.width, frame.height):
         return "too_far"
-    return "off_centre" if min(x, frame.width - x) < 0.55 * width else "ok"
+    return "off_centre" if min(x, frame.width - x) < _MIN_SIDE_ROOM * width else "ok"
 
 
 class Hinter:
@@ -41,7 +50,8 @@ class Hinter:
         """The code of a hint to give now, if there is a new one."""
         code = framing(frame, pixels)
         if code != self._seen:
-            self._seen, self._since_ms = code, frame.t_ms
+            self._seen = code
+            self._since_ms = frame.t_ms
         if code == self._told or frame.t_ms - self._since_ms < _PATIENCE_MS:
             return None
         self._told = code

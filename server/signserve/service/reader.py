@@ -7,13 +7,13 @@ from typing import IO
 
 from signserve.errors import SignserveError
 from signserve.jsontext import load_json
-from signserve.keypoints.json_format import MOST_FRAMES, looks_like_json, parse_track
+from signserve.keypoints.json_format import MAX_FRAMES, looks_like_json, parse_track
 from signserve.keypoints.pose_format import looks_like_pose, parse_pose
 from signserve.keypoints.track import Keypoints, Track
 from signserve.media.frame import Frame
 from signserve.media.video import read_video
 from signserve.runtime.providers import choose_provider
-from signserve.runtime.steps import Steps, finish
+from signserve.runtime.steps import Steps, run_steps
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
 from signserve.tracking.extractors import extractor_factory
@@ -30,7 +30,7 @@ class TrackReader:
 
     def read(self, file: IO[bytes], mirrored: bool = False) -> Track:
         """A clip's keypoints."""
-        return finish(self.reading(file, mirrored, Stopwatch()))
+        return run_steps(self.reading(file, mirrored, Stopwatch()))
 
     def reading(self, file: IO[bytes], mirrored: bool, stopwatch: Stopwatch) -> Steps[Track]:
         found = []
@@ -64,17 +64,17 @@ class TrackReader:
             yield frame
 
     def _keypoints(self, file: IO[bytes], max_seconds: float) -> Iterator[Keypoints]:
-        most_bytes = self._settings.max_json_bytes
-        content = file.read(most_bytes + 1)
-        if len(content) > most_bytes:
+        max_bytes = self._settings.max_json_bytes
+        content = file.read(max_bytes + 1)
+        if len(content) > max_bytes:
             raise SignserveError(
-                "too_large", f"A keypoint file may have {most_bytes:,} bytes. Send a shorter part.", 413
+                "too_large", f"A keypoint file may have {max_bytes:,} bytes. Send a shorter part.", 413
             )
         if looks_like_pose(content):
             track = parse_pose(content)
         else:
             document = load_json(content, self._settings.max_json_depth)
-            track = parse_track(document, max(MOST_FRAMES, len(content) // 256))
+            track = parse_track(document, max(MAX_FRAMES, len(content) // 256))
         if track.t_ms[-1] - track.t_ms[0] > 1000 * max_seconds:
             message = f"The keypoints span more than {max_seconds:g} s. Send a shorter part, with t_ms in milliseconds."
             raise SignserveError("too_long", message, 413)

@@ -5,18 +5,23 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import IO
 
-from signserve.recognition.captions import Caption, Events
+from signserve.protocol import CaptionMessage
+from signserve.recognition.captioner import Caption, Events
 from signserve.runtime.steps import Steps
-from signserve.schemas import CaptionMessage, Options, Transcript
-from signserve.service.captioning import Captioning
+from signserve.schemas import Transcript
 from signserve.service.engine import Engine
+from signserve.service.pipeline import CaptionPipeline
 from signserve.service.stopwatch import Stopwatch
 
 _FRAMES_A_REPORT = 30
 
 
 def caption_recording(
-    engine: Engine, file: IO[bytes], options: Options, stopwatch: Stopwatch, on_progress: Callable[[float], object]
+    engine: Engine,
+    pipeline: CaptionPipeline,
+    file: IO[bytes],
+    stopwatch: Stopwatch,
+    on_progress: Callable[[float], object],
 ) -> Steps[Transcript]:
     """`on_progress` is told the share of the file that is read, from the first frame on."""
     finals: list[CaptionMessage] = []
@@ -26,12 +31,12 @@ def caption_recording(
     def keep(events: Events | None) -> None:
         finals.extend(e.message() for e in events or () if isinstance(e, Caption) and e.kind == "final")
 
-    with closing(Captioning(engine, options)) as captioning:
-        frames = engine.reader.frames(file, captioning.fps, engine.settings.max_recording_seconds, stopwatch)
+    with closing(pipeline):
+        frames = engine.reader.frames(file, pipeline.fps, engine.settings.max_recording_seconds, stopwatch)
         for number, frame in enumerate(frames):
-            keep((yield from captioning.push(frame, stopwatch)))
+            keep((yield from pipeline.push(frame, stopwatch)))
             if number % _FRAMES_A_REPORT == 0:
                 on_progress(min(file.tell() / size, 1))
             yield None
-        keep((yield from captioning.flush(stopwatch)))
-    return Transcript(model=captioning.model.manifest.name, captions=finals)
+        keep((yield from pipeline.flush(stopwatch)))
+    return Transcript(model=pipeline.model.manifest.name, captions=finals)

@@ -27,13 +27,14 @@ def write(transcript: Transcript, kind: CaptionFormat) -> str:
     return "\n".join(["WEBVTT\n", *cues] if kind == "vtt" else cues)
 
 
-def _timed(transcript: Transcript, least_ms: int) -> Iterator[tuple[int, int, str]]:
+def _timed(transcript: Transcript, min_ms: int) -> Iterator[tuple[int, int, str]]:
     """In whole milliseconds, none negative, empty or overlapping."""
-    captions, end = transcript.captions, 0
+    captions = transcript.captions
+    end = 0
     for number, caption in enumerate(captions, 1):
         start = max(round(caption.start_ms), end)
         limit = captions[number].start_ms if number < len(captions) else float("inf")
-        end = max(round(min(max(caption.end_ms, start + least_ms), limit)), start + 1)
+        end = max(round(min(max(caption.end_ms, start + min_ms), limit)), start + 1)
         yield start, end, caption.gloss or ""
 
 

@@ -13,7 +13,8 @@ import tflite
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-_TO_NCHW, _TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
+_TO_NCHW = [0, 3, 1, 2]
+_TO_NHWC = [0, 2, 3, 1]
 _DTYPES = {tflite.TensorType.FLOAT32: "<f4", tflite.TensorType.FLOAT16: "<f2", tflite.TensorType.INT32: "<i4"}
 _OPERATORS = {code: name.lower() for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
 _INDEX_VECTORS = {1: tflite.Int32Vector, 2: tflite.Uint16Vector, 3: tflite.Uint8Vector}
@@ -83,7 +84,8 @@ class _Converter:
     def constant(self, number: int) -> NDArray[Any]:
         while number in self.makers:  # through DEQUANTIZE and DENSIFY, which only unpack
             number = self.makers[number].Inputs(0)
-        tensor, shape = self.graph.Tensors(number), self.shape(number)
+        tensor = self.graph.Tensors(number)
+        shape = self.shape(number)
         values = self.source.Buffers(tensor.Buffer()).DataAsNumpy().view(_DTYPES[tensor.Type()])
         if sparsity := tensor.Sparsity():  # compressed rows, along the last axis
             last = sparsity.DimMetadata(len(shape) - 1)
@@ -106,7 +108,8 @@ class _Converter:
         raise ValueError(f"unknown activation {options.FusedActivationFunction()}")
 
     def window(self, x: int, kernel: Sequence[int], options: Any) -> dict[str, list[int]]:
-        strides, missing = [options.StrideH(), options.StrideW()], [0, 0]
+        strides = [options.StrideH(), options.StrideW()]
+        missing = [0, 0]
         if options.Padding() == tflite.Padding.SAME:
             sizes = zip(self.shape(x)[1:3], kernel, strides, strict=True)
             missing = [max((size - 1) // stride * stride + reach - size, 0) for size, reach, stride in sizes]

@@ -1,12 +1,11 @@
 """Turned squares in a picture: what each network is shown, and the way back from its answer."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
+from signserve.keypoints import landmarks
 from signserve.keypoints.track import Floats
 from signserve.media.frame import Pixels
 
@@ -29,8 +28,12 @@ class Crop:
 
     def to_source(self, size: int) -> Floats:
         """The (2, 3) matrix from a cut's pixel to the picture's, both counted from pixel centres."""
-        step, (x, y), (up_x, up_y) = self.side / size, self.centre.tolist(), self.up.tolist()
-        a, b, offset = -up_y * step, up_x * step, 0.5 - size / 2
+        step = self.side / size
+        x, y = self.centre.tolist()
+        up_x, up_y = self.up.tolist()
+        a = -up_y * step
+        b = up_x * step
+        offset = 0.5 - size / 2
         return np.array([[a, -b, x - 0.5 + (a - b) * offset], [b, a, y - 0.5 + (a + b) * offset]])
 
     def cut(self, pixels: Pixels, size: int, *, repeat_edge: bool = False) -> Pixels:
@@ -45,10 +48,6 @@ class Crop:
         result[:, :2] = self.centre + (points[:, :2] - size / 2) @ self.axes * (self.side / size)
         result[:, 2:3] *= self.side / size
         return result
-
-
-T = TypeVar("T")
-Asking = Generator[tuple[str, Crop], list[Floats], T]  # yields a network's name and a crop, is sent the outputs
 
 
 def _direction(vector: Floats) -> Floats:
@@ -70,20 +69,23 @@ def body_crop(hips: Floats, crown: Floats) -> Crop:
 
 def crop_around_hand(hand: Floats) -> Crop:
     """Where to look for a hand next, from its (21, 2) points now."""
-    up = _direction((hand[5] + hand[13]) / 4 + hand[9] / 2 - hand[0])
-    axes = Crop(hand[0], 1, up).axes
+    knuckles = (hand[landmarks.INDEX_MCP] + hand[landmarks.RING_MCP]) / 4 + hand[landmarks.MIDDLE_MCP] / 2
+    up = _direction(knuckles - hand[landmarks.WRIST])
+    axes = Crop(hand[landmarks.WRIST], 1, up).axes
     turned = hand[_PALM_AND_LOWER_JOINTS] @ axes.T
     low, high = turned.min(0), turned.max(0)
     return Crop((low + high) / 2 @ axes + 0.1 * (high - low)[1] * up, 2 * float((high - low).max()), up)
 
 
-def crop_from_arm(wrist: Floats, little: Floats, index: Floats, least_side: float) -> Crop:
+def crop_from_arm(wrist: Floats, little: Floats, index: Floats, min_side: float) -> Crop:
     """A rough place for a hand, from the three points that the pose has of it."""
     middle = (2 * index + little) / 3
-    reach, up = 2 * float(np.hypot(*(middle - wrist))), _direction(middle - wrist)
-    return Crop(middle + 0.1 * reach * up, max(2.7 * reach, least_side), up)
+    reach = 2 * float(np.hypot(*(middle - wrist)))
+    up = _direction(middle - wrist)
+    return Crop(middle + 0.1 * reach * up, max(2.7 * reach, min_side), up)
 
 
 def crop_from_finder(centre: Floats, toward_wrist: Floats) -> Crop:
-    side, up = 2 * float(np.hypot(*(centre - toward_wrist))), _direction(centre - toward_wrist)
+    side = 2 * float(np.hypot(*(centre - toward_wrist)))
+    up = _direction(centre - toward_wrist)
     return Crop(centre + 0.1 * side * up, side, up)

@@ -16,7 +16,8 @@ class Cutter:
     """Gives what `Crop.cut` does, to within rounding."""
 
     def __init__(self, size: int, provider: str, *, repeat_edge: bool) -> None:
-        self._size, self._device = size, device_of(provider)
+        self._size = size
+        self._device = device_of(provider)
         # Pictures come in any size, which TensorRT would build an engine for each of.
         self._session = open_session(_graph(size, repeat_edge), CPU if provider == CPU else CUDA)
 
@@ -25,10 +26,12 @@ class Cutter:
 
     def cut(self, uploaded: Any, crop: Crop, batch: Any, row: int) -> None:
         """Writes straight into a row of a network's input."""
-        size, (_, height, width, _) = self._size, uploaded.shape()
+        size = self._size
+        _, height, width, _ = uploaded.shape()
         matrix = crop.to_source(size).T * (2 / width, 2 / height)  # GridSample counts from −1 to 1
         matrix[2] += (1 / width - 1, 1 / height - 1)
-        values, binding = np.ascontiguousarray(matrix, np.float32), self._session.io_binding()
+        values = np.ascontiguousarray(matrix, np.float32)
+        binding = self._session.io_binding()
         binding.bind_ortvalue_input("picture", uploaded)
         binding.bind_cpu_input("matrix", values)
         address = batch.data_ptr() + row * size * size * 3

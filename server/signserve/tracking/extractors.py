@@ -1,56 +1,31 @@
 """The two ways from frames to keypoints: our tracker on ONNX Runtime, and Google's own runtime."""
 
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, Keypoints, no_points
 from signserve.media.frame import Frame
-from signserve.runtime.steps import Steps, finish
-from signserve.tracking.batches import Lookers, Picture, lookers
-from signserve.tracking.effort import FULL, Effort
+from signserve.runtime.steps import Steps
+from signserve.tracking.inference import crop_networks
 from signserve.tracking.networks import network_files
 from signserve.tracking.tracker import Tracker
 
 ExtractorName = Literal["onnx", "mediapipe"]
 
 
-class Extractor(ABC):
+class Extractor(Protocol):
     """Follows one signer through one clip or stream."""
 
-    @abstractmethod
-    def step(self, frame: Frame, effort: Effort = FULL) -> Steps[Keypoints]: ...
+    def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
+        """Under a `rate_share` of 1, it may do less."""
 
-    @abstractmethod
     def close(self) -> None: ...
 
-    def __call__(self, frame: Frame) -> Keypoints:
-        return finish(self.step(frame))
 
-
-class OnnxExtractor(Extractor):
-    def __init__(self, networks: Lookers) -> None:
-        self._networks, self._tracker = networks, Tracker()
-
-    def step(self, frame: Frame, effort: Effort = FULL) -> Steps[Keypoints]:
-        self._tracker.effort = effort
-        asking, picture = self._tracker.step(frame), Picture(frame.pixels)
-        try:
-            name, crop = next(asking)
-            while True:
-                name, crop = asking.send((yield from self._networks[name]((picture, crop))))
-        except StopIteration as done:
-            keypoints: Keypoints = done.value
-            return keypoints
-
-    def close(self) -> None:
-        """The networks are shared, so there is nothing to free."""
-
-
-class HolisticExtractor(Extractor):
+class HolisticExtractor:
     def __init__(self) -> None:
         try:
             from mediapipe.python.solutions.holistic import Holistic
@@ -60,10 +35,11 @@ class HolisticExtractor(Extractor):
         self._holistic = Holistic(model_complexity=1)
         self._lock = threading.Lock()  # a stream that is cut off may be closed in mid-frame
 
-    def step(self, frame: Frame, effort: Effort = FULL) -> Steps[Keypoints]:
+    def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
         yield None
         with self._lock:
-            result, points = self._holistic.process(frame.pixels), no_points()
+            result = self._holistic.process(frame.pixels)
+            points = no_points()
         for part, span in PARTS.items():
             if found := getattr(result, f"{part}_landmarks"):
                 points[span] = [(p.x, p.y, p.z, p.visibility if part == "pose" else 1) for p in found.landmark]
@@ -81,5 +57,5 @@ def extractor_factory(
     if name == "mediapipe":
         HolisticExtractor().close()
         return HolisticExtractor
-    networks = lookers(network_files(cache_dir, originals), provider, cache_dir)
-    return lambda: OnnxExtractor(networks)
+    networks = crop_networks(network_files(cache_dir, originals), provider, cache_dir)
+    return lambda: Tracker(networks)

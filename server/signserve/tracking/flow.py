@@ -10,7 +10,7 @@ from signserve.tracking.crops import upright
 _SIZE = 64
 
 
-class Glimpse:
+class FlowPatch:
     """A small grey copy of the square of `side` pixels about `centre`, and some (n, 2) `points` in it."""
 
     def __init__(self, pixels: Pixels, centre: Floats, side: float, points: Floats) -> None:

@@ -6,12 +6,18 @@ import numpy as np
 
 from signserve.keypoints.track import Floats
 from signserve.media.frame import Pixels
-from signserve.tracking.crops import Asking, Crop, crop_around_hand, crop_from_finder
-from signserve.tracking.effort import Effort
-from signserve.tracking.flow import Glimpse
+from signserve.runtime.steps import Steps
+from signserve.tracking.crops import Crop, crop_around_hand, crop_from_finder
+from signserve.tracking.flow import FlowPatch
+from signserve.tracking.inference import InputImage
+from signserve.tracking.intervals import Intervals
 from signserve.tracking.outputs import SIZES
 
-LEAST_PRESENCE = 0.3
+MIN_PRESENCE = 0.3  # under MediaPipe's 0.5, since a blurred hand's points are still of use
+# A hand may stop as well as go on, so its crop leads it by less than its last movement, and grows with that lead.
+_LEAD = 0.8
+_GROWTH = 0.7
+_DEPTH_SCALE = 0.4  # MediaPipe's own, for a hand's z
 
 
 @dataclass(frozen=True)
@@ -19,53 +25,54 @@ class Hand:
     points: Floats  # (21, 3) in pixels
     presence: float
     velocity: Floats  # pixels a millisecond
-    seen: tuple[Glimpse, Floats] | None = None  # as the network last saw it, and its points then
+    seen: tuple[FlowPatch, Floats] | None = None  # as the network last saw it, and its points then
     unseen_ms: float = 0
 
 
-def find_hand(rough: Crop, shoulder_line: float, effort: Effort) -> Asking[Hand | None]:
-    (found,) = yield "hand_finder", rough
+def find_hand(image: InputImage, rough: Crop, shoulder_line: float, intervals: Intervals) -> Steps[Hand | None]:
+    (found,) = yield from image.infer("hand_finder", rough)
     crop = crop_from_finder(*rough.to_picture(found.reshape(2, 2), SIZES["hand_finder"]))
-    return (yield from _look(crop, shoulder_line, effort))
+    return (yield from _landmarks(image, crop, shoulder_line, intervals))
 
 
 def follow_hand(
-    hand: Hand, pixels: Pixels, elapsed_ms: float, shoulder_line: float, effort: Effort
-) -> Asking[Hand | None]:
-    found = _carried(hand, pixels, hand.unseen_ms + elapsed_ms, effort)
+    image: InputImage, hand: Hand, elapsed_ms: float, shoulder_line: float, intervals: Intervals
+) -> Steps[Hand | None]:
+    found = _carried(hand, image.pixels, hand.unseen_ms + elapsed_ms, intervals)
     if found is None:
-        # A hand may stop as well as go on, so the crop leads it by less than its last movement, and grows with that.
-        crop, lead = crop_around_hand(hand.points[:, :2]), 0.8 * elapsed_ms * hand.velocity
-        found = yield from _look(
-            Crop(crop.centre + lead, crop.side + 0.7 * np.hypot(*lead), crop.up), shoulder_line, effort
-        )
+        lead = _LEAD * elapsed_ms * hand.velocity
+        crop = crop_around_hand(hand.points[:, :2])
+        crop = Crop(crop.centre + lead, crop.side + _GROWTH * np.hypot(*lead), crop.up)
+        found = yield from _landmarks(image, crop, shoulder_line, intervals)
         if found is None:
             return None
         xy = found.points[:, :2]
         low, high = xy.min(0), xy.max(0)
-        found = replace(found, seen=(Glimpse(pixels, (low + high) / 2, 2 * (high - low).max(), xy), found.points))
+        found = replace(
+            found, seen=(FlowPatch(image.pixels, (low + high) / 2, 2 * (high - low).max(), xy), found.points)
+        )
     return replace(found, velocity=(found.points - hand.points)[:, :2].mean(0) / max(elapsed_ms, 1))
 
 
-def _carried(hand: Hand, pixels: Pixels, unseen_ms: float, effort: Effort) -> Hand | None:
+def _carried(hand: Hand, pixels: Pixels, unseen_ms: float, intervals: Intervals) -> Hand | None:
     """The hand as optical flow has it, if it looks as it did."""
-    most_error = next((levels for longest_ms, levels in effort.carried if unseen_ms <= longest_ms), None)
-    if hand.seen is None or most_error is None:
+    max_error = next((levels for longest_ms, levels in intervals.carried if unseen_ms <= longest_ms), None)
+    if hand.seen is None or max_error is None:
         return None
-    glimpse, points = hand.seen
-    movement, errors = glimpse.movement(pixels)
-    if not errors.max() < most_error:
+    patch, points = hand.seen
+    movement, errors = patch.movement(pixels)
+    if not errors.max() < max_error:
         return None
     return replace(hand, points=np.column_stack([points[:, :2] + movement, points[:, 2]]), unseen_ms=unseen_ms)
 
 
-def _look(crop: Crop, shoulder_line: float, effort: Effort) -> Asking[Hand | None]:
-    raw, presence = yield "hand", crop
+def _landmarks(image: InputImage, crop: Crop, shoulder_line: float, intervals: Intervals) -> Steps[Hand | None]:
+    raw, presence = yield from image.infer("hand", crop)
     # The light network often misses a hand against the face. Elsewhere, the full one finds little but ghosts.
-    if effort.full_network and presence[0] < LEAST_PRESENCE and crop.centre[1] < shoulder_line:
-        raw, presence = yield "hand_full", crop
-    if presence[0] < LEAST_PRESENCE:
+    if intervals.full_network and presence[0] < MIN_PRESENCE and crop.centre[1] < shoulder_line:
+        raw, presence = yield from image.infer("hand_full", crop)
+    if presence[0] < MIN_PRESENCE:
         return None
     points = crop.to_picture(raw.reshape(21, 3), SIZES["hand"])
-    points[:, 2] /= 0.4  # MediaPipe's own scale for a hand's depth
+    points[:, 2] /= _DEPTH_SCALE
     return Hand(points, float(presence[0]), np.zeros(2))

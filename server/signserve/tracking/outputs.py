@@ -28,7 +28,9 @@ def nearest_person(boxes: Floats, logits: Floats, shown: Crop) -> Crop | None:
     found = np.flatnonzero(scores > 0.5)
     if not len(found):
         return None
-    faces, sizes, scores = boxes[found, :2] + _ANCHORS[found], boxes[found, 2], scores[found]
+    faces = boxes[found, :2] + _ANCHORS[found]
+    sizes = boxes[found, 2]
+    scores = scores[found]
     best = np.argmax(sizes * scores)
     weights = scores * (np.hypot(*(faces - faces[best]).T) <= abs(sizes[best]) / 2)
     points = boxes[found, 4:8].reshape(-1, 2, 2) + _ANCHORS[found, None]

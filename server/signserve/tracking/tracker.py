@@ -1,7 +1,7 @@
 """Follows one signer's body and hands from frame to frame.
 
-The tracker does no I/O and runs no network: `step` yields the crops that it wants looked at, and is sent
-the outputs. It spends the costly pose network only where that may find something: see `_pose_is_due`.
+The tracker does no I/O and runs no network: `step` yields its network calls, and is sent
+their outputs. It spends the costly pose network only where that may find something: see `_pose_is_due`.
 """
 
 import math
@@ -9,14 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from signserve.keypoints import landmarks
 from signserve.keypoints.skeleton import KNUCKLE, REST_LINE
 from signserve.keypoints.track import PARTS, Floats, Keypoints, no_points
 from signserve.media.frame import Frame, Pixels
+from signserve.runtime.steps import Steps
 from signserve.tracking.changes import Box, Changes, box_around, thumbnail
-from signserve.tracking.crops import Asking, Crop, body_crop, crop_from_arm, whole_picture
-from signserve.tracking.effort import FULL
-from signserve.tracking.flow import Glimpse
+from signserve.tracking.crops import Crop, body_crop, crop_from_arm, whole_picture
+from signserve.tracking.flow import FlowPatch
 from signserve.tracking.hands import Hand, find_hand, follow_hand
+from signserve.tracking.inference import CropNetworks, InputImage
+from signserve.tracking.intervals import intervals_at
 from signserve.tracking.outputs import nearest_person, pose_points
 
 FPS = 15  # the rate worth tracking at; faster sources are thinned to it
@@ -28,8 +31,23 @@ SEARCH_MS = 250  # with nobody in view, while anything moves
 STALE_MS = 500  # after a gap this long, the last places of the hands say nothing
 SETTLING_MS = 300  # an arm that was just lowered goes on moving, and is not watched
 IDLE_LINE = REST_LINE + 0.25  # shoulder widths below the shoulders; a hand lower than this is not followed
-_ARMS = ([15, 17, 19, 21], [16, 18, 20, 22])  # each side's wrist, little finger, index and thumb in the pose
-_HEAD = slice(0, 11)
+
+# Distances in shoulder widths.
+_HAND_RADIUS = 0.3  # about where the pose puts an idle hand
+_HAND_MARGIN = 0.12  # round a followed hand, whose own movement says nothing of the other
+_MIN_CHANGED_AREA = 0.035  # about half a hand, moving where an idle one would come up
+_CHEST_TOP = (0.2, 0.6)  # below the shoulders, where that is watched for: with no hand followed, and with one
+_MIN_WATCHED_HEIGHT = 0.35  # so that a view cut off at the chest still has some to watch
+_EDGE_MARGIN = 0.1  # a hand this far beyond the picture's edge, or the idle line, is still partly in view
+_LOWERED_BY = 0.4  # a hand lost on its way down is put this much lower, so that it is not looked for again
+_MIN_SEARCH_SIDE = 0.9  # the pose's own hand points are too close together to size a crop by
+_SWAP_MARGIN = 0.25  # hands change sides only when they fit the other arms better by this
+_MAX_ARM_DISTANCE = 0.7  # a hand farther from its arm is someone else's, or no hand
+
+_SAME_HAND = 0.2  # of a hand's extent: two hands whose points are nearer than this are one
+_MAX_FLOW_ERROR = 12  # grey levels; a point of the face that differs by more is behind a hand
+_MIN_POSE_PRESENCE = 0.5
+_BODY_CROP = [33, 34]  # the pose network's extra points, at the hips and above the head
 
 
 @dataclass(frozen=True)
@@ -39,12 +57,13 @@ class _Posed:
     t_ms: float
     thumbnail: Pixels
     hands: list[Hand | None]
-    face: tuple[Glimpse, Floats] | None
+    face: tuple[FlowPatch, Floats] | None
 
 
 class Tracker:
-    def __init__(self) -> None:
-        self.effort = FULL
+    def __init__(self, networks: CropNetworks) -> None:
+        self._networks = networks
+        self._intervals = intervals_at(1)
         self._forget((0, 0))
 
     def _forget(self, shape: tuple[int, ...]) -> None:
@@ -53,22 +72,26 @@ class Tracker:
         self._posed: _Posed | None = None
         self._hands: list[Hand | None] = [None, None]
         self._missed = False  # the pose had an arm raised, and no hand was found on it
-        self._last_ms, self._lowered_ms = -math.inf, [-math.inf, -math.inf]
-        self._shoulder_line, self._shoulder_width = 0.0, 1.0
+        self._last_ms = -math.inf
+        self._lowered_ms = [-math.inf, -math.inf]
+        self._shoulder_line = 0.0
+        self._shoulder_width = 1.0
 
-    def step(self, frame: Frame) -> Asking[Keypoints]:
+    def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
+        image = InputImage(frame.pixels, self._networks)
+        self._intervals = intervals_at(rate_share)
         if frame.pixels.shape != self._shape:
             self._forget(frame.pixels.shape)
-        lost = yield from self._follow_hands(frame)
+        lost = yield from self._follow_hands(image, frame.t_ms)
         if lost or self._on_one_hand() or self._pose_is_due(frame):
-            yield from self._find_pose(frame.pixels)
-            yield from self._find_hands(frame.pixels)
+            yield from self._find_pose(image)
+            yield from self._find_hands(image)
             self._posed = _Posed(frame.t_ms, thumbnail(frame.pixels), self._hands[:], self._face(frame.pixels))
         elif any(self._hands):
             self._carry_head(frame.pixels)
-        for hand, arm in zip(self._hands, _ARMS, strict=True):
+        for hand, arm in zip(self._hands, landmarks.ARM_ENDS, strict=True):
             if hand and self._pose is not None:
-                self._pose[arm, :2] = hand.points[[0, 17, 5, 2], :2]
+                self._pose[arm, :2] = hand.points[landmarks.ARM_END_IN_HAND, :2]
         keypoints = self._keypoints(frame)
         for side, hand in enumerate(self._hands):
             if hand and self._depth(hand.points[KNUCKLE]) >= IDLE_LINE:
@@ -76,45 +99,53 @@ class Tracker:
                 self._lowered_ms[side] = frame.t_ms if hand.velocity[1] > 0 else self._lowered_ms[side]
         return keypoints
 
-    def _follow_hands(self, frame: Frame) -> Asking[bool]:
+    def close(self) -> None:
+        """The networks are shared, so there is nothing to free."""
+
+    def _follow_hands(self, image: InputImage, t_ms: float) -> Steps[bool]:
         """Whether one was lost, other than on its way down."""
-        elapsed_ms, self._last_ms = frame.t_ms - self._last_ms, frame.t_ms
+        elapsed_ms = t_ms - self._last_ms
+        self._last_ms = t_ms
         if elapsed_ms >= STALE_MS:
-            lost, self._hands = any(self._hands), [None, None]
+            lost = any(self._hands)
+            self._hands = [None, None]
             return lost
-        lost, width = False, self._shoulder_width
+        lost = False
+        width = self._shoulder_width
         for side, hand in enumerate(self._hands):
             if hand is None or self._pose is None:
                 continue
-            self._hands[side] = yield from follow_hand(hand, frame.pixels, elapsed_ms, self._shoulder_line, self.effort)
+            self._hands[side] = yield from follow_hand(image, hand, elapsed_ms, self._shoulder_line, self._intervals)
             if self._hands[side] is None:
-                floor = min(self._shoulder_line + REST_LINE * width, len(frame.pixels) - width / 8)
+                floor = min(self._shoulder_line + REST_LINE * width, len(image.pixels) - width / 8)
                 if hand.velocity[1] > 0 and hand.points[KNUCKLE, 1] + hand.velocity[1] * elapsed_ms > floor:
-                    self._pose[_ARMS[side], 1] += 0.4 * width
-                    self._lowered_ms[side] = frame.t_ms
+                    self._pose[landmarks.ARM_ENDS[side], 1] += _LOWERED_BY * width
+                    self._lowered_ms[side] = t_ms
                 else:
                     lost = True
         return lost
 
     def _pose_is_due(self, frame: Frame) -> bool:
         """The body hardly moves. The pose is needed mostly to notice a hand that comes up."""
-        posed, followed = self._posed, sum(hand is not None for hand in self._hands)
+        posed = self._posed
+        followed = sum(hand is not None for hand in self._hands)
         if posed is None or (waited_ms := frame.t_ms - posed.t_ms) >= STILL_MS:
             return True
         longest_ms = SEARCH_MS if self._pose is None else REFRESH_MS
         if waited_ms >= longest_ms:
             return bool(Changes(posed.thumbnail, frame.pixels))
-        if self._pose is None or waited_ms < self.effort.watch_ms[followed]:
+        if self._pose is None or waited_ms < self._intervals.watch_ms[followed]:
             return False
-        changes, width = Changes(posed.thumbnail, frame.pixels), self._shoulder_width
+        changes = Changes(posed.thumbnail, frame.pixels)
+        width = self._shoulder_width
         if followed and self._missed and changes:
             return True
         for hand, before in zip(self._hands, posed.hands, strict=True):
             for each in filter(None, (hand, before) if hand else ()):
-                changes.ignore(box_around(each.points[:, :2], 0.12 * width))
+                changes.ignore(box_around(each.points[:, :2], _HAND_MARGIN * width))
         return any(
-            changes.area(self._way_up(self._pose, arm, len(frame.pixels))) > 0.035 * width**2
-            for hand, arm, lowered_ms in zip(self._hands, _ARMS, self._lowered_ms, strict=True)
+            changes.area(self._way_up(self._pose, arm, len(frame.pixels))) > _MIN_CHANGED_AREA * width**2
+            for hand, arm, lowered_ms in zip(self._hands, landmarks.ARM_ENDS, self._lowered_ms, strict=True)
             if hand is None and frame.t_ms - lowered_ms > SETTLING_MS
         )
 
@@ -123,71 +154,79 @@ class Tracker:
 
         The pose only guesses at a hand that is hidden, so with no other to stir the picture, the whole chest counts.
         """
-        width, hand = self._shoulder_width, pose[arm, :2]
-        low, high = box_around(hand if any(self._hands) else np.vstack([hand, pose[11:13, :2]]), 0.3 * width)
+        width = self._shoulder_width
+        hand = pose[arm, :2]
+        low, high = box_around(
+            hand if any(self._hands) else np.vstack([hand, pose[landmarks.SHOULDERS, :2]]), _HAND_RADIUS * width
+        )
         line = min(self._shoulder_line + IDLE_LINE * width, height)
         if hand[:, 1].mean() > line:
-            low[1] = min(self._shoulder_line + (0.6 if any(self._hands) else 0.2) * width, line - 0.35 * width)
-        high[1] = min(high[1], line + 0.1 * width)
+            low[1] = min(self._shoulder_line + _CHEST_TOP[any(self._hands)] * width, line - _MIN_WATCHED_HEIGHT * width)
+        high[1] = min(high[1], line + _EDGE_MARGIN * width)
         return low, high
 
-    def _find_pose(self, pixels: Pixels) -> Asking[None]:
+    def _find_pose(self, image: InputImage) -> Steps[None]:
         if self._pose is not None:
-            self._pose = yield from _look_at_body(body_crop(self._pose[33, :2], self._pose[34, :2]))
+            self._pose = yield from _body_landmarks(image, body_crop(*self._pose[_BODY_CROP, :2]))
         if self._pose is None:
-            shown = whole_picture(pixels.shape[1], pixels.shape[0])
-            boxes, logits = yield "person", shown
+            shown = whole_picture(image.pixels.shape[1], image.pixels.shape[0])
+            boxes, logits = yield from image.infer("person", shown)
             crop = nearest_person(boxes, logits, shown)
-            self._pose = (yield from _look_at_body(crop)) if crop else None
+            self._pose = (yield from _body_landmarks(image, crop)) if crop else None
         if self._pose is not None:
-            left, right = self._pose[11:13, :2]
-            self._shoulder_line, self._shoulder_width = (left[1] + right[1]) / 2, max(math.dist(left, right), 1.0)
+            left, right = self._pose[landmarks.SHOULDERS, :2]
+            self._shoulder_line = (left[1] + right[1]) / 2
+            self._shoulder_width = max(math.dist(left, right), 1.0)
 
-    def _face(self, pixels: Pixels) -> tuple[Glimpse, Floats] | None:
+    def _face(self, pixels: Pixels) -> tuple[FlowPatch, Floats] | None:
         if self._pose is None:
             return None
-        head = self._pose[_HEAD, :2].copy()
-        return Glimpse(pixels, head[[2, 5, 9, 10]].mean(0), self._shoulder_width, head[[2, 5, 0]]), head
+        head = self._pose[landmarks.HEAD, :2].copy()
+        centre = head[landmarks.EYES + landmarks.MOUTH].mean(0)
+        return FlowPatch(pixels, centre, self._shoulder_width, head[[*landmarks.EYES, landmarks.NOSE]]), head
 
     def _carry_head(self, pixels: Pixels) -> None:
         """Signs are placed against the face, so it moves with the eyes and the nose, unless a hand hides them."""
         if self._pose is not None and self._posed and self._posed.face:
-            glimpse, head = self._posed.face
-            movement, errors = glimpse.movement(pixels)
-            if len(clear := np.sort(movement[errors < 12], 0)) >= 2:
-                self._pose[_HEAD, :2] = head + (clear[1] + clear[-2]) / 2  # the median of two or three
+            patch, head = self._posed.face
+            movement, errors = patch.movement(pixels)
+            if len(clear := np.sort(movement[errors < _MAX_FLOW_ERROR], 0)) >= 2:
+                self._pose[landmarks.HEAD, :2] = head + (clear[1] + clear[-2]) / 2  # the median of two or three
 
-    def _find_hands(self, pixels: Pixels) -> Asking[None]:
+    def _find_hands(self, image: InputImage) -> Steps[None]:
         """Gives each followed hand the side of the arm that it is on, and looks at the ends of the other arms."""
         if self._pose is None:
             self._hands = [None, None]
             return
         self._match_to_arms()
-        (height, width), self._missed = pixels.shape[:2], False
-        for side, arm in enumerate(_ARMS):
+        height, width = image.pixels.shape[:2]
+        self._missed = False
+        for side, arm in enumerate(landmarks.ARM_ENDS):
             wrist, little, index = self._pose[arm[:3], :2]
-            rough = crop_from_arm(wrist, little, index, 0.9 * self._shoulder_width)
+            rough = crop_from_arm(wrist, little, index, _MIN_SEARCH_SIDE * self._shoulder_width)
             x, y = rough.centre
-            in_view = 0 < x < width and 0 < y < height + 0.1 * self._shoulder_width
+            in_view = 0 < x < width and 0 < y < height + _EDGE_MARGIN * self._shoulder_width
             if self._hands[side] is None and in_view and self._depth(rough.centre) < IDLE_LINE:
-                self._hands[side] = yield from find_hand(rough, self._shoulder_line, self.effort)
+                self._hands[side] = yield from find_hand(image, rough, self._shoulder_line, self._intervals)
                 self._missed |= self._hands[side] is None and self._depth(rough.centre) < REST_LINE
         self._match_to_arms()
 
     def _match_to_arms(self) -> None:
         own, other = ([self._arm_distance(h, side ^ swap) for side, h in enumerate(self._hands)] for swap in (0, 1))
-        if np.nansum(other) < np.nansum(own) - 0.25:
+        if np.nansum(other) < np.nansum(own) - _SWAP_MARGIN:
             self._hands.reverse()
             own = other[::-1]
         if self._on_one_hand():
             self._hands[int(np.argmax(own))] = None
-        self._hands = [None if distance > 0.7 else hand for hand, distance in zip(self._hands, own, strict=True)]
+        self._hands = [
+            None if distance > _MAX_ARM_DISTANCE else hand for hand, distance in zip(self._hands, own, strict=True)
+        ]
 
     def _arm_distance(self, hand: Hand | None, side: int) -> float:
         """In shoulder widths, between a hand's wrist and palm and those of one of the pose's arms."""
         if hand is None or self._pose is None:
             return np.nan
-        offsets = hand.points[[0, 17, 5], :2] - self._pose[_ARMS[side][:3], :2]
+        offsets = hand.points[landmarks.ARM_END_IN_HAND[:3], :2] - self._pose[landmarks.ARM_ENDS[side][:3], :2]
         return float(np.hypot(*offsets.T) @ (0.5, 0.25, 0.25) / self._shoulder_width)
 
     def _on_one_hand(self) -> bool:
@@ -196,7 +235,7 @@ class Tracker:
         if left is None or right is None:
             return False
         apart = np.hypot(*(left.points - right.points)[:, :2].T).mean()
-        return bool(apart < 0.2 * np.ptp(left.points[:, :2], axis=0).max())
+        return bool(apart < _SAME_HAND * np.ptp(left.points[:, :2], axis=0).max())
 
     def _depth(self, point: Floats) -> float:
         return (float(point[1]) - self._shoulder_line) / self._shoulder_width
@@ -207,12 +246,13 @@ class Tracker:
             points[PARTS["pose"]] = self._pose[:33]
         for hand, part in zip(self._hands, ("left_hand", "right_hand"), strict=True):
             if hand is not None:
-                points[PARTS[part], :3], points[PARTS[part], 3] = hand.points, hand.presence
+                points[PARTS[part], :3] = hand.points
+                points[PARTS[part], 3] = hand.presence
         height, width = frame.pixels.shape[:2]
         points[:, :3] /= (width, height, width)
         return Keypoints(frame.t_ms, points, frame.width, frame.height)
 
 
-def _look_at_body(crop: Crop) -> Asking[Floats | None]:
-    raw, presence, heatmap = yield "pose", crop
-    return pose_points(raw, heatmap, crop) if presence[0] >= 0.5 else None
+def _body_landmarks(image: InputImage, crop: Crop) -> Steps[Floats | None]:
+    raw, presence, heatmap = yield from image.infer("pose", crop)
+    return pose_points(raw, heatmap, crop) if presence[0] >= _MIN_POSE_PRESENCE else None

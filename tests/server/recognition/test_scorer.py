@@ -3,7 +3,7 @@ import pytest
 
 from signserve.errors import SignserveError
 from signserve.recognition.manifest import Calibration, Teaching
-from signserve.recognition.scorer import Scorer, Taught
+from signserve.recognition.scorer import EmbeddedExample, Scorer
 
 EAST, NORTH = np.eye(2, dtype=np.float32)
 
@@ -34,13 +34,13 @@ def test_variants_add_up_and_outside_signs_keep_a_little_say(manifest):
 
 
 def test_taught_and_trained_signs_share_one_scale(manifest):
-    scorer = Scorer(manifest, ["b"], [Taught("mine", NORTH, np.zeros(5))])
+    scorer = Scorer(manifest, ["b"], [EmbeddedExample("mine", NORTH, np.array([], int))])
     assert scorer.glosses == ["b", "mine"]
     assert confidences(scorer, [1, 1, 3, 4, 4]) == pytest.approx([0.6, 0.2])  # a cosine of 0 has odds of 1
 
 
 def test_a_trained_sign_taught_under_a_new_name_does_not_count_against_it(manifest):
-    scorer = Scorer(manifest, [], [Taught("mine", NORTH, np.float32([0, 0, 0, 0.9, 0]))])
+    scorer = Scorer(manifest, [], [EmbeddedExample("mine", NORTH, np.array([3]))])
     assert confidences(scorer, [1, 1, 1, 1000, 7]) == pytest.approx([0.5])
 
 

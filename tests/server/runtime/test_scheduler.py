@@ -1,4 +1,5 @@
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -29,18 +30,23 @@ def together(scheduler, jobs):
 
 
 def test_calls_that_wait_together_run_together_up_to_the_most(scheduler, sizes):
-    double = Batched("double", lambda items: [2 * item for item in items], most=4)
+    double = Batched("double", lambda items: [2 * item for item in items], max_batch_size=4)
     futures = together(scheduler, [(double(n), True) for n in range(10)])
     assert [future.result(30) for future in futures] == list(range(0, 20, 2)) and sizes == [1, 4, 4, 2]
 
 
 def test_a_lone_call_does_not_wait_for_company(scheduler):
-    assert scheduler.submit(Batched("same", list, most=4, lingers=True)(7), urgent=True).future.result(30) == 7
+    assert (
+        scheduler.submit(Batched("same", list, max_batch_size=4, waits_for_batch=True)(7), urgent=True).future.result(
+            30
+        )
+        == 7
+    )
 
 
 def test_the_wait_is_bounded_however_much_else_there_is_to_do():
     order = []
-    rare, usual = Batched("rare", list, most=4), Batched("usual", list)
+    rare, usual = Batched("rare", list, max_batch_size=4), Batched("usual", list)
     with closing(Scheduler(1, 0, lambda name, _: order.append(name))) as scheduler:
         for future in together(scheduler, [(rare(0), True), *[(usual(0), True) for _ in range(3)]]):
             future.result(30)
@@ -48,22 +54,44 @@ def test_the_wait_is_bounded_however_much_else_there_is_to_do():
 
 
 def test_a_fault_in_a_batch_fails_only_its_own_job(scheduler):
-    invert = Batched("invert", lambda items: [1 / item for item in items], most=4)
+    invert = Batched("invert", lambda items: [1 / item for item in items], max_batch_size=4)
     first, second, third = together(scheduler, [(invert(n), True) for n in (1, 0, 2)])
     assert (first.result(30), third.result(30)) == (1, 0.5) and isinstance(second.exception(30), ZeroDivisionError)
 
 
-def test_frames_go_before_a_clip_which_still_gets_a_turn(scheduler):
+def order_of_steps(scheduler):
+    """Of a clip that came first, and five frames. Each has ten steps."""
     order = []
 
-    def job(name, steps):
-        for _ in range(steps):
+    def job(name):
+        for _ in range(10):
             order.append(name)
             yield None
 
-    for future in together(scheduler, [(job("clip", 50), False), *[(job("frame", 1), True) for _ in range(5)]]):
+    for future in together(scheduler, [(job("clip"), False), *[(job("frame"), True) for _ in range(5)]]):
         future.result(30)
-    assert order[0] == "clip" and order[-40:] == ["clip"] * 40
+    return order
+
+
+def test_frames_go_before_a_clip(scheduler, monkeypatch):
+    monkeypatch.setattr("signserve.runtime.scheduler._MAX_STARVATION_S", float("inf"))
+    assert order_of_steps(scheduler) == ["frame"] * 50 + ["clip"] * 10
+
+
+def test_a_clip_that_has_waited_long_enough_gets_a_step_among_the_frames(scheduler):
+    order = []
+
+    def slow_frame():
+        order.append("frame")
+        yield time.sleep(0.11)
+
+    def clip():
+        for _ in range(3):
+            yield order.append("clip")
+
+    for future in together(scheduler, [*[(slow_frame(), True) for _ in range(4)], (clip(), False)]):
+        future.result(30)
+    assert order.index("clip") < 2 and order[-1] == "frame"
 
 
 def test_a_frame_does_not_wait_for_a_clips_long_step(scheduler):

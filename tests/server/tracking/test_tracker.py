@@ -8,11 +8,10 @@ import pytest
 from signserve.keypoints.track import PARTS, Track
 from signserve.media.frame import Frame
 from signserve.runtime.network import CPU
-from signserve.runtime.steps import finish
-from signserve.tracking.batches import lookers
-from signserve.tracking.effort import FULL, SPARING
-from signserve.tracking.extractors import OnnxExtractor
+from signserve.runtime.steps import run_steps
+from signserve.tracking.inference import crop_networks
 from signserve.tracking.networks import network_files
+from signserve.tracking.tracker import Tracker
 from signserve_training.readers.keypoint_table import read_keypoint_table
 from tests.servers import serve
 from tests.videos import empty_room, pictures_of
@@ -20,15 +19,15 @@ from tests.videos import empty_room, pictures_of
 
 @pytest.fixture(scope="module")
 def follow(engine):
-    networks = lookers(network_files(engine.settings.cache_dir), CPU, engine.settings.cache_dir, bound=False)
+    networks = crop_networks(network_files(engine.settings.cache_dir), CPU, engine.settings.cache_dir, bound=False)
 
-    def follow(pictures, calls=None, effort=FULL):
+    def follow(pictures, calls=None, rate_share=1):
         def counted(batched):
-            return replace(batched, run=lambda looks: (calls.update([batched.name]), batched.run(looks))[1])
+            return replace(batched, run=lambda requests: (calls.update([batched.name]), batched.run(requests))[1])
 
-        extract = OnnxExtractor(networks if calls is None else {name: counted(b) for name, b in networks.items()})
+        extract = Tracker(networks if calls is None else {name: counted(b) for name, b in networks.items()})
         frames = (Frame(n * 1000 / 15, p, p.shape[1], p.shape[0]) for n, p in enumerate(pictures))
-        return Track.of(finish(extract.step(frame, effort)) for frame in frames)
+        return Track.of(run_steps(extract.step(frame, rate_share)) for frame in frames)
 
     return follow
 
@@ -96,7 +95,7 @@ def test_a_held_hand_is_seldom_looked_at_again(clip, follow):
 
 def test_a_sparing_tracker_asks_less_and_still_follows_the_hands(clip, follow):
     pictures, full, sparing = pictures_of(clip, 15), Counter(), Counter()
-    assert with_hands(follow(pictures, sparing, SPARING)).sum() > 0.7 * with_hands(follow(pictures, full)).sum()
+    assert with_hands(follow(pictures, sparing, 0.4)).sum() > 0.7 * with_hands(follow(pictures, full)).sum()
     assert sparing.total() < full.total()
 
 

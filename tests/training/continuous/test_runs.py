@@ -10,8 +10,10 @@ import pytest
 import torch
 
 from signserve.keypoints.track import Track
-from signserve.recognition.bundle import open_any_bundle
-from signserve.recognition.sentence_model import SentenceModel, SentenceRun
+from signserve.recognition.bundle import open_bundle
+from signserve.recognition.ctc_stream import CtcStream
+from signserve.recognition.sentence_model import SentenceModel
+from signserve.runtime.steps import run_steps
 from signserve.service.settings import Settings
 from signserve_training.continuous.corpus import prepare_sentences
 from signserve_training.continuous.export import export, obstacle
@@ -73,10 +75,10 @@ def test_a_stream_gets_the_whole_clips_outputs_and_exits_change_only_sure_blanks
 
 def test_a_long_streams_work_and_memory_stay_flat(keypoint_model, monkeypatch):
     served, rows = keypoint_model[-1], []
-    layer = served.networks["layer2.onnx"]
-    monkeypatch.setitem(served.networks, "layer2.onnx", lambda x: (rows.append(len(x)), layer(x))[1])
-    run, frames = SentenceRun(served, early_exit=True), gestures(KINDS).frames() * 10
-    answered = sum(len(list(run.push(frame))) for frame in frames)
+    first, second = served.networks.layers
+    monkeypatch.setattr(served.networks, "layers", [first, lambda x: (rows.append(len(x)), second(x))[1]])
+    run, frames = CtcStream(served.networks, early_exit=True), gestures(KINDS).frames() * 10
+    answered = sum(len(run_steps(run.push(frame))) for frame in frames)
     assert answered == len(frames) - 4  # two frames of look-ahead in each layer
     assert 0 < len(rows) < answered and max(rows) == 10 + 1 + 2 and sum(map(len, run._cache)) < 75
 
@@ -191,4 +193,4 @@ def test_two_processes_train_in_mixed_precision_and_resume_after_a_kill(table, t
         history[: len(before)] == before and len(before) < len(history) == 24 and history[-1].loss < history[0].loss / 2
     )
     assert checkpoint.tensors["optimiser0/0/step"] == 24 * 3  # an epoch's six batches were shared
-    assert open_any_bundle(tmp_path).manifest.task == "continuous"
+    assert open_bundle(tmp_path).manifest.task == "continuous"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import open_any_bundle
+from signserve.recognition.bundle import open_bundle
 from signserve_training.core.bundle_writer import writing_bundle
 from tests.servers import run
 from tests.stored.made_up_data import write_signs
@@ -66,7 +66,7 @@ def test_a_kill_at_any_rename_leaves_a_whole_bundle_that_can_be_replaced(tmp_pat
         folder = shutil.copytree(OLD, tmp_path / str(renames))
         if not subprocess.run([sys.executable, "-c", KILLED, NEW, folder, str(renames)]).returncode:
             break
-        bundle = open_any_bundle(folder)
+        bundle = open_bundle(folder)
         assert all(map(bundle.read, bundle.manifest.networks))
         names.append(bundle.manifest.name)
         replace_bundle(folder, OLD)

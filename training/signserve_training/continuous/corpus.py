@@ -105,7 +105,9 @@ def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings) -> Sentenc
     fps = recipe.data.fps
     wanted = set(data.glosses[: recipe.data.first_glosses])
     clips = assign_splits([clip for clip in data.clips if clip.gloss in wanted], recipe.data.val_share, recipe.seed)
-    samples, by_signer, sentences = read_samples(clips, settings)[0], defaultdict(list), []
+    samples = read_samples(clips, settings)[0]
+    by_signer = defaultdict(list)
+    sentences = []
     for number in rng.permutation(len(samples)).tolist():
         by_signer[samples[number].clip.split, samples[number].clip.signer].append(samples[number])
     for group in by_signer.values():

@@ -38,7 +38,9 @@ class _Layer(nn.Module):
 
     def __init__(self, model: Vlt, index: int) -> None:
         super().__init__()
-        self.layer, self.norm, self.classifier = model.layers[index], model.norms[index], model.classifier
+        self.layer = model.layers[index]
+        self.norm = model.norms[index]
+        self.classifier = model.classifier
 
     def forward(self, state: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         x = self.layer(state[0][None], torch.ones_like(state[0][None, :, 0], dtype=torch.bool))[0]

@@ -7,6 +7,7 @@ from safetensors.torch import load_file
 
 from signserve.errors import SignserveError
 from signserve.recognition.bundle import open_bundle
+from signserve.recognition.manifest import Manifest
 from signserve_models.vlt import Vlt
 from signserve_training.core.onnx_files import stored_weights
 
@@ -14,9 +15,13 @@ from signserve_training.core.onnx_files import stored_weights
 def start_front(model: Vlt, source: str) -> None:
     """For pictures, `source` is a .safetensors or .pth file of VGG11 with BatchNorm, or its Hugging Face name."""
     if model.config.input == "keypoints":
-        weights, prefix, part = stored_weights(open_bundle(source)), "parts.1.embed.", model.get_submodule("front.hand")
+        weights = stored_weights(open_bundle(source).of_kind(Manifest))
+        prefix = "parts.1.embed."
+        part = model.get_submodule("front.hand")
     else:
-        weights, prefix, part = _read(source), "features.", model.get_submodule("front.features")
+        weights = _read(source)
+        prefix = "features."
+        part = model.get_submodule("front.features")
     own = part.state_dict()
     fitting = {name: weights.get(prefix + name, own[name] if "num_batches" in name else None) for name in own}
     if wrong := [name for name, weight in fitting.items() if weight is None or weight.shape != own[name].shape]:

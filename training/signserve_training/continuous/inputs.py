@@ -9,10 +9,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from signserve.keypoints.steps import step_features, step_skeletons
+from signserve.keypoints.frame_features import frame_features, frame_skeletons
 from signserve.keypoints.track import Floats, Track
-from signserve.media.frame import Metronome
-from signserve.recognition.sentence_model import CROP, square
+from signserve.media.frame import Resampler
+from signserve.recognition.ctc_stream import CROP, square
 from signserve_models.vlt.fronts import ATTENTION_STRIDE
 from signserve_models.vlt.losses import heatmaps
 from signserve_training.continuous.videos import Video, frames_of
@@ -31,17 +31,18 @@ class Batch:
 
 def ticked(t_ms: Floats, fps: float) -> NDArray[np.intp]:
     """The frame that serves each of the model's steps."""
-    metronome = Metronome(fps)
-    return np.repeat(np.arange(len(t_ms)), [len(metronome.ticks(time)) for time in t_ms.tolist()])
+    resampler = Resampler(fps)
+    return np.repeat(np.arange(len(t_ms)), [len(resampler.ticks(time)) for time in t_ms.tolist()])
 
 
-def drop_frames(count: int, share: float, most: int, rng: Generator) -> NDArray[np.intp]:
-    """Stochastic frame dropping: ⌊(n + 1)p⌋ random frames in order, with p = min(share, most / (n + 1))."""
-    return np.sort(rng.choice(count, min(max(min(int((count + 1) * share), most), 1), count), replace=False))
+def drop_frames(count: int, share: float, max_frames: int, rng: Generator) -> NDArray[np.intp]:
+    """Stochastic frame dropping: ⌊(n + 1)p⌋ random frames in order, with p = min(share, max_frames / (n + 1))."""
+    return np.sort(rng.choice(count, min(max(min(int((count + 1) * share), max_frames), 1), count), replace=False))
 
 
 def make_batch(contents: Sequence[Track | Video], recipe: SentenceRecipe, rng: Generator | None = None) -> Batch:
-    frames, maps = [], []
+    frames = []
+    maps = []
     for content in contents:
         if isinstance(content, Video):
             pictures, targets = _pictures(content, recipe, rng)
@@ -55,23 +56,22 @@ def make_batch(contents: Sequence[Track | Video], recipe: SentenceRecipe, rng: G
 def _hands(track: Track, recipe: SentenceRecipe, rng: Generator | None) -> Tensor:
     options = recipe.data
     speed = rng.uniform(0.75, 1.3) if rng and options.strength and not options.stitch else 1
-    skeletons = step_skeletons(track.points[ticked(track.t_ms, options.fps * speed)], track.width / track.height)
+    skeletons = frame_skeletons(track.points[ticked(track.t_ms, options.fps * speed)], track.width / track.height)
     if rng and options.strength:
         vary_signer((skeletons := np.ascontiguousarray(skeletons, np.float32))[None], options.strength, rng)
-    return torch.from_numpy(step_features(skeletons))
+    return torch.from_numpy(frame_features(skeletons))
 
 
 def _pictures(video: Video, recipe: SentenceRecipe, rng: Generator | None) -> tuple[Tensor, Tensor]:
-    options, chosen = recipe.data, ticked(video.t_ms, recipe.data.fps)
+    options = recipe.data
+    chosen = ticked(video.t_ms, recipe.data.fps)
     if rng and options.drop_frames and len(video.t_ms) > 1:
         share = options.fps * (video.t_ms[-1] - video.t_ms[0]) / 1000 / (len(video.t_ms) - 1)
         chosen = drop_frames(len(video.t_ms), round(share, 3), options.most_frames, rng)
     elif len(chosen) > options.most_frames:
         chosen = np.linspace(0, len(video.t_ms) - 1, options.most_frames).round().astype(np.intp)
-    places, frames = (
-        rng.random((len(chosen), 2)) if rng and options.random_crop else np.full((len(chosen), 2), 0.5),
-        frames_of(video.path),
-    )
+    places = rng.random((len(chosen), 2)) if rng and options.random_crop else np.full((len(chosen), 2), 0.5)
+    frames = frames_of(video.path)
     pictures = np.stack(
         [square(frames[n].pixels, options.side, (x, y)) for n, (x, y) in zip(chosen.tolist(), places, strict=True)]
     )

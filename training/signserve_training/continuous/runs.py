@@ -7,11 +7,14 @@ import numpy as np
 import torch
 
 from signserve.errors import SignserveError
-from signserve.keypoints.steps import step_features
+from signserve.keypoints.frame_features import frame_features
 from signserve.keypoints.track import Track
 from signserve.recognition.bundle import RUN_BUNDLE, Bundle
+from signserve.recognition.ctc_stream import CtcStream
 from signserve.recognition.manifest import SentenceManifest
-from signserve.recognition.sentence_model import SentenceModel, SentenceRun
+from signserve.recognition.sentence_model import SentenceModel
+from signserve.runtime.steps import run_steps
+from signserve.schemas import ExitMode
 from signserve.service.settings import Settings
 from signserve_models.vlt import Vlt
 from signserve_training.continuous.corpus import Sentence, SentenceCorpus, prepare_sentences
@@ -22,6 +25,7 @@ from signserve_training.continuous.task import ContinuousTask, decode
 from signserve_training.continuous.videos import frames_of
 from signserve_training.continuous.wer import score
 from signserve_training.core.checkpoint import CHECKPOINT, load_checkpoint, open_run
+from signserve_training.core.dataset import Selection
 from signserve_training.core.loop import BEST, is_main_process, train
 from signserve_training.core.onnx_files import round_to_half
 from signserve_training.core.progress import console
@@ -30,7 +34,7 @@ from signserve_training.core.recipe import SentenceRecipe
 
 def new_task(corpus: SentenceCorpus, recipe: SentenceRecipe) -> ContinuousTask:
     torch.manual_seed(recipe.seed)
-    values = step_features(np.zeros((1, 52, 2), np.float32)).shape[-1]
+    values = frame_features(np.zeros((1, 52, 2), np.float32)).shape[-1]
     return ContinuousTask(Vlt(len(corpus.glosses) + 2, corpus.window(recipe), recipe.model, values), corpus, recipe)
 
 
@@ -84,22 +88,28 @@ def export_run(
 
 def served_log_probs(model: SentenceModel, sentence: Sentence, *, early_exit: bool) -> np.typing.NDArray[Any]:
     """(steps, classes), frame by frame through the server's own code."""
-    content, run = sentence.content, SentenceRun(model, early_exit=early_exit)
+    content = sentence.content
+    stream = CtcStream(model.networks, early_exit=early_exit)
     frames = content.frames() if isinstance(content, Track) else frames_of(content.path)
-    outputs = [output for n in ticked(content.t_ms, model.manifest.fps).tolist() for output in run.push(frames[n])]
-    return np.stack([log_probs for log_probs, _ in (*outputs, *run.finish())])
+    steps = (stream.push(frames[n]) for n in ticked(content.t_ms, model.manifest.fps).tolist())
+    outputs = [output for each in steps for output in run_steps(each)] + run_steps(stream.flush())
+    return np.stack([log_probs for log_probs, _ in outputs])
 
 
 def evaluate_bundle(
-    model: SentenceModel, data: Path, split: str | None, early_exit: bool, encoding: str | None, settings: Settings
-) -> dict[str, Any]:
-    recipe = SentenceRecipe.model_validate({**model.manifest.recipe, "losses": {}})
-    recipe = recipe.model_copy(update={"data": recipe.data.model_copy(update={"encoding": encoding})})
-    corpus = prepare_sentences(data, recipe, settings)
-    split = split or ("test" if corpus.split("test") else "all")
+    bundle: Bundle[SentenceManifest], selection: Selection, early_exit: ExitMode, settings: Settings
+) -> tuple[str, dict[str, Any]]:
+    """The split that was scored, and its scores."""
+    model = SentenceModel(bundle)
+    data = {**model.manifest.recipe["data"], "encoding": selection.encoding}
+    recipe = SentenceRecipe.model_validate({**model.manifest.recipe, "data": data, "losses": {}})
+    corpus = prepare_sentences(selection.path, recipe, settings)
+    split = selection.split_among(sentence.clip.split for sentence in corpus.sentences)
     sentences = [sentence for sentence in corpus.sentences if split in ("all", sentence.clip.split)]
     if not sentences:
         raise SignserveError("nothing_to_score", f"The split `{split}` has no readable sentence.")
-    probs = (served_log_probs(model, sentence, early_exit=early_exit) for sentence in sentences)
+    probs = (served_log_probs(model, sentence, early_exit=early_exit != "off") for sentence in sentences)
     hypothesis = (decode(each, model.manifest.glosses, recipe.training.beam) for each in probs)
-    return score(zip((sentence.glosses for sentence in sentences), hypothesis, strict=True), recipe.training.protocol)
+    return split, score(
+        zip((sentence.glosses for sentence in sentences), hypothesis, strict=True), recipe.training.protocol
+    )

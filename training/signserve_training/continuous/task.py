@@ -63,15 +63,21 @@ def decode(log_probs: Floats, glosses: Sequence[str], beam: int) -> list[str]:
 
 class ContinuousTask:
     def __init__(self, model: Vlt, corpus: SentenceCorpus, recipe: SentenceRecipe) -> None:
-        self.model, self._corpus, self._recipe = model, corpus, recipe
-        self._training, self._number = corpus.split("train"), {gloss: n for n, gloss in enumerate(corpus.glosses)}
+        self.model = model
+        self._corpus = corpus
+        self._recipe = recipe
+        self._training = corpus.split("train")
+        self._number = {gloss: n for n, gloss in enumerate(corpus.glosses)}
         self._count = recipe.data.stitch or len(self._training)
         self._size = min(recipe.training.batch, self._count)
-        self.steps, self.freeze_statistics_after = self._count // self._size, recipe.training.freeze_statistics_after
+        self.steps = self._count // self._size
+        self.freeze_statistics_after = recipe.training.freeze_statistics_after
 
     def optimisers(self) -> list[Optimizer]:
         options = self._recipe.training
-        rate, decay, extractor = options.learning_rate, options.weight_decay, list(self.model.sentence.parameters())
+        rate = options.learning_rate
+        decay = options.weight_decay
+        extractor = list(self.model.sentence.parameters())
         matrices = (module for part in (self.model.front, self.model.layers) for module in part.modules())
         hidden = [m.weight for m in matrices if options.optimiser == "muon" and isinstance(m, nn.Linear | nn.Conv2d)]
         apart = set(map(id, hidden + extractor))

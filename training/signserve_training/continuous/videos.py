@@ -13,11 +13,13 @@ import numpy as np
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
-from signserve.keypoints.track import Floats, Track
-from signserve.media.frame import Frame, Pacer
+from signserve.keypoints import landmarks
+from signserve.keypoints.track import PARTS, Floats, Track
+from signserve.media.frame import Frame, FrameSampler
 from signserve.media.image import read_image
 from signserve.media.video import read_video
 from signserve.runtime.cores import usable_cores
+from signserve.runtime.steps import run_steps
 from signserve.service.reader import TrackReader
 from signserve.service.settings import Settings
 from signserve.tracking.tracker import FPS, REVISION
@@ -26,8 +28,10 @@ from signserve_training.core.progress import progress_bar
 from signserve_training.core.samples import Skipped, announce
 
 _FOLDER_FPS = 25
-_ANY_RATE, _MOST_SECONDS, _MOST_PIXELS = 1000, 600, 1 << 24
-_NOSE, _KNUCKLES, _WRISTS = 0, [42, 63], [15, 16]
+_ANY_RATE = 1000
+_MAX_SECONDS = 600
+_MAX_PIXELS = 1 << 24
+_KNUCKLES = [PARTS[hand].start + landmarks.MIDDLE_MCP for hand in ("left_hand", "right_hand")]
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,16 @@ class Video:
 def frames_of(path: Path) -> list[Frame]:
     if not path.is_dir():
         with path.open("rb") as file:
-            return list(read_video(file, _ANY_RATE, _MOST_SECONDS, _MOST_PIXELS))
+            return list(read_video(file, _ANY_RATE, _MAX_SECONDS, _MAX_PIXELS))
     if not (files := frame_files(path)):
         raise SignserveError("no_video", "The folder has no PNG or JPEG frames.")
-    return [read_image(file.read_bytes(), n * 1000 / _FOLDER_FPS, _MOST_PIXELS) for n, file in enumerate(files)]
+    return [read_image(file.read_bytes(), n * 1000 / _FOLDER_FPS, _MAX_PIXELS) for n, file in enumerate(files)]
 
 
 def open_videos(clips: Sequence[Clip], settings: Settings, *, points: bool) -> Iterator[tuple[Clip, Video]]:
     """With `points`, the tracker finds the face and the hands. Both that and the frames' times are cached."""
-    reader, skipped = TrackReader(settings) if points else None, []
+    reader = TrackReader(settings) if points else None
+    skipped = []
 
     def attempt(clip: Clip) -> Video | str:
         try:
@@ -84,13 +89,15 @@ def _open(path: Path, reader: TrackReader | None, settings: Settings) -> Video:
         table = np.load(stored)
         return Video(path, table[:, 0], table[:, 1:].reshape(-1, 3, 2))
     frames = frames_of(path)
-    t_ms, focus = np.array([frame.t_ms for frame in frames]), np.full((len(frames), 3, 2), np.nan)
+    t_ms = np.array([frame.t_ms for frame in frames])
+    focus = np.full((len(frames), 3, 2), np.nan)
     if reader:
         with closing(reader.new_extractor()) as extract:
-            pacer = Pacer(FPS)
-            track = Track.of(extract(frame) for frame in frames if pacer.wants(frame.t_ms))
+            sampler = FrameSampler(FPS)
+            track = Track.of(run_steps(extract.step(frame)) for frame in frames if sampler.wants(frame.t_ms))
         xy = track.points[np.abs(track.t_ms - t_ms[:, None]).argmin(1), :, :2]
-        focus[:, 0], focus[:, 1:] = xy[:, _NOSE], np.where(np.isnan(xy[:, _KNUCKLES]), xy[:, _WRISTS], xy[:, _KNUCKLES])
+        focus[:, 0] = xy[:, landmarks.NOSE]
+        focus[:, 1:] = np.where(np.isnan(xy[:, _KNUCKLES]), xy[:, landmarks.WRISTS], xy[:, _KNUCKLES])
     np.save(content := io.BytesIO(), np.column_stack([t_ms, focus.reshape(-1, 6)]))
     with suppress(OSError):
         write_atomically(stored, content.getvalue())

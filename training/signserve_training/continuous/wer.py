@@ -7,7 +7,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-_GAP, _SWAP = 3, 4  # sclite's costs; they decide among alignments, and each counts as one error
+# Sclite's costs; they decide among alignments, and each counts as one error.
+_GAP = 3
+_SWAP = 4
 _RENAMED = {"S0NNE": "SONNE", "HABEN2": "HABEN", "ZEIGEN": "ZEIGEN-BILDSCHIRM"}
 _UNSCORED = {"__EMOTION__", "__PU__", "__LEFTHAND__", "__EPENTHESIS__"}
 _SPELT = r"(?:[A-Z]|SCH|NN)(?:\+(?:[A-Z]|SCH|NN))*"
@@ -16,7 +18,8 @@ _SPELT = r"(?:[A-Z]|SCH|NN)(?:\+(?:[A-Z]|SCH|NN))*"
 def errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
     row = [(_GAP * n, n) for n in range(len(hypothesis) + 1)]  # cost, errors
     for count, expected in enumerate(reference, 1):
-        above, row = row, [(_GAP * count, count)]
+        above = row
+        row = [(_GAP * count, count)]
         for n, got in enumerate(hypothesis):
             wrong = expected.casefold() != got.casefold()
             ways = [(above[n], _SWAP * wrong), (row[n], _GAP), (above[n + 1], _GAP)]
@@ -32,7 +35,8 @@ def score(pairs: Iterable[tuple[Sequence[str], Sequence[str]]], protocol: str = 
         (tidy(reference, protocol, reference=True), tidy(hypothesis, protocol, reference=False))
         for reference, hypothesis in pairs
     ]
-    wrong, words = sum(errors(*pair) for pair in tidied), sum(len(reference) for reference, _ in tidied)
+    wrong = sum(errors(*pair) for pair in tidied)
+    words = sum(len(reference) for reference, _ in tidied)
     return {"errors": wrong, "words": words, "wer": round(wrong / max(words, 1), 4)}
 
 

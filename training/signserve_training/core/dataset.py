@@ -1,6 +1,6 @@
 """What every reader gives: labelled clips, whose keypoints are read when they are wanted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,20 @@ from signserve.keypoints.track import Track
 Split = Literal["train", "val", "test"]
 SPLIT_NAMES: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
 SPLIT_NAMES |= {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The clips to evaluate on. With `videos`, those of a data set of keypoints are tracked anew."""
+
+    path: Path
+    split: Split | Literal["all"] | None = None
+    videos: bool = False
+    encoding: str | None = None
+
+    def split_among(self, splits: Iterable[Split | None]) -> str:
+        """By default `test`, if there is one."""
+        return self.split or ("test" if "test" in splits else "all")
 
 
 def frame_files(folder: Path) -> list[Path]:

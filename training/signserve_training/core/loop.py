@@ -53,7 +53,9 @@ def is_main_process() -> bool:
 
 def train(task: Task, run: Path, progress: Progress, resume: Checkpoint | None) -> None:
     """Adds each epoch to `progress`, and saves a checkpoint after it. Leaves the model on the CPU."""
-    recipe, model, on_cpu = progress.recipe, task.model, not torch.cuda.is_available()
+    recipe = progress.recipe
+    model = task.model
+    on_cpu = not torch.cuda.is_available()
     precision = recipe.training.precision.replace("auto", "no" if on_cpu else "fp16")
     unused = DistributedDataParallelKwargs(find_unused_parameters=True)  # a recipe may leave out a loss
     accelerator = Accelerator(cpu=on_cpu, mixed_precision=precision, kwargs_handlers=[unused])
@@ -64,7 +66,8 @@ def train(task: Task, run: Path, progress: Progress, resume: Checkpoint | None) 
         resume.restore(model, optimisers)
         console.print(f"Going on after epoch {len(progress.history)}")
     network, *optimisers = accelerator.prepare(model, *optimisers)
-    epochs, processes = recipe.training.epochs, accelerator.num_processes
+    epochs = recipe.training.epochs
+    processes = accelerator.num_processes
     if not (steps := task.steps // processes):
         raise SignserveError("too_little_data", "There are fewer batches than processes. Lower training.batch.")
     shard = slice(accelerator.process_index, steps * processes, processes)
@@ -72,7 +75,10 @@ def train(task: Task, run: Path, progress: Progress, resume: Checkpoint | None) 
     with progress_bar() as bar:
         bar_id = bar.add_task("Training", total=epochs * steps, completed=len(progress.history) * steps)
         while (number := len(progress.history)) < epochs and task.lr_factor(number / epochs, progress.history):
-            start, rng, losses, hits = perf_counter(), np.random.default_rng([recipe.seed, number]), [], []
+            start = perf_counter()
+            rng = np.random.default_rng([recipe.seed, number])
+            losses = []
+            hits = []
             torch.manual_seed(int(rng.integers(1 << 62)) + accelerator.process_index)
             _start_epoch(model, keep_statistics=number >= task.freeze_statistics_after * epochs)
             for step, (loss, top1) in enumerate(task.losses(network, rng, shard)):

@@ -17,7 +17,8 @@ from torch import Tensor, nn
 from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
 
-_OPSET, _IR_VERSION = 18, 9
+_OPSET = 18
+_IR_VERSION = 9
 
 
 @torch.no_grad()

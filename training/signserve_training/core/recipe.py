@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from signserve.errors import SignserveError, explain
 from signserve.keypoints.features import FeatureSettings
 from signserve.recognition.bundle import open_bundle
-from signserve.recognition.manifest import Name, Teaching
+from signserve.recognition.manifest import Manifest, Name, Teaching
 from signserve_models.siformer import SiformerConfig
 from signserve_models.vlt import VltConfig
 
@@ -34,7 +34,7 @@ class _Data(_Section):
         try:
             return name and codecs.lookup(name).name.removesuffix("-sig")
         except LookupError:
-            raise ValueError(f"there is no encoding {name!r}; write one such as cp1251") from None
+            raise SignserveError("bad_recipe", f"There is no encoding {name!r}. Write one such as cp1251.") from None
 
 
 class Data(_Data):
@@ -100,6 +100,10 @@ class Recipe(_Recipe):
     training: Training
     exits: ExitFit = ExitFit()
     teaching: Teaching = Teaching()
+
+    @property
+    def task(self) -> Literal["isolated"]:
+        return "isolated"
 
 
 class SentenceData(_Data):
@@ -172,7 +176,7 @@ def _read(name_or_file: str, changes: Sequence[str], name: str) -> dict[str, Any
     for change in changes:
         _apply(change, document)
     if "task" not in document and (start := document.get("training", {}).get("start_from")):
-        base = open_bundle(start).manifest
+        base = open_bundle(start).of_kind(Manifest).manifest
         fixed = {"features": base.features, "model": base.recipe.get("model")}
         if clash := fixed.keys() & document.keys():
             raise SignserveError("bad_recipe", f"[{min(clash)}] comes from {start}, and cannot be set with start_from.")

@@ -8,13 +8,13 @@ import numpy as np
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign, find_sign
 from signserve.keypoints.track import Track
-from signserve.recognition.vocabularies import clean_gloss
+from signserve.recognition.vocabulary_store import clean_gloss
 from signserve.service.settings import Settings
 from signserve_training.core.dataset import Clip, Excerpt
 from signserve_training.core.extraction import extract_all
 from signserve_training.core.progress import console, progress_bar
 
-_MOST_NAMED = 30
+_MAX_NAMED = 30
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ def read_tracks(clips: Sequence[Clip], settings: Settings) -> tuple[list[tuple[C
     paths = list(dict.fromkeys(clip.source.path for clip in clips if isinstance(clip.source, Excerpt)))
     with progress_bar() as progress:
         found = dict(progress.track(extract_all(paths, settings), len(paths), description="Finding keypoints"))
-    tracks, skipped = [], []
+    tracks = []
+    skipped = []
     for clip in clips:
         source = clip.source
         try:
@@ -46,7 +47,8 @@ def read_tracks(clips: Sequence[Clip], settings: Settings) -> tuple[list[tuple[C
 
 def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample], list[Skipped]]:
     """A clip that cannot be used is named on the terminal, and returned with the reason."""
-    (tracks, skipped), samples = read_tracks(clips, settings), []
+    tracks, skipped = read_tracks(clips, settings)
+    samples = []
     with progress_bar() as progress:
         for clip, track in progress.track(tracks, description="Cutting out the signs"):
             try:
@@ -71,8 +73,8 @@ def _cut(track: Track | str, excerpt: Excerpt) -> Track:
 
 
 def announce(skipped: list[Skipped]) -> list[Skipped]:
-    for skip in skipped[:_MOST_NAMED]:
+    for skip in skipped[:_MAX_NAMED]:
         console.print(f"Skipped {skip.clip.name}: {skip.reason}")
-    if len(skipped) > _MOST_NAMED:
-        console.print(f"Skipped {len(skipped) - _MOST_NAMED} more clips.")
+    if len(skipped) > _MAX_NAMED:
+        console.print(f"Skipped {len(skipped) - _MAX_NAMED} more clips.")
     return skipped

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_PATIENCE, _DECAY, _LEAST_RATE = 6, 0.7, 0.1
+_PATIENCE = 6
+_DECAY = 0.7
+_MIN_RATE = 0.1
 
 
 def rate_factor(schedule: str, done: float, steps: int) -> float:
@@ -16,9 +18,12 @@ def rate_factor(schedule: str, done: float, steps: int) -> float:
 
 def plateau_factor(word_errors: Sequence[float]) -> float:
     """×0.7 each time the error rate goes more than six epochs without a new low; 0 once that is under a tenth."""
-    factor, best, waited = 1.0, np.inf, 0
+    factor = 1.0
+    best = np.inf
+    waited = 0
     for rate in word_errors:
         best, waited = min(best, rate), 0 if rate < best else waited + 1
         if waited > _PATIENCE:
-            factor, waited = factor * _DECAY, 0
-    return factor if factor >= _LEAST_RATE else 0
+            factor = factor * _DECAY
+            waited = 0
+    return factor if factor >= _MIN_RATE else 0

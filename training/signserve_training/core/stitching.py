@@ -50,7 +50,8 @@ def as_track(skeletons: Floats, fps: float) -> Track:
 
 def _rest(like: Floats, frames: int) -> Floats:
     rest = np.repeat(like[None], frames, 0)
-    rest[:, : BODY.start], rest[:, WRISTS, 1] = np.nan, _LAP
+    rest[:, : BODY.start] = np.nan
+    rest[:, WRISTS, 1] = _LAP
     return rest
 
 

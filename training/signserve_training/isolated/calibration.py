@@ -5,7 +5,7 @@ the server's own scorer scores every clip against the one that has its gloss, an
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
-from signserve.recognition.captioner import Captioner, Timing
 from signserve.recognition.manifest import Calibration, Manifest
 from signserve.recognition.recogniser import Answer, Recogniser
 from signserve.recognition.scorer import Scorer, calibrated, log_odds
-from signserve.runtime.steps import Batched, finish
+from signserve.recognition.sign_captioner import SignCaptioner, Timing
+from signserve.runtime.steps import Batched, run_steps
+from signserve.schemas import ExitMode, Options
 from signserve_training.core.samples import Sample
 
 Flags = NDArray[np.bool_]
@@ -28,7 +29,7 @@ _SIZES = (10, 30, 100, 300, 1000)
 _DEALS = 4
 _TEMPERATURES = np.geomspace(0.3, 3, 49)
 _OUTSIDE_TO_DECLINE = 0.935
-_MOST_RIGHT_DECLINED = 0.2
+_MAX_RIGHT_DECLINED = 0.2
 _RIGHT_DECLINED_OF_ALL = 0.1  # with no sign outside, declining only spares wrong answers
 _OUTSIDE_IN_STREAMS = 0.25  # signs outside the vocabulary, for each one inside
 
@@ -93,7 +94,7 @@ def calibrate(model: Recogniser, manifest: Manifest, samples: list[Sample], seed
     """`manifest` has the model's fitted temperatures."""
     rng = np.random.default_rng(seed)
     count = len(manifest.glosses)
-    cut_from, cuts = _cut_as_streams(samples)
+    cut_from, cuts = _cut_as_streams(samples, Scorer(manifest, manifest.glosses))
     outputs = model.every_layer(model.prepare([*(sample.sign for sample in samples), *cuts]))[-1]
     glosses = [samples[n].clip.gloss for n in (*range(len(samples)), *cut_from)]
     fitted = []
@@ -128,23 +129,23 @@ def _clip_threshold(right: Floats, outside: Floats) -> float:
         return 0.0
     if not outside.size:
         return float(np.quantile(right, _RIGHT_DECLINED_OF_ALL))
-    return float(min(np.quantile(right, _MOST_RIGHT_DECLINED), np.quantile(outside, _OUTSIDE_TO_DECLINE)))
+    return float(min(np.quantile(right, _MAX_RIGHT_DECLINED), np.quantile(outside, _OUTSIDE_TO_DECLINE)))
 
 
-def _cut_as_streams(samples: list[Sample]) -> tuple[Numbers, list[Sign]]:
+def _cut_as_streams(samples: list[Sample], scorer: Scorer) -> tuple[Numbers, list[Sign]]:
     """What the captioner takes for signs in each clip: usually one, sometimes none, or pieces."""
     cuts: list[Sign] = []
     cut_from: list[int] = []
 
-    def collect(signs: Sequence[Sign]) -> list[Answer]:
-        cuts.extend(signs)
+    def collect(calls: Sequence[tuple[Sign, Scorer, ExitMode]]) -> list[Answer]:
+        cuts.extend(sign for sign, _, _ in calls)
         return [Answer(["sign"], np.ones(1), 1)]
 
     for number, sample in enumerate(samples):
-        captioner = Captioner(Batched("collect", collect), 0, timing=replace(Timing(), look_every_ms=np.inf))
+        captioner = SignCaptioner(Batched("collect", collect), None, scorer, Options(), Timing(decode_every_ms=np.inf))
         for frame in sample.track.frames()[::2]:
-            finish(captioner.push(frame))
-        finish(captioner.flush())
+            run_steps(captioner.push(frame))
+        run_steps(captioner.flush())
         cut_from += [number] * (len(cuts) - len(cut_from))
     return np.array(cut_from, np.intp), cuts
 

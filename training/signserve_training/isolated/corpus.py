@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from signserve.errors import SignserveError
-from signserve.recognition.vocabularies import tidy_gloss
+from signserve.recognition.vocabulary_store import tidy_gloss
 from signserve.service.settings import Settings
 from signserve_training.core.dataset import DataSet, Split
 from signserve_training.core.fingerprint import Fingerprint
@@ -35,7 +35,8 @@ class Corpus:
         """Each training sample's classes: its own first, then those of the same recording under other glosses."""
         number = {(self.glosses[gloss], variant): n for n, (gloss, variant) in enumerate(self.classes)}
         clips = [sample.clip for sample in self.split("train")]
-        own, shared = [number[clip.gloss, clip.variant] for clip in clips], defaultdict(set)
+        own = [number[clip.gloss, clip.variant] for clip in clips]
+        shared = defaultdict(set)
         for clip, label in zip(clips, own, strict=True):
             if clip.duplicate_group:
                 shared[clip.duplicate_group].add(label)

@@ -47,9 +47,11 @@ def evaluate(
 ) -> dict[str, dict[str, Any]]:
     """Scores for each shipped vocabulary, and for `all`. `unread` has the glosses of clips that gave no sign to
     recognise, which count as wrong. Shares are from 0 to 1."""
-    manifest, scores = model.manifest, {}
+    manifest = model.manifest
+    scores = {}
     for name, glosses in {**manifest.vocabularies, "all": manifest.glosses}.items():
-        found, known = outcomes(model, Scorer(manifest, glosses), samples, early_exit), set(glosses)
+        found = outcomes(model, Scorer(manifest, glosses), samples, early_exit)
+        known = set(glosses)
         inside = [outcome for outcome in found if outcome.gloss in known]
         if not inside:
             continue

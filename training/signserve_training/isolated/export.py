@@ -27,13 +27,13 @@ from signserve_training.isolated.readout import fit_centres, fit_readouts
 from signserve_training.isolated.sampler import Sampler
 from signserve_training.isolated.votes import votes_on
 
-LEAST_CLIPS_TO_CALIBRATE = 50
-LEAST_CLIPS_FOR_A_READOUT = 3000  # with fewer, a fine-tuned model keeps the readout that it started with
+MIN_CLIPS_TO_CALIBRATE = 50
+MIN_CLIPS_FOR_A_READOUT = 3000  # with fewer, a fine-tuned model keeps the readout that it started with
 
 
 def export(model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe, folder: Path) -> Bundle[Manifest]:
-    base = open_bundle(recipe.training.start_from) if recipe.training.start_from else None
-    if len(sampler.signs) >= LEAST_CLIPS_FOR_A_READOUT:
+    base = open_bundle(recipe.training.start_from).of_kind(Manifest) if recipe.training.start_from else None
+    if len(sampler.signs) >= MIN_CLIPS_FOR_A_READOUT:
         base = None
     round_to_half(model.eval())
     classes: list[int | None] = [gloss for gloss, _ in corpus.classes]
@@ -49,28 +49,31 @@ def export(model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe, fo
     with writing_bundle(folder) as draft:
         for name, content in files.items():
             write_atomically(draft / name, content)
-        if len(corpus.split("val")) >= LEAST_CLIPS_TO_CALIBRATE:
+        if len(corpus.split("val")) >= MIN_CLIPS_TO_CALIBRATE:
             console.print("Calibrating")
             manifest = _calibrated(Bundle(draft, manifest), corpus, recipe)
         manifest = manifest.model_copy(update={"scores": _scores(Bundle(draft, manifest), corpus)})
         write_atomically(draft / MANIFEST, manifest.model_dump_json().encode() + b"\n")
         write_atomically(draft / CARD, model_card(manifest).encode())
-    return open_bundle(folder)
+    return open_bundle(folder).of_kind(Manifest)
 
 
 @torch.no_grad()
 def _fit(model: Siformer, sampler: Sampler, recipe: Recipe, base: Bundle[Manifest] | None) -> Tensor:
     """The classes' centres. Those of the `base` model follow, as signs to decline, but for any like the new ones."""
-    members, votes = sampler.memberships(), votes_on(model, sampler.signs, recipe.features)
+    members = sampler.memberships()
+    votes = votes_on(model, sampler.signs, recipe.features)
     if base is None:
-        rng, count = np.random.default_rng(recipe.seed), len(sampler.signs)
+        rng = np.random.default_rng(recipe.seed)
+        count = len(sampler.signs)
         varied = [
             model.votes(sampler.augmented(rows, rng)) for rows in np.array_split(np.arange(count), count // 256 + 1)
         ]
         fit_readouts(model, votes, torch.cat(varied, 1), members)
         round_to_half(model)
         return fit_centres(model, votes, members)
-    centres, others = fit_centres(model, votes, members), stored_weights(base)["centres"]
+    centres = fit_centres(model, votes, members)
+    others = stored_weights(base)["centres"]
     return torch.cat([centres, others[(others @ centres.T).amax(1) < recipe.teaching.same_sign]])
 
 
@@ -111,7 +114,8 @@ def _describe(
 
 
 def _calibrated(bundle: Bundle[Manifest], corpus: Corpus, recipe: Recipe) -> Manifest:
-    model, samples = Recogniser(bundle), corpus.split("val")
+    model = Recogniser(bundle)
+    samples = corpus.split("val")
     layers = model.every_layer(model.prepare([sample.sign for sample in samples]))
     temperatures = [fit_temperature(bundle.manifest, samples, outputs) for outputs in layers]
     manifest = bundle.manifest.model_copy(update={"temperatures": temperatures})

@@ -7,6 +7,7 @@ from signserve.errors import SignserveError
 from signserve.keypoints.features import views
 from signserve.keypoints.sign import SignTable
 from signserve.recognition.bundle import open_bundle
+from signserve.recognition.manifest import Manifest
 from signserve_models.siformer import Siformer
 from signserve_training.core.onnx_files import stored_weights
 from signserve_training.core.recipe import Recipe
@@ -27,13 +28,14 @@ def new_model(recipe: Recipe, corpus: Corpus) -> Siformer:
 @torch.no_grad()
 def start_from(name_or_folder: str, model: Siformer, recipe: Recipe, sampler: Sampler) -> None:
     """Takes a bundle's encoders, and starts each new class where its clips already lie."""
-    bundle = open_bundle(name_or_folder)
+    bundle = open_bundle(name_or_folder).of_kind(Manifest)
     if bundle.manifest.classifier is None:
         raise SignserveError("bad_recipe", f"{name_or_folder} has a linear classifier; start_from needs a cosine one.")
     missing = model.load_state_dict(stored_weights(bundle), strict=False).missing_keys
     if lost := [key for key in missing if not key.endswith(("num_batches_tracked", "classifier.directions"))]:
         raise SignserveError("damaged_bundle", f"{name_or_folder} lacks the weights {lost[0]}. Export it again.")
-    members, votes = sampler.memberships(), votes_on(model, sampler.signs, recipe.features)
+    members = sampler.memberships()
+    votes = votes_on(model, sampler.signs, recipe.features)
     model.get_parameter("classifier.directions").copy_(
         F.normalize(torch.stack([members.means(v) for v in votes]), dim=-1)
     )

@@ -10,7 +10,8 @@ from signserve.keypoints.features import STREAMS
 from signserve_models.siformer import Siformer
 from signserve_training.core.onnx_files import serialise, to_onnx
 
-CLASSIFIER, DECODER = "classifier.onnx", "decoder.onnx"
+CLASSIFIER = "classifier.onnx"
+DECODER = "decoder.onnx"
 
 
 class _Layer(nn.Module):
@@ -18,10 +19,12 @@ class _Layer(nn.Module):
 
     def __init__(self, model: Siformer, index: int) -> None:
         super().__init__()
-        self.model, self.index = model, index
+        self.model = model
+        self.index = index
 
     def forward(self, state: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        model, last = self.model, self.index == self.model.depth - 1
+        model = self.model
+        last = self.index == self.model.depth - 1
         streams = model.layer(self.index, state[: len(STREAMS)])
         memory = model.memory(streams)
         if model.config.classifier == "linear":
@@ -45,7 +48,8 @@ class _Decoder(nn.Module):
 def export_layers(model: Siformer, streams: Sequence[Tensor]) -> dict[str, bytes]:
     """`streams` is any input of two or more signs."""
     model.eval()
-    files, state = {}, list(streams)
+    files = {}
+    state = list(streams)
     for index in range(model.depth):
         layer = _Layer(model, index).eval()
         outputs = layer(state)

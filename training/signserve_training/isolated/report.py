@@ -18,11 +18,12 @@ _STYLE = (
     "table{border-collapse:collapse}td,th{padding:.2rem .8rem;border-bottom:1px solid #ccc;text-align:left}"
     "svg{max-width:100%;height:auto}"
 )
-_MOST_PAIRS = 20
+_MAX_PAIRS = 20
 
 
 def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
-    manifest, val = model.manifest, corpus.split("val")
+    manifest = model.manifest
+    val = corpus.split("val")
     found = outcomes(model, Scorer(manifest, manifest.glosses), val)
     trained = {sample.clip.signer for sample in corpus.split("train")}
     if not val:
@@ -31,7 +32,7 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
         note = "The validation clips are by signers whom training never saw."
     else:
         note = "Validation and training clips may share signers, so expect less on new people."
-    pairs = Counter((outcome.gloss, outcome.best[0]) for outcome in found if not outcome.right).most_common(_MOST_PAIRS)
+    pairs = Counter((outcome.gloss, outcome.best[0]) for outcome in found if not outcome.right).most_common(_MAX_PAIRS)
     sections = [f"<h1>{escape(manifest.name)}</h1><p>{note}</p>"]
     sections += [_section(f"Scores: {split}", score_table(scores)) for split, scores in manifest.scores.items()]
     sections += [
@@ -45,7 +46,8 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
 
 
 def _per_sign(corpus: Corpus, found: list[Outcome]) -> list[list[str]]:
-    trained, results = Counter(sample.clip.gloss for sample in corpus.split("train")), defaultdict(list)
+    trained = Counter(sample.clip.gloss for sample in corpus.split("train"))
+    results = defaultdict(list)
     for outcome in found:
         results[outcome.gloss].append(outcome.right)
     top1 = {gloss: sum(right) / len(right) for gloss, right in results.items()}
@@ -66,8 +68,10 @@ def _section(title: str, rows: list[list[str]]) -> str:
 
 
 def _curves(history: Sequence[Epoch]) -> str:
-    figure, epochs = Figure((9, 3.2), layout="constrained"), range(1, len(history) + 1)
-    loss, top1 = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
+    figure = Figure((9, 3.2), layout="constrained")
+    epochs = range(1, len(history) + 1)
+    loss = figure.add_subplot(1, 2, 1)
+    top1 = figure.add_subplot(1, 2, 2)
     loss.plot(epochs, [epoch.loss for epoch in history], ".-")
     loss.set(xlabel="epoch", ylabel="training loss")
     top1.plot(epochs, [100 * (epoch.train_top1 or 0) for epoch in history], ".-", label="training, augmented")

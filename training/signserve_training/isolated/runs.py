@@ -1,20 +1,25 @@
 """A run: one folder with a checkpoint, curves, a bundle and a report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
 from signserve.recognition.bundle import RUN_BUNDLE, Bundle
 from signserve.recognition.manifest import Manifest
 from signserve.recognition.recogniser import Recogniser
+from signserve.schemas import ExitMode
 from signserve.service.settings import Settings
 from signserve_models.siformer import Siformer
-from signserve_training.core.checkpoint import CHECKPOINT, Checkpoint, Progress, open_run
+from signserve_training.core.checkpoint import CHECKPOINT, Progress, load_checkpoint, open_run
+from signserve_training.core.dataset import Selection
 from signserve_training.core.loop import is_main_process, train
 from signserve_training.core.progress import console
-from signserve_training.core.recipe import Recipe
+from signserve_training.core.recipe import Data, Recipe
+from signserve_training.core.samples import read_samples
 from signserve_training.isolated.corpus import Corpus, prepare_corpus
+from signserve_training.isolated.evaluation import evaluate
 from signserve_training.isolated.export import export
 from signserve_training.isolated.initialisation import new_model, start_from
 from signserve_training.isolated.report import report
@@ -57,15 +62,33 @@ def train_run(data: Path, recipe: Recipe, run: Path, settings: Settings) -> Bund
         return None
     bundle = export(trained.model, corpus, trained.sampler, recipe, run / RUN_BUNDLE)
     write_atomically(run / REPORT, report(Recogniser(bundle), corpus, trained.progress.history).encode())
+    console.print(f"Report: {run / REPORT}")
     return bundle
 
 
-def export_run(
-    checkpoint: Checkpoint, recipe: Recipe, data: Path, folder: Path, settings: Settings
-) -> Bundle[Manifest]:
+def export_run(run: Path, recipe: Recipe, data: Path, folder: Path, settings: Settings) -> Bundle[Manifest]:
     """A bundle from a checkpoint, finished or not. The clips are needed again, to fit the readout."""
+    checkpoint = load_checkpoint(run)
     corpus = prepare_corpus(read_data_set(data, recipe.data), recipe, settings)
     checkpoint.progress.check_data(corpus.fingerprint(), "Name those with --data.")
     model = new_model(recipe, corpus)
     checkpoint.restore(model)
     return export(model, corpus, Sampler(corpus, recipe), recipe, folder)
+
+
+def evaluate_bundle(
+    bundle: Bundle[Manifest], selection: Selection, early_exit: ExitMode, settings: Settings
+) -> tuple[str, dict[str, Any]]:
+    """The split that was scored, and its scores."""
+    options = Data.model_validate({**bundle.manifest.recipe.get("data", {}), "encoding": selection.encoding})
+    clips = read_data_set(selection.path, options).clips
+    split = selection.split_among(clip.split for clip in clips)
+    clips = [clip for clip in clips if split in ("all", clip.split)]
+    if selection.videos:
+        clips = [replace(clip, source=clip.video) for clip in clips if clip.video]
+    samples, skipped = read_samples(clips, settings)
+    scores = evaluate(Recogniser(bundle), samples, [skip.clip.gloss for skip in skipped], early_exit)
+    if not scores:
+        message = f"No readable clip in the split `{split}` has one of the model's signs."
+        raise SignserveError("nothing_to_score", message)
+    return split, scores

@@ -23,8 +23,10 @@ class Sampler:
     """Only ever holds the training split."""
 
     def __init__(self, corpus: Corpus, recipe: Recipe) -> None:
-        self._recipe, self._classes = recipe, len(corpus.classes)
-        self.signs, self._labels = [sample.sign for sample in corpus.split("train")], corpus.labels()
+        self._recipe = recipe
+        self._classes = len(corpus.classes)
+        self.signs = [sample.sign for sample in corpus.split("train")]
+        self._labels = corpus.labels()
         if recipe.augmentation.smote:
             for sign, origin in smote(
                 self.signs, [own for own, *_ in self._labels], np.random.default_rng(recipe.seed)
@@ -44,7 +46,9 @@ class Sampler:
             yield self.augmented(rows, rng), self.targets(rows)
 
     def augmented(self, rows: NDArray[np.intp], rng: Generator) -> list[Tensor]:
-        options, settings, pictures = self._recipe.augmentation, self._recipe.features, self._table.pictures[rows]
+        options = self._recipe.augmentation
+        settings = self._recipe.features
+        pictures = self._table.pictures[rows]
         skeletons = self._vary(rows, rng) if options.strength else self._table.evenly(settings.frames, rows)
         if options.transforms:
             skeletons = apply_transforms(skeletons, pictures, options.transforms, rng)

@@ -19,7 +19,8 @@ from signserve_training.isolated.votes import votes_on
 
 
 def make_optimisers(model: Siformer, options: Training) -> list[Optimizer]:
-    rate, decay = options.learning_rate, options.weight_decay
+    rate = options.learning_rate
+    decay = options.weight_decay
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     if options.optimiser == "adamw":
         return [torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)]
@@ -43,7 +44,10 @@ def classification_loss(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tens
 
 class IsolatedTask:
     def __init__(self, model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe) -> None:
-        self.model, self._corpus, self._batches, self._recipe = model, corpus, sampler, recipe
+        self.model = model
+        self._corpus = corpus
+        self._batches = sampler
+        self._recipe = recipe
         self.steps = len(sampler)
         # A few signs' batch statistics would upset what was learnt from thousands.
         self.freeze_statistics_after = 0.0 if recipe.training.start_from else 1.0
@@ -58,7 +62,8 @@ class IsolatedTask:
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         device = next(self.model.parameters()).device
         for streams, targets in self._batches.epoch(rng, shard):
-            logits, targets = network([x.to(device) for x in streams]), targets.to(device)
+            logits = network([x.to(device) for x in streams])
+            targets = targets.to(device)
             right = targets.gather(1, logits[-1].argmax(1, keepdim=True)) > 0
             yield classification_loss(logits, targets, self._recipe), right.float().mean().item()
 

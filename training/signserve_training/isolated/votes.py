@@ -16,7 +16,8 @@ _BATCH = 128
 def votes_on(model: Siformer, signs: Sequence[Sign], settings: FeatureSettings) -> Tensor:
     """(layers + 1, signs, vote), on the CPU."""
     model.eval()
-    device, found = next(model.parameters()).device, []
+    device = next(model.parameters()).device
+    found = []
     for start in range(0, len(signs), _BATCH):
         batch = views(SignTable(signs[start : start + _BATCH]), settings)
         votes = model.votes([torch.from_numpy(x).to(device) for x in batch.streams])

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from pyarrow import parquet
 
+from signserve.keypoints import landmarks
 from signserve.keypoints.track import PARTS, POINTS, Floats, Track
 from signserve_training.core.dataset import Clip
 from signserve_training.readers.label_table import read_sentence_rows
@@ -35,5 +36,5 @@ def _track(slots: Floats) -> Track:
     points = np.full((len(slots), POINTS, 4), np.nan, np.float32)
     points[:, PARTS["right_hand"], :2] = right
     points[:, PARTS["left_hand"], :2] = left
-    points[:, 11:13, :2] = _SHOULDERS
+    points[:, landmarks.SHOULDERS, :2] = _SHOULDERS
     return Track(np.arange(len(slots)) * 1000 / _FPS, points, *_SIZE)

@@ -14,7 +14,7 @@ from signserve.errors import SignserveError
 from signserve_training.core.progress import console
 
 _SEPARATORS = ",;\t|"
-_MOST_TITLE_ROWS = 20
+_MAX_TITLE_ROWS = 20
 # Unicode, and what Excel's plain "CSV" is in each part of the world.
 _ENCODINGS = [
     "utf_8",
@@ -62,7 +62,7 @@ def read_table(path: Path, is_header: Callable[[set[str]], bool], encoding: str 
                 if is_header(set(headings)):
                     places = ((f"{path.name}, line {lines.line_num}", cells) for cells in lines)
                     return [row for place, cells in places if (row := _row(place, headings, cells))]
-                if lines.line_num > _MOST_TITLE_ROWS:
+                if lines.line_num > _MAX_TITLE_ROWS:
                     break
         except csv.Error as error:
             raise SignserveError("bad_table", f"{path.name}, line {lines.line_num}: {error}.") from error

@@ -53,7 +53,8 @@ def _read_folder(folder: Path, options: Data) -> DataSet:
     for table in (folder / "labels.csv", folder / "train.csv"):
         if table.is_file():
             return _read_file(table, options)
-    by_name, by_folder = read_lsa64(folder), read_folders(folder)
+    by_name = read_lsa64(folder)
+    by_folder = read_folders(folder)
     # Numbered files in a folder for each sign are better named by the folders.
     return by_name if len(by_name.glosses) > len(by_folder.glosses) else by_folder
 

@@ -12,7 +12,9 @@ from signserve.keypoints.track import PARTS, POINTS, Track
 from signserve_training.core.dataset import Clip, DataSet
 from signserve_training.readers.csv_table import Row
 
-_FPS, _ASPECT = 30, 3 / 4  # the files record neither; the clips come from phones held upright
+# The files record neither; the clips come from phones held upright.
+_FPS = 30
+_ASPECT = 3 / 4
 
 
 def is_kaggle(headings: set[str]) -> bool:
@@ -30,7 +32,8 @@ def _track(path: Path, fps: float, aspect: float) -> Track:
     try:
         table = parquet.read_table(path, columns=["frame", "type", "landmark_index", "x", "y", "z"])
         frames, rows = np.unique(table["frame"].to_numpy(), return_inverse=True)
-        kinds, numbers = table["type"].cast(pa.string()).to_numpy(), table["landmark_index"].to_numpy()
+        kinds = table["type"].cast(pa.string()).to_numpy()
+        numbers = table["landmark_index"].to_numpy()
         xyz = np.stack([table[axis].to_numpy() for axis in "xyz"], -1)
         points = np.full((len(frames), POINTS, 4), np.nan, np.float32)
         for part, span in PARTS.items():

@@ -56,6 +56,7 @@ def read_keypoint_table(path: Path) -> dict[str, tuple[Floats, Floats]]:
         if column[:2] in ("x_", "y_"):
             part, number = column[2:].rsplit("_", 1)
             points[PARTS[part].start + int(number), "xy".index(column[0])] = table[column].to_numpy() / 1000
-    names, frames = table["clip"].to_numpy(), table["frame"].to_numpy().astype(np.float64)
+    names = table["clip"].to_numpy()
+    frames = table["frame"].to_numpy().astype(np.float64)
     edges = [0, *(np.flatnonzero(names[1:] != names[:-1]) + 1), len(names)]
     return {names[a]: (frames[a:b], points[..., a:b].transpose(2, 0, 1)) for a, b in pairwise(edges)}

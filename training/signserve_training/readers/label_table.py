@@ -27,11 +27,13 @@ def one_spelling(values: list[str]) -> list[str]:
 
 
 def read_label_table(rows: list[Row], folder: Path) -> DataSet:
-    find, clips = Finder(folder), []
+    find = Finder(folder)
+    clips = []
     glosses, signers = (one_spelling([row.first(*headings) for row in rows]) for headings in (GLOSS, SIGNER))
     for row, gloss, signer in zip(rows, glosses, signers, strict=True):
         name = row.first(*FILE)
-        source, split = Excerpt(find(name, row.place)), split_of(row.first("split"), row.place)
+        source = Excerpt(find(name, row.place))
+        split = split_of(row.first("split"), row.place)
         clips.append(Clip(name or row.place, gloss, source, signer or None, split, row.first("variant")))
     return DataSet.of(clips)
 

@@ -38,7 +38,8 @@ def _track(row: Row, fps: float | None, aspect: float | None) -> Track:
         points = np.full((len(joints[12]), POINTS, 4), np.nan, np.float32)
         for n, xy in joints.items():
             seen = xy.any(1)
-            points[seen, n, 0], points[seen, n, 1] = xy[seen, 0], 1 - xy[seen, 1]
+            points[seen, n, 0] = xy[seen, 0]
+            points[seen, n, 1] = 1 - xy[seen, 1]
         fps = fps or float(row.first("videofps") or 0) or 25
         aspect = aspect or float(row.first("videosizewidth") or 4) / float(row.first("videosizeheight") or 3)
     except (ValueError, KeyError, IndexError, ZeroDivisionError) as error:

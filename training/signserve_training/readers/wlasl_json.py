@@ -13,15 +13,19 @@ _WLASL_FPS = 25  # its frame numbers count at this rate, from 1
 def read_wlasl_json(path: Path) -> DataSet:
     """Videos are in `videos/` beside the file, or else anywhere below. The split, WLASL's own, shares signers."""
     videos = path.parent / "videos"
-    find, clips = Finder(videos if videos.is_dir() else path.parent), []
+    find = Finder(videos if videos.is_dir() else path.parent)
+    clips = []
     try:
         entries = load_json(path.read_bytes())
         for entry in entries:
             for item in entry["instances"]:
-                first, last, name = item.get("frame_start", 1), item.get("frame_end", -1), str(item["video_id"])
+                first = item.get("frame_start", 1)
+                last = item.get("frame_end", -1)
+                name = str(item["video_id"])
                 end_ms = float("inf") if last < 0 else last * 1000 / _WLASL_FPS
                 source = Excerpt(find(name, path.name), max(first - 1, 0) * 1000 / _WLASL_FPS, end_ms)
-                signer, split = str(item["signer_id"]), split_of(item.get("split", ""), path.name)
+                signer = str(item["signer_id"])
+                split = split_of(item.get("split", ""), path.name)
                 clips.append(Clip(name, str(entry["gloss"]), source, signer, split, str(item.get("variation_id", ""))))
     except (KeyError, TypeError, AttributeError) as error:
         message = f'{path.name} is not WLASL\'s list of {{"gloss", "instances"}} ({error!r}).'

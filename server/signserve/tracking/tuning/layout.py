@@ -8,7 +8,8 @@ from signserve.tracking.tuning.graphs import constant, replace_nodes, weights_of
 
 def fold_pads(graph: onnx.GraphProto) -> None:
     """A border of zeros becomes the padding of the convolution that follows it."""
-    weights, nodes = weights_of(graph), list(graph.node)
+    weights = weights_of(graph)
+    nodes = list(graph.node)
     for pad in [node for node in nodes if node.op_type == "Pad"]:
         users = [node for node in nodes if pad.output[0] in node.input]
         widths = weights[pad.input[1]].reshape(2, 4)
@@ -22,12 +23,15 @@ def fold_pads(graph: onnx.GraphProto) -> None:
 
 def prelu_as_convolutions(graph: onnx.GraphProto) -> None:
     """As a·x + (1 − a)·relu(x). The CPU's PRelu leaves the blocked layout, and takes half of `hand_finder`'s time."""
-    weights, nodes = weights_of(graph), []
+    weights = weights_of(graph)
+    nodes = []
     for node in graph.node:
         if node.op_type != "PRelu":
             nodes.append(node)
             continue
-        x, y, slopes = node.input[0], node.output[0], weights[node.input[1]].reshape(-1, 1, 1, 1)
+        x = node.input[0]
+        y = node.output[0]
+        slopes = weights[node.input[1]].reshape(-1, 1, 1, 1)
         nodes += [
             helper.make_node("Conv", [x, constant(graph, slopes)], [f"{y}_line"], group=len(slopes)),
             helper.make_node("Relu", [x], [f"{y}_relu"]),

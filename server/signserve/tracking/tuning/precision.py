@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from signserve.tracking.tuning.graphs import constant, replace_nodes, weights_of
 
-_MOST_WEIGHT = 63  # seven bits: without VNNI, x86 adds pairs of products in sixteen, and eight would overflow
+_MAX_WEIGHT = 63  # seven bits: without VNNI, x86 adds pairs of products in sixteen, and eight would overflow
 
 
 def to_int8(graph: onnx.GraphProto, ranges: Mapping[str, Sequence[float]]) -> None:
@@ -16,14 +16,15 @@ def to_int8(graph: onnx.GraphProto, ranges: Mapping[str, Sequence[float]]) -> No
 
     ONNX Runtime fuses each operator with the rounding on both sides of it into an integer one.
     """
-    weights, nodes = weights_of(graph), []
+    weights = weights_of(graph)
+    nodes = []
     ends = {node.input[0]: node.output[0] for node in graph.node if node.op_type in ("Clip", "Relu")}
     steps = {name: np.float32((high - low) / 255) for name, (low, high) in ranges.items()}
     for node in graph.node:
         result = node.output[0]
         if node.op_type == "Conv" and node.input[0] in ranges and ends.get(result, result) in ranges:
             kernel, bias = (weights[name] for name in node.input[1:])
-            scales = np.maximum(np.abs(kernel).max((1, 2, 3)), 1e-4) / np.float32(_MOST_WEIGHT)
+            scales = np.maximum(np.abs(kernel).max((1, 2, 3)), 1e-4) / np.float32(_MAX_WEIGHT)
             for place, values, scale, kind in (
                 (1, kernel, scales, np.int8),
                 (2, bias, scales * steps[node.input[0]], np.int32),
@@ -34,7 +35,8 @@ def to_int8(graph: onnx.GraphProto, ranges: Mapping[str, Sequence[float]]) -> No
                 nodes.append(helper.make_node("DequantizeLinear", inputs, [node.input[place]], axis=0))
         nodes.append(node)
         if result in ranges:
-            node.output[0], zero = f"{result}_exact", np.array(round(-ranges[result][0] / steps[result]), np.uint8)
+            node.output[0] = f"{result}_exact"
+            zero = np.array(round(-ranges[result][0] / steps[result]), np.uint8)
             grid = [constant(graph, np.array(steps[result])), constant(graph, zero)]
             nodes.append(helper.make_node("QuantizeLinear", [node.output[0], *grid], [f"{result}_bytes"]))
             nodes.append(helper.make_node("DequantizeLinear", [f"{result}_bytes", *grid], [result]))

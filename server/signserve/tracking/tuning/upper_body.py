@@ -16,7 +16,8 @@ _NO_HEAT = -30
 
 
 def keep_to_upper_body(model: onnx.ModelProto) -> None:
-    graph, nodes = model.graph, list(model.graph.node)
+    graph = model.graph
+    nodes = list(model.graph.node)
     shapes = {
         value.name: value.type.tensor_type.shape.dim for value in shape_inference.infer_shapes(model).graph.value_info
     }

@@ -16,7 +16,10 @@ class SignerAugmentation:
     """Samples signs from a table, each time as someone else might have made them in front of another camera."""
 
     def __init__(self, table: SignTable, frames: int, strength: float, seated: float) -> None:
-        self.table, self.frames, self.strength, self.seated = table, frames, strength, seated
+        self.table = table
+        self.frames = frames
+        self.strength = strength
+        self.seated = seated
         heights = [
             table.sample(rows, np.tile(_PROBES, (len(rows), 1)))[..., KNUCKLES, 1]
             for rows in np.array_split(np.arange(len(table)), len(table) // 512 + 1)

@@ -15,14 +15,16 @@ _FRAMES = 48
 def smote(signs: Sequence[Sign], classes: Sequence[int], rng: Generator) -> list[tuple[Sign, int]]:
     """The signs that bring every class to the size of the largest, each with the number of the one it came from."""
     labels = np.array(classes)
-    largest, made = np.bincount(labels).max(), []
+    largest = np.bincount(labels).max()
+    made = []
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
         skeletons = SignTable([signs[n] for n in members.tolist()]).evenly(_FRAMES)
         flat = np.nan_to_num(skeletons).reshape(len(members), -1)
         for one in rng.integers(len(members), size=largest - len(members)).tolist():
             nearest = np.argsort(np.linalg.norm(flat - flat[one], axis=1))[1 : _NEIGHBOURS + 1]
-            other, share = rng.choice(nearest) if len(nearest) else one, rng.random()
+            other = rng.choice(nearest) if len(nearest) else one
+            share = rng.random()
             # Where the neighbour lacks a hand there is nothing to move toward.
             between = skeletons[one] + share * np.nan_to_num(skeletons[other] - skeletons[one])
             made.append((replace(signs[int(members[one])], skeletons=between), int(members[one])))

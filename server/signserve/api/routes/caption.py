@@ -1,0 +1,94 @@
+"""The route that captions a recording."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from typing import IO, Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from starlette.requests import ClientDisconnect
+
+from signserve.api.access import KEY_OR_TOKEN
+from signserve.api.context import Context, Shared
+from signserve.api.routes import uploads
+from signserve.api.routes.uploads import Upload
+from signserve.errors import SignserveError
+from signserve.schemas import CaptionFormat, Options, Transcript
+from signserve.service import subtitles
+from signserve.service.recording import caption_recording
+from signserve.service.stopwatch import Stopwatch
+
+router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
+
+_OTHER_ANSWERS = [*(each.partition(";")[0] for each in subtitles.MEDIA_TYPES.values()), "application/x-ndjson"]
+
+
+class CaptionOptions(Options):
+    format: CaptionFormat = "json"
+    progress: bool = Field(False, description="Answer in JSON lines: the share done, now and then, and the result.")
+
+
+@router.post(
+    "/caption",
+    response_model=Transcript,
+    responses={200: {"content": {media_type: {} for media_type in _OTHER_ANSWERS}}},
+    openapi_extra=uploads.OPENAPI,
+)
+async def caption(
+    request: Request, context: Shared, file: Upload, options: Annotated[CaptionOptions, Query()]
+) -> Response:
+    """Captions every sign in a video or keypoint file."""
+    reports = _reports(context, file, options)
+    report = await anext(reports)  # a file that cannot be read at all gets its status, with or without progress
+    if options.progress:
+        return StreamingResponse(_lines(report, reports, options.format), media_type="application/x-ndjson")
+    async with aclosing(reports):
+        while not isinstance(report, Transcript):
+            if await request.is_disconnected():
+                raise ClientDisconnect
+            report = await anext(reports)
+    return Response(subtitles.write(report, options.format), media_type=subtitles.MEDIA_TYPES[options.format])
+
+
+async def _reports(context: Context, file: IO[bytes], options: Options) -> AsyncGenerator[float | Transcript, None]:
+    """The share done, now and then, and at last the transcript. Closing it stops the work."""
+    progress: asyncio.Queue[float | None] = asyncio.Queue()
+    stopwatch = Stopwatch()
+    loop = asyncio.get_running_loop()
+
+    def report(done: float) -> None:
+        loop.call_soon_threadsafe(progress.put_nowait, done)
+
+    steps = caption_recording(context.engine, await context.pipeline(options), file, stopwatch, report)
+    work = asyncio.create_task(context.for_clip(steps, long=True))
+    work.add_done_callback(lambda _: progress.put_nowait(None))
+    try:
+        while (done := await progress.get()) is not None:
+            yield done
+        transcript = await work
+    finally:
+        if not work.cancel():
+            with suppress(asyncio.CancelledError):
+                work.exception()  # nobody is left to hear of it
+    context.metrics.record(stopwatch)
+    for final in transcript.captions:
+        context.metrics.exits.labels(final.exit_layer).inc()
+    yield transcript
+
+
+async def _lines(
+    report: float | Transcript, later: AsyncGenerator[float | Transcript, None], kind: CaptionFormat
+) -> AsyncIterator[str]:
+    last: dict[str, Any]
+    async with aclosing(later):
+        try:
+            while not isinstance(report, Transcript):
+                yield json.dumps({"progress": round(report, 4)}) + "\n"
+                report = await anext(later)
+            last = report.model_dump() | ({} if kind == "json" else {"text": subtitles.write(report, kind)})
+        except SignserveError as error:
+            last = error.body()
+    yield json.dumps(last) + "\n"

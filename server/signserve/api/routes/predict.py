@@ -1,0 +1,44 @@
+"""The routes that take one clip."""
+
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from signserve.api.access import KEY_OR_TOKEN
+from signserve.api.context import Shared
+from signserve.api.routes import uploads
+from signserve.api.routes.uploads import Upload
+from signserve.keypoints.json_format import track_document
+from signserve.runtime.steps import Steps
+from signserve.schemas import Options, Prediction
+from signserve.service.prediction import predict_clip
+from signserve.service.stopwatch import Stopwatch
+
+router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
+
+
+@router.post("/predict", openapi_extra=uploads.OPENAPI)
+async def predict(context: Shared, file: Upload, options: Annotated[Options, Query()]) -> Prediction:
+    """Recognises the one sign in a video or keypoint file."""
+    stopwatch = Stopwatch()
+    model = context.engine.models.for_single_signs(options.model)
+    scorer = (await context.vocabulary(model, options.vocabulary)).scorer
+    prediction = await context.for_clip(predict_clip(context.engine.reader, model, scorer, file, options, stopwatch))
+    context.metrics.record(stopwatch)
+    if prediction.exit_layer:
+        context.metrics.exits.labels(prediction.exit_layer).inc()
+    return prediction
+
+
+@router.post("/keypoints", openapi_extra=uploads.OPENAPI)
+async def keypoints(context: Shared, file: Upload, mirrored: bool = False) -> Response:
+    """A video's keypoint file, which `/predict` takes in the video's place."""
+    stopwatch = Stopwatch()
+
+    def extract() -> Steps[str]:
+        return json.dumps(track_document((yield from context.engine.reader.reading(file, mirrored, stopwatch))))
+
+    content = await context.for_clip(extract())
+    context.metrics.record(stopwatch)
+    return Response(content, media_type="application/json")

@@ -1,0 +1,56 @@
+"""The routes that describe the server."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from signserve.api.access import KEY, KEY_OR_TOKEN
+from signserve.api.context import Context, Shared
+from signserve.errors import restarting
+from signserve.recognition.model import Model
+from signserve.schemas import ModelDetail, ModelList, ModelSummary
+
+router = APIRouter(tags=["server"])
+
+
+@router.get("/models", dependencies=KEY_OR_TOKEN)
+def list_models(context: Shared) -> ModelList:
+    return ModelList(models=[_summary(context, model) for model in context.engine.models])
+
+
+@router.get("/models/{name}", dependencies=KEY_OR_TOKEN)
+def get_model(context: Shared, name: str) -> ModelDetail:
+    """One model, with its glosses and its card."""
+    model = context.engine.models.get(name)
+    details = model.manifest.model_dump(include={"glosses", "licence", "scores"})
+    return ModelDetail(**_summary(context, model).model_dump(), **details, card=model.bundle.card)
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    """The process is alive."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def readiness(context: Shared) -> dict[str, str]:
+    """The networks are loaded, as they are before the port opens, and the server is not stopping."""
+    if context.draining.is_set():
+        raise restarting()
+    return {"status": "ready"}
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}, dependencies=KEY)
+def metrics(context: Shared) -> Response:
+    """Prometheus series."""
+    return Response(context.exporter.exposition(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _summary(context: Context, model: Model[Any]) -> ModelSummary:
+    return ModelSummary(
+        **model.manifest.model_dump(include={"name", "task", "input", "language"}),
+        provider=model.provider,
+        layers=len(model.manifest.layers),
+        vocabularies=[vocabulary.name for vocabulary in context.engine.vocabularies.summaries(model)],
+    )

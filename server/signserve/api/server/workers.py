@@ -1,0 +1,96 @@
+"""Several processes on one port, for a machine with more cores than one interpreter's lock lets it feed."""
+
+import json
+import logging
+import math
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+
+from fastapi import FastAPI
+from prometheus_client.multiprocess import mark_process_dead
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
+from signserve.api.app import create_app
+from signserve.api.server.logs import start_logging
+from signserve.api.server.run import drain_on_signal, uvicorn_config
+from signserve.api.server.worker_metrics import WorkerExporter
+from signserve.errors import SignserveError
+from signserve.files import write_atomically
+from signserve.runtime.providers import Provider
+from signserve.service.settings import Settings
+
+CORES_A_WORKER = 4  # a quarter of a camera's time is Python's, under its lock
+# Beside the metrics, a starting worker leaves one of these for the supervisor to print.
+_PROVIDER = "provider.json"
+_ERROR = "error.json"
+
+logger = logging.getLogger(__name__)
+
+
+class _Supervisor(Multiprocess):
+    """uvicorn's, which replaces a worker that dies or hangs, and stops them all if one cannot start."""
+
+    on_started: Callable[[], None]
+    started = False
+    _known_pids: frozenset[int | None] = frozenset()
+
+    def init_processes(self) -> None:
+        super().init_processes()
+        self._known_pids = frozenset(process.pid for process in self.processes)
+        self.started = all(process.wait_until_ready(math.inf) for process in self.processes)
+        if self.started:
+            self.on_started()
+        else:
+            self.should_exit.set()
+
+    def keep_subprocess_alive(self) -> None:
+        super().keep_subprocess_alive()
+        pids = frozenset(process.pid for process in self.processes)
+        for pid in self._known_pids - pids:
+            logger.error("A worker has gone, and is replaced")
+            mark_process_dead(pid)  # type: ignore[no-untyped-call]
+        self._known_pids = pids
+
+
+def supervise(listener: socket.socket, settings: Settings, count: int, on_ready: Callable[[Provider], None]) -> None:
+    """Until SIGTERM or SIGINT."""
+    start_logging(settings.log_level)
+    with tempfile.TemporaryDirectory(prefix="signserve-") as name:
+        folder = Path(name)
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = name
+        supervisor = _Supervisor(uvicorn_config(partial(_worker_app, settings, folder), settings, count), [listener])
+        supervisor.on_started = lambda: on_ready(Provider(*json.loads((folder / _PROVIDER).read_bytes())))
+        supervisor.run()
+        if (folder / _ERROR).exists():
+            raise SignserveError(*json.loads((folder / _ERROR).read_bytes()))
+        if not supervisor.started:
+            raise SignserveError("worker_failed", "A worker died as it started; the log has the cause.", 500)
+
+
+def _worker_app(settings: Settings, folder: Path) -> FastAPI:
+    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    start_logging(settings.log_level)
+    try:
+        app = create_app(settings, WorkerExporter)
+    except SignserveError as error:
+        write_atomically(folder / _ERROR, json.dumps(error.args).encode())
+        sys.exit(STARTUP_FAILURE)
+    write_atomically(folder / _PROVIDER, json.dumps(astuple(app.state.context.engine.reader.provider)).encode())
+    return drain_on_signal(app)
+
+
+def _stop_with_supervisor() -> None:
+    """So that no worker outlives one that was killed."""
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        os.kill(os.getpid(), signal.SIGTERM)

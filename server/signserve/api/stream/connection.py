@@ -1,0 +1,199 @@
+"""An admitted stream. One task reads into a queue and another works through it, so reading never waits."""
+
+import asyncio
+from collections import Counter
+from time import perf_counter
+from typing import TypeVar
+
+from fastapi import WebSocket, WebSocketDisconnect
+
+from signserve.api.context import Context
+from signserve.api.stream.load import QueueingDelay
+from signserve.api.stream.message_queue import MessageQueue, Received, Shutdown
+from signserve.errors import SignserveError, restarting
+from signserve.protocol import (
+    Ack,
+    CaptionMessage,
+    ControlMessage,
+    Error,
+    Flushed,
+    FrameMessage,
+    Rate,
+    Ready,
+    ServerMessage,
+    parse_client_message,
+)
+from signserve.runtime.steps import Steps
+from signserve.service.session import Outcome, StreamSession
+
+T = TypeVar("T")
+
+_SEND_TIMEOUT_S = 20
+
+
+async def send(socket: WebSocket, *messages: ServerMessage) -> None:
+    try:
+        async with asyncio.timeout(_SEND_TIMEOUT_S):
+            for message in messages:
+                await socket.send_text(message.model_dump_json())
+    except (TimeoutError, RuntimeError) as error:  # a client that never reads, or has gone
+        raise WebSocketDisconnect from error
+
+
+class Connection:
+    """`frame_counts` is kept by what became of each frame."""
+
+    def __init__(
+        self,
+        socket: WebSocket,
+        context: Context,
+        session: StreamSession,
+        frame_counts: Counter[str],
+        *,
+        echo_keypoints: bool,
+    ) -> None:
+        self._socket = socket
+        self._context = context
+        self._metrics = context.metrics
+        self._session = session
+        self._frame_counts = frame_counts
+        self._echo_keypoints = echo_keypoints
+        self._queue = MessageQueue()
+        self._queueing_delay = QueueingDelay()
+        self._opened_s = self._received_s = perf_counter()
+        self._stream_ms = 0.0
+
+    async def run(self) -> None:
+        """Returns when the client asks to close. Any other ending raises."""
+        jobs = (self._work(), self._read(), self._end_when_idle(), self._end_at_shutdown())
+        tasks = [asyncio.create_task(job) for job in jobs]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            self._metrics.queue_depth.dec(self._queue.clear())
+            await asyncio.to_thread(self._session.pipeline.close)
+
+    async def _end_when_idle(self) -> None:
+        max_idle_s = self._context.settings.max_idle_seconds
+        while (left_s := self._received_s + max_idle_s - perf_counter()) > 0:
+            await asyncio.sleep(left_s)
+        raise SignserveError("idle", f"Nothing came for {max_idle_s:g} s. Send a keepalive to hold a stream open.")
+
+    async def _end_at_shutdown(self) -> None:
+        """Leaves the ending itself to `_work`, after the frames that wait and the last captions."""
+        await self._context.draining.wait()
+        self._enqueue(Received(Shutdown(), perf_counter()))
+        await asyncio.Future()
+
+    async def _read(self) -> None:
+        settings = self._context.settings
+        while True:
+            await self._queue.wait_for_room()
+            event = await self._socket.receive()
+            self._received_s = now_s = perf_counter()
+            if event["type"] == "websocket.disconnect":
+                raise WebSocketDisconnect
+            data = event["bytes"] if event.get("text") is None else event["text"]
+            if len(data) > settings.max_frame_bytes:
+                raise SignserveError("too_large", f"A frame may have {settings.max_frame_bytes:,} bytes.", 413)
+            try:
+                message = parse_client_message(data, 1000 * (now_s - self._opened_s), settings.max_json_depth)
+            except SignserveError as error:
+                self._enqueue(Received(error, now_s))
+                continue
+            if message != ControlMessage("keepalive"):
+                self._enqueue(Received(message, now_s))
+
+    def _enqueue(self, received: Received) -> None:
+        if not isinstance(received.message, ControlMessage | Shutdown):
+            self._session.rate.frame_received()
+        if self._queue.put(received):
+            self._frame_done("dropped")
+        else:
+            self._metrics.queue_depth.inc()
+
+    async def _work(self) -> None:
+        pipeline = self._session.pipeline
+        max_frame_bytes = self._context.settings.max_frame_bytes
+        ready = Ready(model=pipeline.model.manifest.name, fps=pipeline.fps, max_frame_bytes=max_frame_bytes)
+        await send(self._socket, ready, *self._new_rate())
+        while True:
+            received = await self._queue.get()
+            try:
+                match received.message:
+                    case SignserveError() as error:
+                        await self._refuse_frame(error, None)
+                    case Shutdown():
+                        await send(self._socket, *await self._flush(received.arrived_s, always_urgent=True))
+                        raise restarting()
+                    case ControlMessage(kind):
+                        await send(self._socket, *await self._flush(received.arrived_s), Flushed())
+                        if kind == "close":
+                            return
+                    case frame:
+                        await self._handle_frame(frame, received.arrived_s)
+            finally:
+                self._metrics.queue_depth.dec()
+
+    async def _handle_frame(self, frame: FrameMessage, arrived_s: float) -> None:
+        session = self._session
+        try:
+            outcome = Outcome(False, []) if session.skip(frame) else await self._run(session.push(frame), arrived_s)
+        except SignserveError as error:
+            return await self._refuse_frame(error, frame.t_ms)
+        self._stream_ms = frame.t_ms or 0
+        self._frame_done("used" if outcome.used else "skipped")
+        self._count_captions(outcome.messages, arrived_s)
+        self._metrics.frame_latency.observe(perf_counter() - arrived_s)
+        self._metrics.record(session.stopwatch)
+        keypoints = session.latest_keypoints() if self._echo_keypoints else None
+        ack = Ack(t_ms=frame.t_ms, dropped=self._queue.dropped, keypoints=keypoints)
+        await send(self._socket, ack, *outcome.messages, *self._new_rate())
+
+    async def _refuse_frame(self, error: SignserveError, t_ms: float | None) -> None:
+        self._frame_done("invalid")
+        await send(self._socket, Error.of(error, t_ms, fatal=False))
+
+    async def _flush(self, arrived_s: float, *, always_urgent: bool = False) -> list[ServerMessage]:
+        messages = await self._run(self._session.flush(), arrived_s, always_urgent=always_urgent)
+        self._count_captions(messages, arrived_s)
+        return messages
+
+    async def _run(self, steps: Steps[T], arrived_s: float, *, always_urgent: bool = False) -> T:
+        live = self._session.rate.keeps_to_the_clock(arrived_s)
+        worked_s = 0.0
+        result: T
+        try:
+            call = next(steps)  # most keypoints need no more than this, which costs less than a trip to another thread
+        except StopIteration as done:
+            result = done.value
+        else:
+            job = self._context.scheduler.submit(steps, call, urgent=live or always_urgent)
+            result = await asyncio.wrap_future(job.future)
+            worked_s = job.worked_s
+        now_s = perf_counter()
+        delay_s = self._queueing_delay(arrived_s, worked_s, now_s)
+        if live:
+            self._context.load.record(delay_s, now_s, used_a_thread=worked_s > 0)
+        return result
+
+    def _new_rate(self) -> list[Rate]:
+        rate = self._session.rate
+        return [Rate(fps=rate.target_fps)] if rate.set_target(self._context.load.rate_share(perf_counter())) else []
+
+    def _frame_done(self, outcome: str) -> None:
+        self._session.rate.frame_answered()
+        self._frame_counts[outcome] += 1
+        self._metrics.frames[outcome].inc()
+
+    def _count_captions(self, messages: list[ServerMessage], arrived_s: float) -> None:
+        for caption in (message for message in messages if isinstance(message, CaptionMessage)):
+            self._metrics.captions.labels(caption.type).inc()
+            if caption.type == "final":
+                waited_s = max(self._stream_ms - caption.end_ms, 0) / 1000
+                self._metrics.caption_delay.observe(waited_s + perf_counter() - arrived_s)
+                self._metrics.exits.labels(caption.exit_layer).inc()

@@ -1,0 +1,88 @@
+"""The websocket `/stream`: who is let in, and how a stream ends."""
+
+import logging
+from collections import Counter
+from contextlib import suppress
+from time import perf_counter
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from pydantic import ValidationError
+
+from signserve.api.access import TOKEN_PROTOCOL, from_another_site, stream_credential
+from signserve.api.context import Context, Shared
+from signserve.api.error_responses import INTERNAL
+from signserve.api.keys import Rights
+from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
+from signserve.api.stream.connection import Connection, send
+from signserve.errors import SignserveError, explain, restarting
+from signserve.protocol import Error
+from signserve.schemas import Options
+from signserve.service.session import StreamSession
+
+_CLOSE_CODES = {"too_large": 1009, "internal": 1011, "restarting": 1012, "full": 1013}  # any other closes with 1008
+
+router = APIRouter()
+logger = logging.getLogger(__name__)
+
+
+class StreamOptions(Options):
+    keypoints: bool = False
+
+
+@router.websocket("/stream")
+async def stream(socket: WebSocket, context: Shared) -> None:
+    start = perf_counter()
+    request_id = begin_request(socket.headers)
+    ending = "cut_off"
+    offered = socket.headers.get("sec-websocket-protocol", "").replace(",", " ").split()
+    await socket.accept(
+        TOKEN_PROTOCOL if TOKEN_PROTOCOL in offered else None, [(REQUEST_ID_HEADER.encode(), request_id.encode())]
+    )
+    frame_counts: Counter[str] = Counter()
+    context.open_streams += 1
+    try:
+        with suppress(WebSocketDisconnect):
+            error = await _serve(socket, context, frame_counts)
+            ending = error.code if error else "closed"
+            if error:
+                context.metrics.streams_rejected.labels(error.code).inc()
+                await send(socket, Error.of(error, fatal=True))
+            with suppress(RuntimeError):
+                await socket.close(_CLOSE_CODES.get(ending, 1008) if error else 1000)
+    finally:
+        context.open_streams -= 1
+        duration_ms = round(1000 * (perf_counter() - start))
+        logger.info("stream", extra=fields(ending=ending, duration_ms=duration_ms, **frame_counts))
+
+
+async def _serve(socket: WebSocket, context: Context, frame_counts: Counter[str]) -> SignserveError | None:
+    """The error that ends the stream, unless its client closes it."""
+    try:
+        options = _admit(socket, context)
+        with context.admitted_stream():
+            pipeline = await context.pipeline(options)
+            session = StreamSession(pipeline, context.settings.max_pixels)
+            with context.engine.vocabularies.listening(pipeline.model, options.vocabulary, pipeline.use_scorer):
+                await Connection(socket, context, session, frame_counts, echo_keypoints=options.keypoints).run()
+    except SignserveError as error:
+        return error
+    except WebSocketDisconnect:
+        raise
+    except Exception:
+        logger.exception("A stream failed")
+        return INTERNAL
+    return None
+
+
+def _admit(socket: WebSocket, context: Context) -> StreamOptions:
+    if refusal := from_another_site(socket.headers, context.settings):
+        raise refusal
+    context.keys.require(Rights.RECOGNISE, stream_credential(socket))
+    if context.draining.is_set():
+        raise restarting()
+    if context.admitted_streams >= context.settings.max_streams or context.load.is_overloaded(perf_counter()):
+        raise SignserveError("full", "The server has all the streams that it can take. Try again later.", 503)
+    try:
+        return StreamOptions.model_validate(dict(socket.query_params))
+    except ValidationError as error:
+        raise SignserveError("bad_request", f"{explain(error.errors())}.") from error

@@ -1,0 +1,68 @@
+"""What a stream's client has sent and the server has not yet dealt with."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass
+
+from signserve.errors import SignserveError
+from signserve.protocol import ClientMessage, KeypointsMessage, PictureMessage
+
+# Keypoints are dealt with a hundred times faster than pictures, so more of them may wait at no more lag.
+_MAX_FRAMES: dict[type, int] = {PictureMessage: 2, KeypointsMessage: 64}
+_MAX_MESSAGES = 256
+
+
+@dataclass(frozen=True)
+class Shutdown:
+    """The server's own, behind the frames that wait: it is stopping."""
+
+
+@dataclass(frozen=True)
+class Received:
+    """An error stands for a message that could not be parsed, so that it is answered in its turn."""
+
+    message: ClientMessage | SignserveError | Shutdown
+    arrived_s: float
+
+
+class MessageQueue:
+    """In order, and bounded: a frame that finds no room pushes out the oldest waiting one of its kind."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Received] = deque()
+        self._not_empty = asyncio.Event()
+        self._not_full = asyncio.Event()
+        self.dropped = 0
+
+    async def wait_for_room(self) -> None:
+        """A flood of anything but frames is made to wait here."""
+        while len(self._waiting) >= _MAX_MESSAGES:
+            self._not_full.clear()
+            await self._not_full.wait()
+
+    def put(self, received: Received) -> bool:
+        """Whether a frame was dropped for it."""
+        kind = type(received.message)
+        alike = [n for n, waiting in enumerate(self._waiting) if type(waiting.message) is kind]
+        full = kind in _MAX_FRAMES and len(alike) >= _MAX_FRAMES[kind]
+        if full:
+            del self._waiting[alike[0]]
+            self.dropped += 1
+        self._waiting.append(received)
+        self._not_empty.set()
+        return full
+
+    async def get(self) -> Received:
+        if self._waiting:
+            await asyncio.sleep(0)  # or a flood would keep the event loop to itself
+        while not self._waiting:
+            self._not_empty.clear()
+            await self._not_empty.wait()
+        self._not_full.set()
+        return self._waiting.popleft()
+
+    def clear(self) -> int:
+        """How many messages were thrown away."""
+        count = len(self._waiting)
+        self._waiting.clear()
+        return count

@@ -1,0 +1,74 @@
+"""`signserve predict` and `extract`, which need no server."""
+
+import json
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+
+from signserve.cli import flags
+from signserve.cli.inputs import Files, check_distinct, for_each_file
+from signserve.files import write_atomically
+from signserve.keypoints.json_format import track_document
+from signserve.schemas import Prediction
+from signserve.service.reader import TrackReader
+
+_REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
+
+
+def predict(
+    context: typer.Context,
+    files: Files,
+    model: flags.Models = None,
+    vocabulary: flags.Vocabulary = None,
+    top_k: flags.TopK = 5,
+    mirrored: flags.Mirrored = False,
+    min_confidence: flags.MinConfidence = None,
+    early_exit: flags.EarlyExit = "auto",
+    device: flags.Device = None,
+    extractor: flags.Extractor = None,
+    data_dir: flags.DataDir = None,
+    cache_dir: flags.CacheDir = None,
+    networks: flags.Networks = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Recognise the one sign in each file."""
+    engine = flags.engine_of(context)
+    options = flags.options_of(context)
+
+    def work(path: Path, file: IO[bytes]) -> str:
+        prediction = engine.predict(file, options)
+        return prediction.model_dump_json() if as_json else f"{path}: {_in_words(prediction)}"
+
+    for_each_file(files, work, as_json=as_json)
+
+
+def _in_words(prediction: Prediction) -> str:
+    if prediction.reason in _REASONS:
+        return _REASONS[prediction.reason]
+    ranked = ", ".join(f"{guess.gloss} {guess.confidence:.0%}" for guess in prediction.predictions)
+    return f"{prediction.gloss or 'unsure'}  ({ranked})"
+
+
+def extract(
+    context: typer.Context,
+    video: Path,
+    out: flags.Out = None,
+    mirrored: flags.Mirrored = False,
+    device: flags.Device = None,
+    extractor: flags.Extractor = None,
+    cache_dir: flags.CacheDir = None,
+    networks: flags.Networks = None,
+    as_json: Annotated[bool, typer.Option("--json", help="The output is JSON either way.")] = False,
+) -> None:
+    """Write a video's keypoint file."""
+    check_distinct(video, out)
+    reader = TrackReader(flags.settings_of(context))
+
+    def work(_: Path, file: IO[bytes]) -> str:
+        content = json.dumps(track_document(reader.read(file, mirrored)))
+        if out:
+            write_atomically(out, content.encode())
+        return content if as_json or not out else f"Wrote {out}"
+
+    for_each_file([video], work, as_json=as_json)

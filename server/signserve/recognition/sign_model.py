@@ -1,0 +1,68 @@
+"""A Siformer as the services use it: through calls that many streams can share, since ten cost little more than one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from signserve.keypoints.sign import Sign
+from signserve.keypoints.track import Floats
+from signserve.recognition.bundle import Bundle
+from signserve.recognition.manifest import Manifest
+from signserve.recognition.model import MAX_BATCH_STREAMS, Model
+from signserve.recognition.recogniser import Answer, Recogniser
+from signserve.recognition.scorer import EmbeddedExample, Scorer
+from signserve.recognition.sign_captioner import SignCaptioner
+from signserve.runtime.steps import Batched
+from signserve.schemas import ExitMode, Options
+
+
+class SignModel(Model[Scorer]):
+    """`score_windows` says how well each of some windows fits a vocabulary, and `recognise` what one sign is."""
+
+    manifest: Manifest
+
+    def __init__(self, bundle: Bundle[Manifest], provider: str) -> None:
+        super().__init__(bundle, provider)
+        self.recogniser = Recogniser(bundle, provider)
+        self.can_be_taught = bundle.manifest.classifier is not None
+        # The calls' names are labels of the metric `batch_size`.
+        self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS, waits_for_batch=True)
+        self.recognise = Batched("recognise", self._recognise, MAX_BATCH_STREAMS)
+
+    def scorer(self, glosses: Sequence[str], examples: Sequence[EmbeddedExample] = ()) -> Scorer:
+        return Scorer(self.manifest, glosses, examples)
+
+    def captioner(self, scorer: Scorer, options: Options) -> SignCaptioner:
+        """A linear classifier gives no cosines to segment by."""
+        return SignCaptioner(self.recognise, self.score_windows if self.manifest.classifier else None, scorer, options)
+
+    def embed(self, signs: Sequence[Sign]) -> Floats:
+        if not self.can_be_taught:
+            return super().embed(signs)
+        return self.recogniser.every_layer(self.recogniser.prepare(signs))[-1][1]
+
+    def examples(self, glosses: Sequence[str], embeddings: Floats) -> list[EmbeddedExample]:
+        if not self.can_be_taught:
+            return super().examples(glosses, embeddings)
+        alike = self.recogniser.cosines(embeddings) > self.manifest.teaching.same_sign
+        return list(map(EmbeddedExample, glosses, embeddings, map(np.flatnonzero, alike)))
+
+    def _score_windows(self, items: Sequence[tuple[Sequence[Sign], Scorer]]) -> list[Floats]:
+        batch = self.recogniser.prepare([window for windows, _ in items for window in windows])
+        logits, embeddings = self.recogniser.first_exit(batch)
+        stops = np.cumsum([len(windows) for windows, _ in items])
+        return [
+            scorer.window_scores(logits[stop - len(windows) : stop], embeddings[stop - len(windows) : stop])
+            for (windows, scorer), stop in zip(items, stops, strict=True)
+        ]
+
+    def _recognise(self, items: Sequence[tuple[Sign, Scorer, ExitMode]]) -> list[Answer]:
+        alike: dict[tuple[Scorer, ExitMode], list[int]] = defaultdict(list)
+        for number, (_, scorer, early_exit) in enumerate(items):
+            alike[scorer, early_exit].append(number)
+        answers: dict[int, Answer] = {}
+        for (scorer, early_exit), numbers in alike.items():
+            batch = self.recogniser.prepare([items[number][0] for number in numbers])
+            answers.update(zip(numbers, self.recogniser.recognise(batch, scorer, early_exit), strict=True))
+        return [answers[number] for number in range(len(items))]

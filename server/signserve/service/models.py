@@ -1,0 +1,44 @@
+"""The loaded models."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from signserve.errors import SignserveError
+from signserve.recognition.bundle import Bundle, open_bundle, wrong_task
+from signserve.recognition.model import Model
+from signserve.recognition.sentence_model import SentenceModel
+from signserve.recognition.sign_model import SignModel
+
+_BY_TASK: dict[str, Callable[[Bundle[Any], str], Model[Any]]] = {"isolated": SignModel, "continuous": SentenceModel}
+
+
+class ModelRegistry:
+    """Never changes once it is made."""
+
+    def __init__(self, names_or_folders: Sequence[str], provider: str) -> None:
+        self._models: dict[str, Model[Any]] = {}
+        for bundle in map(open_bundle, names_or_folders):
+            name = bundle.manifest.name
+            if name in self._models:
+                message = f"Two models are named {name!r}. Change the name in one's manifest.json."
+                raise SignserveError("bad_setting", message)
+            self._models[name] = _BY_TASK[bundle.manifest.task](bundle, provider)
+
+    def __iter__(self) -> Iterator[Model[Any]]:
+        return iter(self._models.values())
+
+    def get(self, name: str | None = None) -> Model[Any]:
+        """By default the first."""
+        if name is None:
+            return next(iter(self))
+        if name not in self._models:
+            message = f"No model {name!r:.70} is loaded. Choose {', '.join(self._models)}."
+            raise SignserveError("unknown_model", message, 404)
+        return self._models[name]
+
+    def for_single_signs(self, name: str | None = None) -> SignModel:
+        """For predicting and teaching; by default the first that can."""
+        for model in self if name is None else [self.get(name)]:
+            if isinstance(model, SignModel):
+                return model
+        raise wrong_task(self.get(name).manifest)

@@ -1,0 +1,42 @@
+"""Checks a new example before it is stored."""
+
+import numpy as np
+
+from signserve.keypoints.sign import find_sign
+from signserve.keypoints.skeleton import KNUCKLES
+from signserve.keypoints.track import Floats
+from signserve.recognition.sign_model import SignModel
+from signserve.recognition.vocabulary_store import Example
+from signserve.schemas import Notice
+from signserve.service.snapshots import Snapshot
+
+_MIN_SIGN_MS = 250
+_MIN_HANDS_SEEN = 0.6  # of a sign's time
+
+
+def review_example(model: SignModel, vocabulary: Snapshot, example: Example) -> list[Notice]:
+    """Warnings about it. Raises if it shows no sign."""
+    if not model.can_be_taught:
+        raise model.cannot_teach()
+    sign = find_sign(example.track)
+    warnings = []
+    seen = np.isfinite(sign.skeletons[:, KNUCKLES, 0]).any(1)
+    if seen.mean() < _MIN_HANDS_SEEN or sign.end_ms - sign.start_ms < _MIN_SIGN_MS:
+        message = "The hands are hardly seen in this example. Retake it with more light, and the hands in the picture."
+        warnings.append(Notice(code="few_hands", message=message))
+    if rival := _too_alike(model, vocabulary, example.gloss, model.embed([sign])[0]):
+        message = f"This example is very like {rival!r}, and the two may be confused."
+        warnings.append(Notice(code="too_alike", message=message))
+    return warnings
+
+
+def _too_alike(model: SignModel, vocabulary: Snapshot, gloss: str, embedding: Floats) -> str | None:
+    """Another sign of the vocabulary that is as near to the example as one sign's examples are to each other."""
+    manifest = model.manifest
+    chosen = set(vocabulary.description.glosses)
+    cosines = [(float(other.embedding @ embedding), other.gloss) for other in vocabulary.examples.values()]
+    for number, cosine in zip(manifest.classes, model.recogniser.cosines(embedding[None])[0].tolist(), strict=True):
+        if number is not None and manifest.glosses[number] in chosen:
+            cosines.append((cosine, manifest.glosses[number]))
+    cosine, rival = max((pair for pair in cosines if pair[1] != gloss), default=(-1.0, None))
+    return rival if cosine >= manifest.teaching.too_alike else None

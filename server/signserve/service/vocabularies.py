@@ -1,0 +1,109 @@
+"""The vocabulary service: reading and changing vocabularies, shipped and taught."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, nullcontext
+from difflib import get_close_matches
+from typing import IO, Any
+
+from signserve import schemas
+from signserve.errors import SignserveError, restarting
+from signserve.recognition.model import Model
+from signserve.recognition.vocabulary_store import Example, VocabularyStore
+from signserve.runtime.steps import Steps, run_steps
+from signserve.service.embedding_cache import EmbeddingCache
+from signserve.service.models import ModelRegistry
+from signserve.service.settings import Settings
+from signserve.service.snapshots import Snapshot, SnapshotBuilder, shipped_snapshot
+from signserve.service.vocabulary_cache import Listener, VocabularyCache
+
+
+class VocabularyService:
+    """Safe to use from any thread. `load`, `listening` and `writable` never block; the rest wait for the disk.
+
+    `run` does the work of embedding examples. A change returns once this process's streams have it.
+    """
+
+    def __init__(
+        self, settings: Settings, models: ModelRegistry, run: Callable[[Steps[None]], None] = run_steps
+    ) -> None:
+        self._models = models
+        self._store = VocabularyStore(settings.data_dir, settings.max_examples)
+        self._embeddings = EmbeddingCache(settings.cache_dir, settings.data_dir)
+        self._stopping = threading.Event()
+        self._shipped = {
+            (model, name): shipped_snapshot(model, name, glosses)
+            for model in models
+            for name, glosses in {"": model.manifest.glosses, **model.manifest.vocabularies}.items()
+        }
+        self._cache = VocabularyCache(SnapshotBuilder(self._store, self._embeddings, run, self._check_running).build)
+
+    def load(self, model: Model[Any], name: str | None) -> Future[Snapshot]:
+        """With no name, all the model's signs."""
+        if shipped := self._shipped.get((model, name or "")):
+            future: Future[Snapshot] = Future()
+            future.set_result(shipped)
+            return future
+        return self._cache.load(model, name or "")
+
+    def listening(self, model: Model[Any], name: str | None, listener: Listener) -> AbstractContextManager[None]:
+        """Meanwhile, `listener` is handed the vocabulary's new scorer after each change, on another thread."""
+        if not name or (model, name) in self._shipped:
+            return nullcontext()
+        return self._cache.listening(model, name, listener)
+
+    def summaries(self, model: Model[Any]) -> list[schemas.VocabularySummary]:
+        shipped = model.manifest.vocabularies
+        names = dict.fromkeys([*shipped, *self._store.names()])
+        return [schemas.VocabularySummary(name=name, read_only=name in shipped) for name in names]
+
+    def writable(self, name: str) -> str:
+        if any(name in model.manifest.vocabularies for model in self._models):
+            message = f"{name!r} is part of its model, and is read-only. PUT its glosses under a name of your own."
+            raise SignserveError("read_only", message, 403)
+        return name
+
+    def ensure(self, name: str) -> None:
+        self._store.ensure(self.writable(name))
+
+    def choose_glosses(self, model: Model[Any], name: str, glosses: Sequence[str]) -> None:
+        known = {gloss for loaded in self._models for gloss in loaded.manifest.glosses}
+        for gloss in glosses:
+            if gloss not in known:
+                near = get_close_matches(gloss[:100].lower(), model.manifest.glosses, 1)
+                advice = f"Did you mean {near[0]!r}?" if near else "Teach it with an example instead."
+                raise SignserveError("unknown_gloss", f"The model has no sign {gloss!r:.110}. {advice}")
+        self._store.set_glosses(self.writable(name), glosses)
+        wait(self._cache.refresh(name))
+
+    def add_example(self, name: str, example: Example) -> str:
+        example_id = self._store.add(self.writable(name), example)
+        wait(self._cache.refresh(name))
+        return example_id
+
+    def forget(self, name: str, example_id: str) -> None:
+        self._store.forget(self.writable(name), example_id)
+        wait(self._cache.refresh(name))
+
+    def delete(self, name: str) -> None:
+        self._store.delete(self.writable(name))
+        self._embeddings.delete(name)
+
+    def export(self, name: str) -> bytes:
+        return self._store.export(self.writable(name))
+
+    def restore(self, name: str, file: IO[bytes]) -> None:
+        self._store.restore(self.writable(name), file, self._check_running)
+
+    def stop(self) -> None:
+        """From now on, embedding and importing fail with `restarting`, so that neither holds up an exit."""
+        self._stopping.set()
+
+    def close(self) -> None:
+        self.stop()
+        self._cache.close()
+
+    def _check_running(self) -> None:
+        if self._stopping.is_set():
+            raise restarting()

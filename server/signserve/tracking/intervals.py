@@ -1,0 +1,22 @@
+"""How often the tracker runs its networks."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Intervals:
+    # Between poses for an idle arm that moves, with no, one and both hands followed.
+    watch_ms: tuple[float, float, float]
+    # Flow stands in for the hand network this long while no joint's surroundings differ by over so many grey levels.
+    carried: tuple[tuple[float, float], ...]
+    full_network: bool  # for a hand that the light one misses
+
+
+_USUAL = Intervals(watch_ms=(120, 190, math.inf), carried=((140, 16), (420, 5)), full_network=True)
+_LONG = Intervals(watch_ms=(300, 450, math.inf), carried=((210, 18), (520, 7)), full_network=False)
+
+
+def intervals_at(rate_share: float) -> Intervals:
+    """A lower frame rate alone saves little, as hands are then lost more often. So the lowest also runs less."""
+    return _USUAL if rate_share >= 0.5 else _LONG

@@ -1,0 +1,44 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from tests import made_up
+from tests.servers import eventually, keypoint_file, run, serve
+
+PREDICTED = 'requests_total{route="/predict",status="200"}'
+
+
+def workers_of(server):
+    commands = {child: child.as_dict(["cmdline"], []) for child in psutil.Process(server.process.pid).children()}
+    return [child for child, about in commands.items() if "spawn_main" in " ".join(about["cmdline"])]
+
+
+def test_counters_are_the_sum_of_all_workers_and_outlive_one():
+    with serve("--workers", 2) as server:
+        server.http.headers["Connection"] = "close"  # so that any worker may answer
+        server.http.get("/readyz")  # uses up the connection that was kept, which may be to the worker that rests
+        first, second = workers_of(server)
+        for resting, total in ((first, 5), (second, 10)):
+            resting.suspend()
+            eventually(lambda: resting.status() == psutil.STATUS_STOPPED)  # noqa: B023
+            with ThreadPoolExecutor(5) as pool:
+                assert all(pool.map(lambda _: server.predict(keypoint_file(made_up.track())).is_success, range(5)))
+            eventually(lambda: server.metric(PREDICTED) == total)  # noqa: B023
+            resting.resume()
+        assert {server.metric(PREDICTED) for _ in range(20)} == {10}
+        memory = re.search(r"^process_resident_memory_bytes (\S+)", server.http.get("/metrics").text, re.MULTILINE)
+        assert float(memory[1]) == pytest.approx(first.memory_info().rss + second.memory_info().rss, rel=0.2)
+        assert server.metric("rate_share") == 1
+        first.kill()
+        eventually(lambda: len(workers_of(server)) == 2 and first not in workers_of(server))
+        assert {server.metric(PREDICTED) for _ in range(20)} == {10} and server.metric("model_info") == 1
+        left = workers_of(server)
+        server.process.kill()
+        eventually(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in left))
+
+
+def test_a_worker_that_cannot_start_gives_one_line():
+    result = run("serve", "--port", 0, "--workers", 2, "--model", "absent", timeout=120)
+    assert result.returncode == 1 and "absent is neither" in result.stderr and len(result.stderr.splitlines()) == 1

@@ -1,0 +1,113 @@
+"""The state machine alone, on made-up movements, with a recogniser that goes by where the hand is."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from signserve.keypoints.skeleton import KNUCKLES
+from signserve.protocol import Pause
+from signserve.recognition.captioner import Caption
+from signserve.recognition.recogniser import Answer
+from signserve.recognition.sign_captioner import SignCaptioner
+from signserve.runtime.steps import Batched, run_steps
+from signserve.schemas import Options
+from tests.made_up import frame, signing
+
+
+def purity(windows):
+    """A window fits as well as it keeps to one of the two places."""
+    low = np.array([(window.skeletons[:, KNUCKLES[1], 1] > 0).mean() for window in windows])
+    return 0.7 - 2 * np.minimum(low, 1 - low)
+
+
+def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1):
+    """Each event, with the time of the frame that caused it."""
+
+    def recognise(calls):
+        ((sign, _, _),) = calls
+        gloss = "tap" if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else "wave"
+        return [Answer([gloss], np.array([confidence(sign) if callable(confidence) else confidence]), 1)]
+
+    fits = fit and Batched("fit", lambda items: [fit(windows) for windows, _ in items])
+    scorer = SimpleNamespace(calibration=SimpleNamespace(stream_min_confidence=0.3, early_final_confidence=sure))
+    captioner = SignCaptioner(Batched("recognise", recognise), fits, scorer, Options())
+    return [(each.t_ms, event) for each in frames for event in run_steps(captioner.push(each, rate_share))]
+
+
+def finals(found):
+    return [(t_ms, event) for t_ms, event in found if isinstance(event, Caption) and event.kind == "final"]
+
+
+def glosses(frames, **options):
+    return [event.gloss for _, event in finals(events(frames, **options))]
+
+
+@pytest.mark.parametrize("fps", [10, 15, 30, 60])
+def test_lowering_the_hands_ends_a_sign(fps):
+    found = events(signing(("rest", 500), ("wave", 1200), ("rest", 600), fps=fps))
+    ((t_ms, final),) = finals(found)
+    assert (final.index, final.start_ms, final.end_ms) == (0, pytest.approx(500, abs=70), pytest.approx(1700, abs=100))
+    assert t_ms - final.end_ms <= 250
+    assert found[0][1].kind == "partial" and found[-1][1] == Pause()
+
+
+@pytest.mark.parametrize("between", [("rest", 400), ("hold", 1200)])
+@pytest.mark.parametrize("confidence", [0.8, 1.0])
+def test_the_same_sign_twice_gives_two_captions(between, confidence):
+    found = finals(events(signing(("wave", 1200), between, ("wave", 1200), ("rest", 500)), confidence))
+    assert [(event.index, event.gloss) for _, event in found] == [(0, "wave"), (1, "wave")]
+
+
+def test_lowering_the_hands_after_a_hold_is_no_sign():
+    frames = signing(("wave", 1000), ("hold", 1500))
+    frames += [frame(2500 + 33 * n, (-0.6, -0.5 + 0.06 * n)) for n in range(45)]
+    assert glosses(frames) == ["wave"]
+
+
+def test_a_level_sign_after_a_hold_is_not_taken_for_lowering_the_hands():
+    frames = signing(("wave", 1000), ("hold", 1200), ("wave", 1000))
+    frames += [frame(3200 + 33 * n, (-0.6, -0.5 + 0.25 * n)) for n in range(15)]
+    assert glosses(frames) == ["wave", "wave"]
+
+
+def test_rest_is_silent_even_with_hands_in_view_and_jitter():
+    rng = np.random.default_rng(0)
+    frames = [frame(66 * n, place) for place in (None, (-0.3, 0.5)) for n in range(100)]
+    shaky = [replace(f, t_ms=66.0 * n, points=f.points + rng.normal(0, 0.001, (75, 4))) for n, f in enumerate(frames)]
+    assert events(shaky) == []
+
+
+def test_a_sure_sign_is_captioned_before_the_hands_drop_and_only_once():
+    frames = signing(("wave", 2500), ("rest", 500))
+    ((early_ms, _),), ((late_ms, _),) = finals(events(frames, 1.0)), finals(events(frames, 1.0, sure=np.inf))
+    assert early_ms < 1500 and late_ms > 2500
+
+
+@pytest.mark.parametrize("confidence", [0.8, 1.0])
+def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
+    found = finals(events(signing(*[("wave", 1200), ("tap", 1000)] * 6, ("rest", 500)), confidence))
+    assert [event.gloss for _, event in found] == ["wave", "tap"] * 6
+    starts = [2200 * (n // 2) + 1200 * (n % 2) for n in range(12)]
+    assert [event.start_ms for _, event in found] == pytest.approx(starts, abs=150)
+
+
+def test_a_partial_that_comes_to_nothing_is_withdrawn():
+    found = events(signing(("wave", 1500), ("rest", 500)), lambda sign: 0.8 if sign.end_ms < 800 else 0.1)
+    assert found[0][1].gloss == "wave" and found[-1][1].gloss is None and not finals(found)
+
+
+def test_a_gap_in_the_frames_ends_a_sign():
+    assert glosses(signing(("wave", 1000)) + signing(("tap", 1000), ("rest", 400), start_ms=3.6e6)) == ["wave", "tap"]
+
+
+def test_without_a_fit_endless_movement_is_cut_into_bounded_pieces():
+    found = finals(events(signing(*[("wave", 1000)] * 16), fit=None))
+    assert len(found) == 3 and all(event.end_ms - event.start_ms < 5100 for _, event in found)
+
+
+def test_a_busy_server_looks_less_often_and_finds_the_same_signs():
+    frames = signing(("wave", 1200), ("tap", 1000), ("rest", 500), fps=10)
+    assert glosses(frames, rate_share=0.67) == glosses(frames) == ["wave", "tap"]
+    assert len(events(frames, rate_share=0.67)) < len(events(frames)) / 2

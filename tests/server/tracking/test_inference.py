@@ -1,0 +1,107 @@
+"""The GPU's way of running the networks. Without a GPU, the CPU provider runs the same code."""
+
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from signserve.runtime.library import onnxruntime
+from signserve.runtime.network import CPU, CUDA, TENSORRT, Network
+from signserve.runtime.providers import choose_provider
+from signserve.runtime.scheduler import Scheduler
+from signserve.runtime.steps import run_steps
+from signserve.schemas import Options
+from signserve.service.stopwatch import Stopwatch
+from signserve.tracking.crops import Crop
+from signserve.tracking.cutter import Cutter
+from signserve.tracking.inference import crop_networks
+from signserve.tracking.networks import network_files
+from signserve.tracking.outputs import REPEAT_EDGE, SIZES, pose_points
+from signserve.tracking.tracker import Tracker
+from signserve.tracking.tuning import tuned
+from tests.server.runtime.test_scheduler import together
+from tests.videos import frames_of
+
+needs_cuda = pytest.mark.skipif(choose_provider("auto").name != CUDA, reason="needs CUDA")
+
+
+@pytest.fixture(scope="module")
+def files(engine):
+    return network_files(engine.settings.cache_dir)
+
+
+@pytest.fixture(scope="module")
+def crops(files, clip, other_clip, tmp_path_factory):
+    """What the tracker shows each network on two real clips."""
+    shown = defaultdict(list)
+
+    def noting(name, batched):
+        def run(requests):
+            shown[name] += [crop.cut(p.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE) for p, crop in requests]
+            return batched.run(requests)
+
+        return replace(batched, run=run)
+
+    networks = {
+        name: noting(name, each)
+        for name, each in crop_networks(files, CPU, tmp_path_factory.mktemp("c"), bound=False).items()
+    }
+    for path in (clip, other_clip):
+        list(map(run_steps, map(Tracker(networks).step, frames_of(path, 15))))
+    return {name: np.stack(each[:20]) for name, each in shown.items()}
+
+
+@pytest.mark.parametrize("repeat_edge", [False, True])
+def test_a_crop_cut_on_the_device_is_the_one_cut_on_the_host(clip, repeat_edge):
+    pixels, cutter = frames_of(clip, 1)[0].pixels, Cutter(224, CPU, repeat_edge=repeat_edge)
+    batch = onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros((3, 224, 224, 3), np.uint8))
+    crop = Crop(np.array([300.5, 250.0]), 330, np.array([0.6, -0.8]))
+    cutter.cut(cutter.upload(pixels), crop, batch, 1)
+    assert not batch.numpy()[[0, 2]].any()
+    assert np.abs(batch.numpy()[1].astype(int) - crop.cut(pixels, 224, repeat_edge=repeat_edge)).mean() < 0.3
+
+
+@pytest.mark.parametrize("made_for", [CPU, CUDA, TENSORRT])
+@pytest.mark.parametrize(("name", "most_pixels"), [("hand_finder", 0.5), ("hand", 1.5), ("pose", 2), ("person", 0.5)])
+def test_a_tuned_network_finds_the_plain_ones_points(files, crops, name, most_pixels, made_for):
+    def points(network):
+        raw, *more = network(crops[name])
+        if name == "pose":
+            shown = Crop(np.full(2, 128), 256, np.array([0, -1]))
+            return np.array([pose_points(*each, shown)[:15, :2] for each in zip(raw, more[1], strict=True)])
+        return raw.reshape(len(raw), -1, 3 if name == "hand" else 2)[..., :2]
+
+    plain, ours = points(Network(files[name])), points(Network(tuned(name, files[name], made_for)))
+    assert np.median(np.linalg.norm(ours - plain, axis=-1)) < most_pixels
+
+
+@pytest.mark.parametrize("provider", [CPU, pytest.param(CUDA, marks=[pytest.mark.cuda, needs_cuda])])
+def test_streams_batched_together_get_what_each_gets_alone(
+    engine, files, clip, other_clip, provider, monkeypatch, tmp_path
+):
+    networks, uploads = crop_networks(files, provider, tmp_path, bound=True), []
+    monkeypatch.setattr(engine.reader, "new_extractor", lambda: Tracker(networks))
+    upload = Cutter.upload
+    monkeypatch.setattr(Cutter, "upload", lambda self, pixels: (uploads.append(pixels), upload(self, pixels))[1])
+
+    def stream(frames):
+        pipeline, points, finals = engine.pipeline(Options(vocabulary="wlasl100")), [], []
+        for frame in frames:
+            finals += yield from pipeline.push(frame, Stopwatch())
+            points.append(pipeline.keypoints.points)
+        finals += yield from pipeline.flush(Stopwatch())
+        return np.array(points), [(e.gloss, e.confidence) for e in finals if getattr(e, "kind", None) == "final"]
+
+    clips, largest = [frames_of(path, 15) for path in (clip, other_clip, clip)], defaultdict(int)
+    alone = [run_steps(stream(frames)) for frames in clips]
+    assert len(set(map(id, uploads))) == len(uploads) and all(each.dtype == np.uint8 for each in uploads)
+    with closing(Scheduler(1, 60, lambda name, size: largest.update({name: max(largest[name], size)}))) as scheduler:
+        batched = [future.result(120) for future in together(scheduler, [(stream(each), True) for each in clips])]
+    assert min(largest[name] for name in ("pose", "hand", "glance", "recognise")) >= 2
+    assert [[gloss for gloss, _ in finals] for _, finals in batched] == [["family"], ["walk"], ["family"]]
+    if provider == CPU:  # a GPU picks other kernels for other batch sizes, and tracking carries their rounding on
+        for (points, finals), (expected_points, expected) in zip(batched, alone, strict=True):
+            np.testing.assert_allclose(points, expected_points, atol=1e-4)
+            assert finals == [(gloss, pytest.approx(confidence, abs=1e-3)) for gloss, confidence in expected]
