@@ -50,7 +50,7 @@ def main() -> None:
             (answer,) = model.recognise(batch, scorer, mode)
             totals[number] += (
                 1000 * (thread_time() - start),
-                100 * (answer.best(1)[0][0] == sample.clip.gloss),
+                100 * (sample.clip.gloss in answer.words[int(answer.confidences.argmax())]),
                 answer.exit_layer,
             )
     ms, top1, layers = (totals / (len(samples), len(samples) + len(skipped), len(samples))).T

@@ -58,7 +58,7 @@ def score(trained: Trained, patience: int) -> tuple[list[bool], list[bool]]:
     for sample in corpus.split("val") + corpus.split("test"):
         streams = views(SignTable([sample.sign]), trained.recipe.features).streams
         logits, depths = model.patient([torch.from_numpy(x) for x in streams], patience)
-        right.append(corpus.glosses[corpus.classes[int(logits.argmax())][0]] == sample.clip.gloss)
+        right.append(list(corpus.classes.values())[int(logits.argmax())][0] == sample.clip.gloss)
         early.append(min(depths) < model.depth)
     return right, early
 

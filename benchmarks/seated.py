@@ -37,7 +37,7 @@ def main() -> None:
 
     def gloss_of(found: Track) -> str | None:
         try:
-            return run_steps(model.recognise((find_sign(found), scorer, "auto"))).best(1)[0][0]
+            return run_steps(model.recognise((find_sign(found), scorer, "auto"))).best(1)[0].gloss
         except NoSignError:
             return None
 

@@ -2,9 +2,9 @@
 
 import json
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -86,14 +86,13 @@ def _bad_message(message: str) -> SignserveError:
 
 # From the server.
 
+Also = Annotated[list[str], Field(description="The vocabulary's other words for the same sign, commonest first.")]
+
 
 class Guess(BaseModel):
     gloss: str
     confidence: float
-
-
-def guesses(ranked: Iterable[tuple[str, float]]) -> list[Guess]:
-    return [Guess(gloss=gloss, confidence=confidence) for gloss, confidence in ranked]
+    also: Also = []
 
 
 class CaptionMessage(BaseModel):
@@ -105,6 +104,7 @@ class CaptionMessage(BaseModel):
     end_ms: float
     alternatives: list[Guess]
     exit_layer: int | None
+    also: Also = []
 
 
 class _Frozen(BaseModel):
@@ -128,6 +128,14 @@ class Ack(_Frozen):
 
 class Pause(_Frozen):
     type: Literal["pause"] = "pause"
+
+
+class Unknown(_Frozen):
+    """Someone signed, and no sign of the vocabulary fits."""
+
+    type: Literal["unknown"] = "unknown"
+    start_ms: float
+    end_ms: float
 
 
 class Flushed(_Frozen):
@@ -157,7 +165,7 @@ class Error(_Frozen):
         return cls(**error.body()["error"], t_ms=t_ms, fatal=fatal)
 
 
-ServerMessage = Ready | Ack | CaptionMessage | Pause | Flushed | Rate | Hint | Error
+ServerMessage = Ready | Ack | CaptionMessage | Unknown | Pause | Flushed | Rate | Hint | Error
 SERVER_MESSAGES: dict[str, type[ServerMessage]] = {
     name: kind for kind in get_args(ServerMessage) for name in get_args(kind.model_fields["type"].annotation)
 }

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from signserve.protocol import CaptionMessage, Guess
+from signserve.protocol import Also, CaptionMessage, Guess, Unknown
 
 ExitMode = Literal["auto", "confidence", "patience", "off"]
 CaptionFormat = Literal["json", "vtt", "srt", "eaf"]
@@ -32,11 +32,13 @@ class Prediction(BaseModel):
     start_ms: float | None = None
     end_ms: float | None = None
     timings_ms: dict[str, float]
+    also: Also = []
 
 
 class Transcript(BaseModel):
     model: str
     captions: list[CaptionMessage]
+    unknown: list[Unknown] = Field([], description="Where someone signed, and no sign of the vocabulary fits.")
 
 
 class ModelSummary(BaseModel):

@@ -8,8 +8,16 @@ import shutil
 from pathlib import Path
 
 import pytest
+from safetensors.torch import save
 
-from signserve_training.core.checkpoint import load_checkpoint
+from signserve.recognition.bundle import open_bundle
+from signserve.service.settings import Settings
+from signserve_training.core.checkpoint import CHECKPOINT, load_checkpoint
+from signserve_training.core.onnx_files import stored_weights
+from signserve_training.core.recipe import load_recipe
+from signserve_training.isolated.corpus import prepare_corpus
+from signserve_training.isolated.runs import fit
+from signserve_training.readers.detect import read_data_set
 from tests import made_up
 from tests.servers import keypoint_file, run, serve
 from tests.stored.made_up_data import KINDS, sentence, write_sentences, write_signs
@@ -78,3 +86,25 @@ def test_a_sentence_checkpoint_is_exported(tmp_path):
     assert result.returncode == 0, result.stderr
     answer = run("caption", "sentence.json", "--model=bundle", "--json", cwd=tmp_path)
     assert [caption["gloss"] for caption in json.loads(answer.stdout)["captions"]] == SENTENCE
+
+
+def test_a_run_from_the_first_shipped_weights_goes_on_with_them_and_no_others(tmp_path):
+    """Such a checkpoint is too large to keep, so one is written and given the metadata of version 1."""
+    write_signs(tmp_path / "clips")
+    command = ["train", "clips", "--out=run", "--set=training.epochs=1"]
+    recipe = load_recipe("finetune", ["training.epochs=1", "training.start_from=asl-v1"], "run")
+    fit(
+        prepare_corpus(read_data_set(tmp_path / "clips"), recipe, Settings()),
+        tmp_path / "clips",
+        recipe,
+        tmp_path / "run",
+    )
+    checkpoint = load_checkpoint(tmp_path / "run")
+    progress = checkpoint.progress.model_dump(mode="json", exclude={"content_fingerprint", "start_digest"})
+    progress["format_version"], progress["recipe"]["training"]["start_from"] = 1, "asl"
+    metadata = {"format_version": "1", "progress": json.dumps(progress)}
+    (tmp_path / "run" / CHECKPOINT).write_bytes(save(checkpoint.tensors, metadata))
+    result = run(*command, cwd=tmp_path)
+    assert result.returncode == 0 and "Going on after epoch 1" in result.stderr, result.stderr
+    ours, first = (stored_weights(open_bundle(each))["centres"] for each in (tmp_path / "run", "asl-v1"))
+    assert len(ours) > 2000 and (ours[len(KINDS) :] @ first.T).amax(1).min() > 0.999

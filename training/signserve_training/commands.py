@@ -42,11 +42,14 @@ def train(
     """Train a model on labelled clips, and make a bundle and a report."""
     _need_extra()
     from signserve_training.core.bundle_writer import check_replaceable
+    from signserve_training.core.checkpoint import FIRST_WEIGHTS, started_from_first_weights
     from signserve_training.core.recipe import load_recipe
 
     check_replaceable(out / RUN_BUNDLE)
     name = re.sub(r"[^a-z0-9_-]+", "-", out.resolve().name.lower()).strip("-")[:64] or "signs"
     chosen = load_recipe(recipe, changes or (), name)
+    if chosen.training.start_from == DEFAULT_MODEL and started_from_first_weights(out):
+        chosen = load_recipe(recipe, [*(changes or ()), f"training.start_from={FIRST_WEIGHTS}"], name)
     _announce(_runs(chosen.task).train_run(data, chosen, out, load_settings(extractor=extractor)))
 
 

@@ -12,7 +12,7 @@ from rich.text import Text
 from signserve.errors import SignserveError
 from signserve.media.camera import camera
 from signserve.media.frame import Frame
-from signserve.protocol import CaptionMessage, Hint, ServerMessage
+from signserve.protocol import CaptionMessage, Hint, ServerMessage, Unknown
 from signserve.runtime.steps import run_steps
 from signserve.schemas import Options, Transcript
 from signserve.service.engine import Engine
@@ -24,6 +24,7 @@ _WAITING = "Sign at the camera. Ctrl-C stops."
 def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bool, show: bool) -> Transcript:
     """With `show`, each final caption is printed at once. A terminal also shows partial ones, and framing advice."""
     finals: list[CaptionMessage] = []
+    unknown: list[Unknown] = []
     stopped = threading.Event()
     signal.signal(signal.SIGINT, lambda *_: stopped.set())  # between frames, so that the last sign is finished
     status = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
@@ -42,6 +43,9 @@ def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bo
                     say(_WAITING)
                 case CaptionMessage(gloss=gloss):
                     say(f"{gloss}…" if gloss else _WAITING)
+                case Unknown():
+                    unknown.append(message)
+                    say("(sign not recognised)")
                 case Hint(code=code, message=advice):
                     say(_WAITING if code == "ok" else advice)
 
@@ -65,7 +69,7 @@ def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bo
                 raise
             typer.echo(f"signserve: {error}", err=True)  # what was captioned so far is kept
         tell(run_steps(session.flush()))
-    return Transcript(model=pipeline.model.manifest.name, captions=finals)
+    return Transcript(model=pipeline.model.manifest.name, captions=finals, unknown=unknown)
 
 
 def _push(session: StreamSession, frame: Frame) -> list[ServerMessage]:

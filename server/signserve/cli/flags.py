@@ -22,7 +22,7 @@ Mirrored = Annotated[bool, Option("--mirrored", help="The picture is a mirror im
 EarlyExit = Annotated[ExitMode, Option(help="When to skip the later layers.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]
-Vocabulary = Annotated[str | None, Option(help="Such as wlasl100; by default all the model's signs.")]
+Vocabulary = Annotated[str | None, Option(help="Such as everyday; by default all the model's signs.")]
 TopK = Annotated[int, Option(min=1, help="How many signs to list.")]
 MinConfidence = Annotated[float | None, Option(min=0, max=1, help="By default the bundle's.")]
 

@@ -46,7 +46,9 @@ def predict(
 def _in_words(prediction: Prediction) -> str:
     if prediction.reason in _REASONS:
         return _REASONS[prediction.reason]
-    ranked = ", ".join(f"{guess.gloss} {guess.confidence:.0%}" for guess in prediction.predictions)
+    ranked = ", ".join(
+        f"{' / '.join([guess.gloss, *guess.also])} {guess.confidence:.0%}" for guess in prediction.predictions
+    )
     return f"{prediction.gloss or 'unsure'}  ({ranked})"
 
 

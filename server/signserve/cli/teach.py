@@ -82,7 +82,7 @@ def choose(
     context: typer.Context,
     name: str,
     glosses: Annotated[list[str] | None, typer.Argument()] = None,
-    copy: Annotated[str | None, typer.Option(help="Add all of this vocabulary's, such as wlasl100.")] = None,
+    copy: Annotated[str | None, typer.Option(help="Add all of this vocabulary's, such as everyday.")] = None,
     model: flags.Models = None,
     data_dir: flags.DataDir = None,
 ) -> None:

@@ -61,5 +61,9 @@ class Track:
     def frames(self) -> list[Keypoints]:
         return [Keypoints(float(t), p, self.width, self.height) for t, p in zip(self.t_ms, self.points, strict=True)]
 
+    def between(self, start_ms: float, end_ms: float) -> "Track":
+        kept = (self.t_ms >= start_ms) & (self.t_ms <= end_ms)
+        return replace(self, t_ms=self.t_ms[kept], points=self.points[kept])
+
     def unmirrored(self) -> "Track":
         return replace(self, points=unmirror(self.points))

@@ -3,29 +3,35 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
-from signserve.protocol import CaptionMessage, Pause, guesses
+from signserve.protocol import CaptionMessage, Guess, Pause, Unknown
 from signserve.runtime.steps import Steps
 
 
 @dataclass(frozen=True)
 class Caption:
-    """A partial with no gloss withdraws the one before it."""
+    """`alternatives` begin with its own gloss. A partial with none withdraws the one before it."""
 
     kind: Literal["partial", "final"]
     index: int
-    gloss: str | None
-    confidence: float
     start_ms: float
     end_ms: float
-    alternatives: list[tuple[str, float]]
+    alternatives: list[Guess]
     exit_layer: int | None
 
+    @property
+    def gloss(self) -> str | None:
+        return self.alternatives[0].gloss if self.alternatives else None
+
+    @property
+    def confidence(self) -> float:
+        return self.alternatives[0].confidence if self.alternatives else 0.0
+
     def message(self) -> CaptionMessage:
-        fields = {**vars(self), "type": self.kind, "alternatives": guesses(self.alternatives)}
-        return CaptionMessage.model_validate(fields)
+        best = vars(self.alternatives[0]) if self.alternatives else {"gloss": None, "confidence": 0.0}
+        return CaptionMessage.model_validate({**vars(self), **best, "type": self.kind})
 
 
-Events = list[Caption | Pause]
+Events = list[Caption | Unknown | Pause]
 ScorerT = TypeVar("ScorerT")
 
 

@@ -1,7 +1,7 @@
 """Captions a stream with a sentence model, by greedy CTC.
 
 A caption opens, as a partial, at the first frame whose likeliest class is a gloss of the vocabulary. It is final at the
-first frame whose likeliest class is another.
+first frame whose likeliest class is another. A run of frames that are neither blank nor captioned is `unknown`.
 """
 
 from collections import deque
@@ -13,7 +13,7 @@ import numpy as np
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats, Keypoints
 from signserve.media.frame import Frame, Resampler
-from signserve.protocol import Pause
+from signserve.protocol import Pause, Unknown
 from signserve.recognition.captioner import Caption, Events
 from signserve.recognition.ctc_stream import CtcNetworks, CtcStream, Output
 from signserve.recognition.manifest import SentenceManifest
@@ -30,15 +30,15 @@ class CtcScorer:
 
     def __init__(self, manifest: SentenceManifest, glosses: Sequence[str]) -> None:
         number = {gloss: n for n, gloss in enumerate(manifest.glosses)}
-        self.glosses = [gloss for gloss in glosses if gloss in number]
-        if not self.glosses:
+        self.words = [(gloss,) for gloss in glosses if gloss in number]
+        if not self.words:
             raise SignserveError("empty_vocabulary", f"The vocabulary has none of the signs of {manifest.name}.", 409)
-        self._columns = np.array([number[gloss] for gloss in self.glosses])
+        self._columns = np.array([number[gloss] for (gloss,) in self.words])
 
     def answer(self, log_probs: Floats, exit_layer: int) -> Answer | None:
         """None if the likeliest class is the blank, or a sign outside the vocabulary."""
         inside = log_probs[self._columns]
-        return Answer(self.glosses, np.exp(inside), exit_layer) if inside.max() >= log_probs.max() else None
+        return Answer(self.words, np.exp(inside), exit_layer) if inside.max() >= log_probs.max() else None
 
 
 class CtcCaptioner:
@@ -60,6 +60,7 @@ class CtcCaptioner:
         self._last_ms: float | None = None
         self._earliest_start_ms = np.inf
         self._partial: Caption | None = None
+        self._unknown: Unknown | None = None
         self._pause_is_owed = False
 
     def push(self, frame: Frame | Keypoints, rate_share: float = 1) -> Steps[Events]:
@@ -87,23 +88,33 @@ class CtcCaptioner:
             end_ms = t_ms + self._step_ms
             answer = self.scorer.answer(log_probs, layer)
             best = answer.best(self._options.top_k) if answer else []
-            gloss, confidence = best[0] if best else (None, 0)
-            if self._partial and gloss == self._partial.gloss:
-                if confidence > self._partial.confidence:
-                    self._partial = replace(self._partial, confidence=confidence, alternatives=best)
+            if self._partial and best and best[0].gloss == self._partial.gloss:
+                if best[0].confidence > self._partial.confidence:
+                    self._partial = replace(self._partial, alternatives=best)
                 self._partial = replace(self._partial, end_ms=end_ms)
                 continue
+            accepted = bool(best) and best[0].confidence >= (self._options.min_confidence or 0)
+            declined = not accepted and log_probs.argmax() != len(log_probs) - 1
+            if self._unknown and declined:
+                self._unknown = Unknown(start_ms=self._unknown.start_ms, end_ms=end_ms)
+                continue
             events += self._finalise()
-            if gloss is not None and confidence >= (self._options.min_confidence or 0):
-                start_ms = max(self._earliest_start_ms, end_ms - self._gloss_ms)
-                self._partial = Caption("partial", self._next_index, gloss, confidence, start_ms, end_ms, best, layer)
+            start_ms = max(self._earliest_start_ms, end_ms - self._gloss_ms)
+            if accepted:
+                self._partial = Caption("partial", self._next_index, start_ms, end_ms, best, layer)
                 events.append(self._partial)
+            elif declined:
+                self._unknown = Unknown(start_ms=start_ms, end_ms=end_ms)
             elif self._pause_is_owed and t_ms - self._earliest_start_ms > _PAUSE_GLOSSES * self._gloss_ms:
                 self._pause_is_owed = False
                 events.append(Pause())
         return events
 
     def _finalise(self) -> Events:
+        if unknown := self._unknown:
+            self._unknown = None
+            self._earliest_start_ms = unknown.end_ms
+            return [unknown]
         caption = self._partial
         if caption is None:
             return []

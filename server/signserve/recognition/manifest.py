@@ -1,4 +1,4 @@
-"""A bundle's `manifest.json`, format version 1."""
+"""A bundle's `manifest.json`, up to format version 2."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 
 from signserve.keypoints.features import FeatureSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NAME_PATTERN = r"^[a-z0-9_-]{1,64}$"
 
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
@@ -30,6 +30,7 @@ class Calibration(_Part):
     shift: float = 0.0
     clip_min_confidence: float = Field(0.0, ge=0, le=1)
     stream_min_confidence: float = Field(0.0, ge=0, le=1)
+    min_confidence_inside: float = Field(1.0, ge=0, le=1)  # for a stream that keeps to the vocabulary, if it is lower
 
     @property
     def early_final_confidence(self) -> float:
@@ -55,10 +56,20 @@ class Teaching(_Part):
     too_alike: float = 0.6
 
 
+class NonSigns(_Part):
+    """A non-sign class competes with the cosine `floor` + `slope` × its own.
+
+    What is no sign is too varied to be near any one centre. It shows mostly in being far from every sign.
+    """
+
+    floor: float = Field(0.31, ge=-1, le=1)
+    slope: float = Field(0.55, ge=0, le=1)
+
+
 class BaseManifest(_Part):
     """What a bundle of any task has."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     name: Name
     language: str
     licence: str
@@ -110,8 +121,14 @@ class Manifest(BaseManifest):
 
     task: Literal["isolated"] = "isolated"
     input: Literal["keypoints"] = "keypoints"
-    # Each class's gloss. A gloss has a class for each way to make it; a class with none is a sign to decline.
+    # Each sign's glosses by number, commonest first. Version 1 has none, and there each gloss is a sign.
+    signs: list[Annotated[list[int], Field(min_length=1)]] = []
+    # How likely each sign is beforehand, against the commonest. By default all are alike.
+    priors: list[Annotated[float, Field(gt=0, le=1)]] = []
+    # Each class's sign. A sign has a class for each way to make it; a class with none is something to decline.
     classes: list[int | None]
+    non_sign_classes: int = Field(0, ge=0)  # this many, the last, stand for talking, idling and moves between signs
+    non_signs: NonSigns = NonSigns()
     features: FeatureSettings
     layers: list[FileName] = Field(min_length=1)  # the last one holds the decoder too
     decoder: FileName | None = None  # answers after an early exit, where the exits only say when to stop
@@ -127,8 +144,15 @@ class Manifest(BaseManifest):
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
-        if set(self.classes) - {None} != set(range(len(self.glosses))):
-            raise ValueError("of the glosses, each must have a class")
+        if self.signs and {number for sign in self.signs for number in sign} != set(range(len(self.glosses))):
+            raise ValueError("the signs must have all the glosses, and no others")
+        signs = len(self.signs or self.glosses)
+        if set(self.classes) - {None} != set(range(signs)):
+            raise ValueError("of the signs, each must have a class")
+        if len(self.priors) not in (0, signs):
+            raise ValueError("each sign needs a prior")
+        if self.classes[::-1][: self.non_sign_classes] != [None] * min(self.non_sign_classes, len(self.classes) + 1):
+            raise ValueError("a non-sign class has a sign")
         if len(self.exits.confidence) + 1 != len(self.layers) or len(self.temperatures) != len(self.layers):
             raise ValueError("each layer needs a temperature, and each but the last an exit threshold")
         return self
@@ -136,6 +160,10 @@ class Manifest(BaseManifest):
     @property
     def networks(self) -> list[str]:
         return [name for name in (*self.layers, self.decoder, self.classifier) if name]
+
+    def words(self) -> list[list[str]]:
+        """Of each sign, commonest first."""
+        return [[self.glosses[n] for n in sign] for sign in self.signs] or [[gloss] for gloss in self.glosses]
 
     def calibration_for(self, size: int) -> Calibration:
         """Between the fitted sizes, by the size's logarithm."""

@@ -4,29 +4,46 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from signserve.keypoints.features import Views, views
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
+from signserve.protocol import Guess
 from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
-from signserve.recognition.scorer import Scorer, margin, unit
+from signserve.recognition.scorer import Scorer, Words, margin, unit
 from signserve.runtime.bound import BoundNetwork
 from signserve.runtime.network import CPU, Network
 from signserve.schemas import ExitMode
 
+_SURELY_NO_SIGN = 0.95  # later layers would not overturn it
+
 
 @dataclass(frozen=True)
 class Answer:
-    """A confidence for each of `glosses`. `exit_layer` is the deepest layer that ran, from 1."""
+    """A confidence for each of a scorer's `words`. `exit_layer` is the deepest layer that ran, from 1."""
 
-    glosses: Sequence[str]
+    words: Sequence[Words]
     confidences: Floats
     exit_layer: int
+    non_sign_prob: float = 0.0
 
-    def best(self, count: int) -> list[tuple[str, float]]:
-        order = np.argsort(-self.confidences, kind="stable")[:count]
-        return [(self.glosses[n], round(float(self.confidences[n]), 4)) for n in order]
+    def best(self, count: int) -> list[Guess]:
+        """No gloss comes twice: of two signs that are shown by one word, the less likely is left out."""
+        guesses: dict[str, Guess] = {}
+        for number in np.argsort(-self.confidences, kind="stable"):
+            gloss, *also = self.words[number]
+            if gloss not in guesses:
+                guesses[gloss] = Guess(gloss=gloss, confidence=round(float(self.confidences[number]), 4), also=also)
+            if len(guesses) == count:
+                break
+        return list(guesses.values())
+
+
+def may_exit(probs: Floats, non_sign_probs: Floats, min_margin: float) -> NDArray[np.bool_]:
+    """For each input, whether an early layer's answer is taken."""
+    return (margin(probs) >= min_margin) | (non_sign_probs > _SURELY_NO_SIGN)
 
 
 class Recogniser:
@@ -69,11 +86,13 @@ class Recogniser:
             *state, output = self.networks[name](*state)
             if mode == "off" and layer < self.depth:
                 continue
-            probs = scorer.probs(*self._classify(output, weights), layer - 1)
+            outputs = self._classify(output, weights)
+            probs = scorer.probs(*outputs, layer - 1)
+            non_sign_probs = scorer.non_sign_probs(*outputs, layer - 1)
             if layer == self.depth:
                 done = np.ones(len(waiting), bool)
             elif mode == "confidence":
-                done = margin(probs) >= manifest.exits.confidence[layer - 1]
+                done = may_exit(probs, non_sign_probs, manifest.exits.confidence[layer - 1])
             else:
                 repeats = np.where(probs.argmax(1) == labels, repeats + 1, 0)
                 labels = probs.argmax(1)
@@ -82,8 +101,9 @@ class Recogniser:
                 continue
             if manifest.decoder and layer < self.depth:
                 probs = scorer.probs(*self._classify(self.networks[manifest.decoder](*state)[0], weights))
-            for number, row in zip(waiting[done], scorer.confidences(probs[done]), strict=True):
-                answers[number] = Answer(scorer.glosses, row, layer)
+            rows = zip(waiting[done], scorer.confidences(probs[done]), non_sign_probs[done].tolist(), strict=True)
+            for number, confidences, non_sign_prob in rows:
+                answers[number] = Answer(scorer.words, confidences, layer, non_sign_prob)
             if done.all():
                 break
             used = weights[~done].any(0)

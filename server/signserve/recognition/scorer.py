@@ -10,8 +10,13 @@ from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats
 from signserve.recognition.manifest import Calibration, Manifest
 
+Words = tuple[str, ...]
+
 # Taken off the cosine of a sign outside the vocabulary when a stream is segmented, so that those inside win near ties.
 _OUTSIDE_PENALTY = 0.1
+# And this much of a window's cosine to the nearest non-sign, beyond what is usual for a sign.
+_NON_SIGN_PENALTY = 0.4
+_NON_SIGN_FROM = 0.3
 
 
 @dataclass(frozen=True)
@@ -48,35 +53,45 @@ def calibrated(probs: Floats, calibration: Calibration) -> Floats:
 
 
 class Scorer:
-    """Immutable. Those of `glosses` that the model lacks are passed over, so that a vocabulary outlives its model."""
+    """Immutable. Those of `glosses` that the model lacks are passed over, so that a vocabulary outlives its model.
+
+    `words` has, for each of the vocabulary's signs, those of its words that the vocabulary has, commonest first.
+    """
 
     def __init__(self, manifest: Manifest, glosses: Sequence[str], taught: Sequence[EmbeddedExample] = ()) -> None:
         examples: dict[str, list[Floats]] = {}
         for example in taught:
             examples.setdefault(example.gloss, []).append(example.embedding)
-        chosen = set(glosses).intersection(manifest.glosses)
-        self.glosses = list(dict.fromkeys([*(gloss for gloss in glosses if gloss in chosen), *examples]))
-        if not self.glosses:
-            raise SignserveError(
-                "empty_vocabulary", "The vocabulary has no signs yet. Teach it one, or choose some.", 409
-            )
-        self.calibration = manifest.calibration_for(len(self.glosses))
+        self.words, owners = _owners(manifest, glosses, list(examples))
+        if not self.words:
+            message = "The vocabulary has no signs yet. Teach it one, or choose some."
+            raise SignserveError("empty_vocabulary", message, 409)
+        size = len({word for words in self.words for word in words})
+        self.calibration = manifest.calibration_for(size)
+        self.knows_non_signs = manifest.non_sign_classes > 0
         self._scale = manifest.scale
         self._temperatures = manifest.temperatures
-
-        # The columns are the model's classes and then the taught signs; each belongs to a gloss, or to none.
-        place = {gloss: n for n, gloss in enumerate(self.glosses)}
-        trained = [None if n is None else manifest.glosses[n] for n in manifest.classes]
-        owners = np.array([place[g] if g and g in chosen else -1 for g in trained] + [place[g] for g in examples])
-        self._columns = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
-        self._starts = np.searchsorted(owners[self._columns], np.arange(len(self.glosses)))
-        self._outside = np.where(owners < 0, manifest.outside_weight, 0).astype(np.float32)
-        for example in taught:  # a trained sign that was taught under a new name must not count against it
-            self._outside[example.same_classes] = 0
-        self._penalties = np.where(owners >= 0, 0, np.where(self._outside > 0, _OUTSIDE_PENALTY, np.inf)).astype(
-            np.float32
-        )
+        self._non_sign_floor = manifest.non_signs.floor * manifest.scale
+        self._non_sign_slope = manifest.non_signs.slope
         self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
+
+        # The columns are the model's classes and then the taught signs; each belongs to one of `words`, or to none.
+        inside = owners >= 0
+        self._columns = np.argsort(owners, kind="stable")[np.count_nonzero(~inside) :]
+        self._starts = np.searchsorted(owners[self._columns], np.arange(len(self.words)))
+        self._non_signs = slice(len(manifest.classes) - manifest.non_sign_classes, len(manifest.classes))
+        priors = np.ones(len(owners), np.float32)
+        if manifest.priors:
+            priors[: len(manifest.classes)] = [1 if n is None else manifest.priors[n] for n in manifest.classes]
+        for example in taught:  # what was taught under a new name must not count against it
+            priors[example.same_classes[~inside[example.same_classes]]] = 0
+        self._priors = priors
+        # Someone who narrows a vocabulary expects each of its signs, however rare the word.
+        has_all = set(glosses).issuperset(manifest.glosses)
+        self._weights = np.where(inside, priors if has_all else 1, manifest.outside_weight * priors).astype(np.float32)
+        self._weights[self._non_signs] = priors[self._non_signs]
+        self._penalties = np.where(inside, 0, np.where(priors > 0, _OUTSIDE_PENALTY, np.inf)).astype(np.float32)
+        self._penalties[self._non_signs] = np.inf
 
     def window_scores(self, logits: Floats, embeddings: Floats) -> Floats:
         """Each window's cosine to the nearest of the vocabulary's, or, less a penalty, to the nearest outside it.
@@ -85,6 +100,8 @@ class Scorer:
         """
         cosines = self._with_taught(logits, embeddings) / self._scale
         result: Floats = (cosines - self._penalties).max(1)
+        if self.knows_non_signs:
+            result -= _NON_SIGN_PENALTY * np.maximum(cosines[:, self._non_signs].max(1) - _NON_SIGN_FROM, 0)
         return result
 
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
@@ -92,13 +109,23 @@ class Scorer:
             return logits
         return np.concatenate([logits, self._scale * (embeddings @ self._centres.T)], 1)
 
+    def _odds(self, logits: Floats, embeddings: Floats, layer: int) -> Floats:
+        logits = self._with_taught(logits, embeddings).copy()
+        logits[:, self._non_signs] = self._non_sign_floor + self._non_sign_slope * logits[:, self._non_signs]
+        odds: Floats = np.exp((logits - logits.max(1, keepdims=True)) * np.float32(1 / self._temperatures[layer]))
+        return odds
+
     def probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
-        """(signs, glosses), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""
-        logits = self._with_taught(logits, embeddings)
-        odds = np.exp((logits - logits.max(1, keepdims=True)) * np.float32(1 / self._temperatures[layer]))
+        """(inputs, words), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""
+        odds = self._odds(logits, embeddings, layer) * self._weights
         inside = np.add.reduceat(odds[:, self._columns], self._starts, axis=1)
-        total = inside.sum(1, keepdims=True) + (odds * self._outside).sum(1, keepdims=True)
-        result: Floats = inside / np.maximum(total, 1e-30)
+        result: Floats = inside / np.maximum(odds.sum(1, keepdims=True), 1e-30)
+        return result
+
+    def non_sign_probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
+        """For each input, that it is no sign at all, inside the vocabulary or outside."""
+        odds = self._odds(logits, embeddings, layer) * self._priors
+        result: Floats = odds[:, self._non_signs].sum(1) / np.maximum(odds.sum(1), 1e-30)
         return result
 
     def confidences(self, probs: Floats) -> Floats:
@@ -112,3 +139,18 @@ class Scorer:
             np.minimum(probs * (1 - confidence) / np.maximum(1 - best, 1e-6), 0.999 * confidence),
         )
         return result
+
+
+def _owners(manifest: Manifest, glosses: Sequence[str], taught: Sequence[str]) -> tuple[list[Words], NDArray[np.intp]]:
+    """A vocabulary's signs, and the place among them of each class and then each taught gloss, or −1.
+
+    Signs with the same words in the vocabulary are one, and a taught gloss joins the sign that is shown by it.
+    """
+    order = {gloss: n for n, gloss in enumerate(glosses)}
+    signs = [tuple(word for word in words if word in order) for words in manifest.words()]
+    listed = sorted(dict.fromkeys(filter(None, signs)), key=lambda words: order[words[0]])
+    shown_by = {words[0]: words for words in reversed(listed)}
+    taught_signs = [shown_by.get(gloss, (gloss,)) for gloss in taught]
+    place = {words: n for n, words in enumerate(dict.fromkeys([*listed, *taught_signs]))}
+    owners = [-1 if n is None else place.get(signs[n], -1) for n in manifest.classes]
+    return list(place), np.array(owners + [place[words] for words in taught_signs])

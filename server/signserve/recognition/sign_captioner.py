@@ -3,16 +3,19 @@
 An utterance is signing with no pause in it. The captioner is in one of three states:
 
     state     when                                                      next
-    idle      a raised hand moves                                       signing
+    idle      a hand comes up, or a raised one moves                    signing
     signing   the hands are down, lost or still for long enough,        holding if a sign was captioned since the
               or the frames stop: an endpoint                           hands were last down, else idle
     holding   a raised hand moves                                       signing
     holding   the hands are down                                        idle
 
 While signing, it decodes every `decode_every_ms`: the `Segmenter` gives the spans of the signs so far, and each new
-span is recognised. The newest is a partial caption. It becomes final when enough has followed it, at the endpoint, or
-early, once its gloss has been confident for long enough. An utterance that follows a hold may be nothing but the
-hands going down, and is then no sign.
+span is recognised. The newest is a partial caption. It becomes final when enough has followed it, at the endpoint, or,
+if it is the first, early, once its gloss has been confident for long enough. An utterance that follows a hold may be
+nothing but the hands going down, or the held hand drifting, and is then no new sign.
+
+A span that is declined is `unknown`, unless the model takes it for no sign at all. A model that was trained on signs
+alone cannot tell a held shape from a resting hand, so with it only movement begins an utterance.
 """
 
 import math
@@ -22,15 +25,18 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from statistics import median
 
+import numpy as np
+
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
-from signserve.keypoints.skeleton import REST_LINE
+from signserve.keypoints.skeleton import BODY, REST_LINE, length
 from signserve.keypoints.track import Floats, Keypoints, Track
-from signserve.protocol import Pause
+from signserve.protocol import Pause, Unknown
 from signserve.recognition.activity import WINDOW_MS, Activity, ActivityMeter
 from signserve.recognition.captioner import Caption, Events
 from signserve.recognition.recogniser import Answer
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.segmenter import MAX_WINDOW_MS, Segmenter, Span
+from signserve.recognition.threshold import StreamThreshold
 from signserve.runtime.steps import Steps
 from signserve.schemas import ExitMode, Options
 
@@ -44,6 +50,8 @@ _DECODE_SLOWING_POWER = 1.5
 _MAX_RISE = 0.08
 _MIN_DESCENT = 0.1
 _LAP_LINE = REST_LINE - 0.35
+_MIN_REPEAT_TRAVEL = 0.25  # a held sign is captioned again only if a hand moves this far
+_MAX_NON_SIGN_PROB = 0.3  # for `unknown`, which says that someone signed
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,7 @@ class Timing:
     settled_ms: float = 250  # a sign is over once this much has followed it
     confident_for_ms: float = 120  # an early final needs one gloss to be confident this long,
     early_final_ms: float = 800  # and the sign to have lasted this long, since many signs begin alike
+    unknown_after_ms: float = 1000  # a declined span may yet turn out to be the start of a longer sign
     min_repeat_ms: float = 700  # a shorter span with the last gloss is that sign's own repeated movement
     max_repeat_overlap_ms: float = 200  # and so is one that overlaps the last caption by more
 
@@ -71,10 +80,11 @@ class _Utterance:
     moved_ms: float  # when a hand last moved
     raised_ms: float  # when a hand was last up
     decoded_ms: float
-    after_hold: bool
+    held: Caption | None  # the last caption, if the hands have been up since
     heights: deque[float] = field(default_factory=lambda: deque(maxlen=64))  # of the higher hand
     last_final: Caption | None = None  # with its end moved on while that sign goes on
     answers: dict[Span, Answer] = field(default_factory=dict)  # so that a span that is over is recognised once
+    decided_ms: float = -math.inf  # the end of its last `unknown`
     confident_gloss: str | None = None
     confident_since_ms: float = 0
 
@@ -98,8 +108,10 @@ class SignCaptioner:
         self._meter = ActivityMeter()
         self._history: deque[Keypoints] = deque(maxlen=32)
         self._utterance: _Utterance | None = None
-        self._holding = False
+        self._held: Caption | None = None
+        self._hands_were_down = True
         self._next_index = 0
+        self._threshold = StreamThreshold()
         self._partial: Caption | None = None
 
     def push(self, frame: Keypoints, rate_share: float = 1) -> Steps[Events]:
@@ -107,20 +119,25 @@ class SignCaptioner:
         if self._history and frame.t_ms - self._history[-1].t_ms > self._timing.hidden_ms:
             events += yield from self.flush()
         activity = self._meter(frame)
-        if self._utterance is None and activity is Activity.MOVING:
+        came_up = activity is Activity.STILL and self._hands_were_down and self.scorer.knows_non_signs
+        if self._utterance is None and (came_up or activity is Activity.MOVING):
+            self._hands_were_down = False
             self._utterance = self._begin(frame.t_ms)
         if self._utterance:
             events += yield from self._extend(self._utterance, frame, activity, rate_share)
         if self._utterance is None and activity is Activity.DOWN:
-            self._holding = False
+            self._held = None
+            self._hands_were_down = True
         self._history.append(frame)
         return events
 
     def flush(self) -> Steps[Events]:
         events = (yield from self._end(self._utterance)) if self._utterance else []
         self._meter = ActivityMeter()
-        self._holding = False
+        self._held = None
+        self._hands_were_down = True
         self._history.clear()
+        self._threshold = StreamThreshold()
         return events
 
     def _begin(self, now: float) -> _Utterance:
@@ -128,7 +145,7 @@ class SignCaptioner:
         frames = deque(earlier for earlier in self._history if now - earlier.t_ms <= WINDOW_MS)
         score = self._score_windows
         segmenter = Segmenter(lambda windows: score((windows, self.scorer))) if score else None
-        return _Utterance(frames, segmenter, now, now, now, self._holding)
+        return _Utterance(frames, segmenter, now, now, now, self._held)
 
     def _extend(self, utterance: _Utterance, frame: Keypoints, activity: Activity, rate_share: float) -> Steps[Events]:
         timing = self._timing
@@ -155,7 +172,7 @@ class SignCaptioner:
     def _end(self, utterance: _Utterance) -> Steps[Events]:
         self._utterance = None
         events = yield from self._decode(utterance, is_endpoint=True)
-        self._holding |= utterance.last_final is not None
+        self._held = utterance.last_final or self._held
         return [*events, Pause()] if utterance.last_final else events
 
     def _decode(self, utterance: _Utterance, *, is_endpoint: bool, early_partials: bool = True) -> Steps[Events]:
@@ -166,29 +183,43 @@ class SignCaptioner:
             return self._set_partial(None)
         whole = (Span(recent.start_ms, recent.end_ms),)
         spans = (yield from utterance.segmenter.step(recent)) if utterance.segmenter else whole
-        leaving_a_hold = utterance.after_hold and utterance.last_final is None
+        leaving_a_hold = utterance.held and utterance.last_final is None
         if leaving_a_hold and _only_goes_down(list(utterance.heights), is_endpoint=is_endpoint):
             spans = ()
         events: Events = []
+        declined: list[Span] = []
         for span in spans:
             settled = is_endpoint or recent.end_ms - span.end_ms >= self._timing.settled_ms
             if not (early_partials or settled or span.end_ms - span.start_ms >= self._timing.early_final_ms):
                 return events
-            caption = yield from self._new_caption(utterance, recent, span)
-            if caption is None:
+            answer = yield from self._new_answer(utterance, recent, span, after_declined=bool(declined))
+            if answer is None:
+                continue
+            caption = self._caption(utterance, span, answer)
+            if caption.confidence < self._min_confidence(span):
+                if answer.non_sign_prob < _MAX_NON_SIGN_PROB:
+                    declined.append(span)
+                elif settled:
+                    self._threshold.saw_gesture(span)
+                if is_endpoint or recent.end_ms - span.end_ms >= self._timing.unknown_after_ms:
+                    events += self._unknown(utterance, declined)
                 continue
             if not (settled or self._is_early_final(utterance, caption)):
                 return events + self._set_partial(caption)
+            events += self._unknown(utterance, declined)
             utterance.last_final = replace(caption, kind="final")
             utterance.confident_gloss = None
             self._partial = None
             self._next_index += 1
+            self._threshold.saw_sign(confident=caption.confidence >= self.scorer.calibration.stream_min_confidence)
             events.append(utterance.last_final)
         utterance.confident_gloss = None
-        return events + self._set_partial(None)
+        return events + self._set_partial(None) + self._unknown(utterance, declined if is_endpoint else [])
 
-    def _new_caption(self, utterance: _Utterance, recent: Sign, span: Span) -> Steps[Caption | None]:
-        """None for what is too short, too unsure, or captioned already."""
+    def _new_answer(
+        self, utterance: _Utterance, recent: Sign, span: Span, *, after_declined: bool
+    ) -> Steps[Answer | None]:
+        """None for what is too short, or captioned already."""
         last = utterance.last_final
         timing = self._timing
         length_ms = span.end_ms - span.start_ms
@@ -201,24 +232,47 @@ class SignCaptioner:
             sign = recent.between(span.start_ms, span.end_ms)
             utterance.answers[span] = yield from self._recognise((sign, self.scorer, self._options.early_exit))
         answer = utterance.answers[span]
-        best = answer.best(self._options.top_k)
-        gloss, confidence = best[0]
+        gloss = answer.best(1)[0].gloss
+        same_as_held = utterance.held and not last and gloss == utterance.held.gloss
+        if same_as_held and _travel(recent.between(span.start_ms, span.end_ms)) < _MIN_REPEAT_TRAVEL:
+            return None
         if last:
             overlap_ms = last.end_ms - span.start_ms
-            goes_on = overlap_ms > timing.max_repeat_overlap_ms or length_ms < timing.min_repeat_ms
+            goes_on = overlap_ms > timing.max_repeat_overlap_ms or (
+                length_ms < timing.min_repeat_ms and not after_declined
+            )
             if overlap_ms > length_ms / 2 or (gloss == last.gloss and goes_on):
                 if gloss == last.gloss or utterance.segmenter is None:
                     utterance.last_final = replace(last, end_ms=span.end_ms)
                 return None
-        asked = self._options.min_confidence
-        if confidence < (self.scorer.calibration.stream_min_confidence if asked is None else asked):
-            return None
-        start_ms = max(span.start_ms, last.end_ms) if last else span.start_ms
-        return Caption("partial", self._next_index, gloss, confidence, start_ms, span.end_ms, best, answer.exit_layer)
+        return answer
+
+    def _caption(self, utterance: _Utterance, span: Span, answer: Answer) -> Caption:
+        start_ms = max(span.start_ms, utterance.last_final.end_ms if utterance.last_final else -math.inf)
+        best = answer.best(self._options.top_k)
+        return Caption("partial", self._next_index, start_ms, span.end_ms, best, answer.exit_layer)
+
+    def _min_confidence(self, span: Span) -> float:
+        if self._options.min_confidence is not None:
+            return self._options.min_confidence
+        return self._threshold(self.scorer.calibration, span)
+
+    def _unknown(self, utterance: _Utterance, declined: list[Span]) -> Events:
+        """For the parts of the spans that nothing has been said of yet."""
+        events: Events = []
+        for span in declined:
+            said_ms = max(utterance.decided_ms, utterance.last_final.end_ms if utterance.last_final else -math.inf)
+            if span.end_ms - said_ms > (span.end_ms - span.start_ms) / 2:
+                events.append(Unknown(start_ms=max(span.start_ms, said_ms), end_ms=span.end_ms))
+                utterance.decided_ms = span.end_ms
+                self._threshold.saw_sign(confident=False)
+        return events
 
     def _is_early_final(self, utterance: _Utterance, caption: Caption) -> bool:
-        needed = math.inf if self._options.early_exit == "off" else self.scorer.calibration.early_final_confidence
-        gloss = caption.gloss if caption.confidence >= needed else None
+        """Only an utterance's first sign can be: a later one's start is still in doubt while it goes on."""
+        if utterance.last_final or self._options.early_exit == "off":
+            return False
+        gloss = caption.gloss if caption.confidence >= self.scorer.calibration.early_final_confidence else None
         if gloss is None or gloss != utterance.confident_gloss:
             utterance.confident_gloss = gloss
             utterance.confident_since_ms = utterance.decoded_ms
@@ -233,7 +287,7 @@ class SignCaptioner:
         self._partial = partial
         if partial:
             return [partial]
-        return [replace(shown, gloss=None, confidence=0.0, alternatives=[])] if shown else []
+        return [replace(shown, alternatives=[])] if shown else []
 
 
 def _only_goes_down(heights: list[float], *, is_endpoint: bool) -> bool:
@@ -241,3 +295,9 @@ def _only_goes_down(heights: list[float], *, is_endpoint: bool) -> bool:
     rises = (lowest - height for lowest, height in zip(accumulate(heights, max), heights, strict=True))
     sinking = max(rises) < _MAX_RISE and median(heights) - heights[0] > _MIN_DESCENT
     return sinking and (not is_endpoint or heights[-1] > _LAP_LINE)
+
+
+def _travel(sign: Sign) -> float:
+    """The greatest extent of any hand point's path, in shoulder widths."""
+    hands = sign.skeletons[:, : BODY.start]
+    return float(np.fmax.reduce(length(np.fmax.reduce(hands) - np.fmin.reduce(hands))))

@@ -3,7 +3,6 @@
 from typing import IO, Literal
 
 from signserve.keypoints.sign import NoSignError, find_sign
-from signserve.protocol import guesses
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
 from signserve.runtime.steps import Steps
@@ -26,11 +25,12 @@ def predict_clip(
         return Prediction(gloss=None, reason=reason, model=name, timings_ms=stopwatch.milliseconds())
     best = answer.best(options.top_k)
     threshold = scorer.calibration.clip_min_confidence if options.min_confidence is None else options.min_confidence
-    accepted = best[0][1] >= threshold
+    accepted = best[0].confidence >= threshold
     return Prediction(
-        gloss=best[0][0] if accepted else None,
+        gloss=best[0].gloss if accepted else None,
+        also=best[0].also if accepted else [],
         reason=None if accepted else "unsure",
-        predictions=guesses(best),
+        predictions=best,
         model=name,
         exit_layer=answer.exit_layer,
         start_ms=sign.start_ms,

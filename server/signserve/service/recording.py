@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import IO
 
-from signserve.protocol import CaptionMessage
+from signserve.protocol import Unknown
 from signserve.recognition.captioner import Caption, Events
 from signserve.runtime.steps import Steps
 from signserve.schemas import Transcript
@@ -24,12 +24,16 @@ def caption_recording(
     on_progress: Callable[[float], object],
 ) -> Steps[Transcript]:
     """`on_progress` is told the share of the file that is read, from the first frame on."""
-    finals: list[CaptionMessage] = []
+    transcript = Transcript(model=pipeline.model.manifest.name, captions=[])
     size = max(file.seek(0, os.SEEK_END), 1)
     file.seek(0)
 
     def keep(events: Events | None) -> None:
-        finals.extend(e.message() for e in events or () if isinstance(e, Caption) and e.kind == "final")
+        for event in events or ():
+            if isinstance(event, Unknown):
+                transcript.unknown.append(event)
+            elif isinstance(event, Caption) and event.kind == "final":
+                transcript.captions.append(event.message())
 
     with closing(pipeline):
         frames = engine.reader.frames(file, pipeline.fps, engine.settings.max_recording_seconds, stopwatch)
@@ -39,4 +43,4 @@ def caption_recording(
                 on_progress(min(file.tell() / size, 1))
             yield None
         keep((yield from pipeline.flush(stopwatch)))
-    return Transcript(model=pipeline.model.manifest.name, captions=finals)
+    return transcript

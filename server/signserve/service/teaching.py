@@ -35,8 +35,9 @@ def _too_alike(model: SignModel, vocabulary: Snapshot, gloss: str, embedding: Fl
     manifest = model.manifest
     chosen = set(vocabulary.description.glosses)
     cosines = [(float(other.embedding @ embedding), other.gloss) for other in vocabulary.examples.values()]
+    words = manifest.words()
     for number, cosine in zip(manifest.classes, model.recogniser.cosines(embedding[None])[0].tolist(), strict=True):
-        if number is not None and manifest.glosses[number] in chosen:
-            cosines.append((cosine, manifest.glosses[number]))
+        if number is not None and gloss not in words[number]:
+            cosines += [(cosine, word) for word in words[number] if word in chosen][:1]
     cosine, rival = max((pair for pair in cosines if pair[1] != gloss), default=(-1.0, None))
     return rival if cosine >= manifest.teaching.too_alike else None

@@ -37,29 +37,28 @@ class VocabularyService:
             for model in models
             for name, glosses in {"": model.manifest.glosses, **model.manifest.vocabularies}.items()
         }
+        # A release may ship a vocabulary under a name that a user has taken. Theirs goes first, until they delete it.
+        self._taken_names = set(self._store.names())
         self._cache = VocabularyCache(SnapshotBuilder(self._store, self._embeddings, run, self._check_running).build)
 
     def load(self, model: Model[Any], name: str | None) -> Future[Snapshot]:
         """With no name, all the model's signs."""
-        if shipped := self._shipped.get((model, name or "")):
+        if self._is_shipped(model, name):
             future: Future[Snapshot] = Future()
-            future.set_result(shipped)
+            future.set_result(self._shipped[model, name or ""])
             return future
         return self._cache.load(model, name or "")
 
     def listening(self, model: Model[Any], name: str | None, listener: Listener) -> AbstractContextManager[None]:
         """Meanwhile, `listener` is handed the vocabulary's new scorer after each change, on another thread."""
-        if not name or (model, name) in self._shipped:
-            return nullcontext()
-        return self._cache.listening(model, name, listener)
+        return nullcontext() if self._is_shipped(model, name) else self._cache.listening(model, name or "", listener)
 
     def summaries(self, model: Model[Any]) -> list[schemas.VocabularySummary]:
-        shipped = model.manifest.vocabularies
-        names = dict.fromkeys([*shipped, *self._store.names()])
-        return [schemas.VocabularySummary(name=name, read_only=name in shipped) for name in names]
+        names = dict.fromkeys([*model.manifest.vocabularies, *self._store.names()])
+        return [schemas.VocabularySummary(name=name, read_only=self._is_shipped(model, name)) for name in names]
 
     def writable(self, name: str) -> str:
-        if any(name in model.manifest.vocabularies for model in self._models):
+        if name and any(self._is_shipped(model, name) for model in self._models):
             message = f"{name!r} is part of its model, and is read-only. PUT its glosses under a name of your own."
             raise SignserveError("read_only", message, 403)
         return name
@@ -89,6 +88,7 @@ class VocabularyService:
     def delete(self, name: str) -> None:
         self._store.delete(self.writable(name))
         self._embeddings.delete(name)
+        self._taken_names.discard(name)
 
     def export(self, name: str) -> bytes:
         return self._store.export(self.writable(name))
@@ -103,6 +103,9 @@ class VocabularyService:
     def close(self) -> None:
         self.stop()
         self._cache.close()
+
+    def _is_shipped(self, model: Model[Any], name: str | None) -> bool:
+        return (model, name or "") in self._shipped and name not in self._taken_names
 
     def _check_running(self) -> None:
         if self._stopping.is_set():

@@ -20,11 +20,11 @@ export function report(target, text, failed = false) {
 }
 
 export function showGuesses(list, guesses) {
-  const row = ({ gloss, confidence }) =>
+  const row = ({ gloss, also, confidence }) =>
     element(
       "li",
       {},
-      element("span", {}, gloss),
+      element("span", {}, [gloss, ...also].join(" / ")),
       element("progress", { value: confidence, ariaHidden: "true" }),
       element("span", {}, `${Math.round(100 * confidence)}%`),
     );

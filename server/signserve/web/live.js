@@ -73,6 +73,7 @@ function connect() {
     ack: acknowledge,
     partial: caption,
     final: caption,
+    unknown,
   };
   for (const [type, handle] of Object.entries(handlers)) stream.addEventListener(type, (event) => handle(event.detail));
 }
@@ -88,6 +89,14 @@ function acknowledge(ack) {
   acks = [ack];
 }
 
+/** Shown as quietly as a partial, and not kept. */
+function unknown() {
+  clearTimeout(captionTimer);
+  $("caption").classList.add("partial");
+  show($("caption"), "(sign not recognised)");
+  captionTimer = setTimeout(() => show($("caption"), null), CAPTION_STAYS_MS);
+}
+
 function caption({ type, gloss, alternatives, exit_layer }) {
   clearTimeout(captionTimer);
   $("caption").classList.toggle("partial", type === "partial");
@@ -98,7 +107,7 @@ function caption({ type, gloss, alternatives, exit_layer }) {
   if (type !== "final") return;
   captionTimer = setTimeout(() => show($("caption"), null), CAPTION_STAYS_MS);
   const transcript = $("transcript");
-  const title = alternatives.map((guess) => `${guess.gloss} ${Math.round(100 * guess.confidence)}%`).join(", ");
+  const title = alternatives.map((guess) => `${[guess.gloss, ...guess.also].join(" / ")} ${Math.round(100 * guess.confidence)}%`).join(", ");
   transcript.append(element("li", { title }, gloss));
   if (transcript.children.length > MOST_CAPTIONS) transcript.firstChild.remove();
   transcript.scrollTop = transcript.scrollHeight;

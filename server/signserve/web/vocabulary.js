@@ -3,7 +3,7 @@
 import { $, element, show } from "./dom.js";
 import { api } from "./server.js";
 
-const FIRST_CHOICE = "wlasl100";
+const FIRST_CHOICE = "everyday";
 const ALL = "";
 
 class Choice extends EventTarget {

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import find_sign
-from signserve.recognition.bundle import checksum, open_bundle
+from signserve.recognition.bundle import PRETRAINED, checksum, open_bundle
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from tests import made_up
@@ -22,18 +22,22 @@ def copy(model, tmp_path):
 
 def test_the_shipped_bundle(model):
     manifest = model.manifest
-    assert len(manifest.glosses) == 2000
-    assert {name: len(v) for name, v in manifest.vocabularies.items()} == {f"wlasl{n}": n for n in (100, 300, 1000)}
-    assert sum(path.stat().st_size for path in model.bundle.folder.iterdir()) <= 12_000_000
+    released = open_bundle("asl-v1").manifest
+    assert set(manifest.glosses) == {*released.glosses, "i love you"}
+    assert manifest.vocabularies == released.vocabularies | {"everyday": manifest.vocabularies["everyday"]}
+    assert sum(path.stat().st_size for path in PRETRAINED.glob("*/*")) <= 16_000_000
     assert "Non-commercial" in model.bundle.card
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2, "layers": "of a new kind"}, "format version 2.*Upgrade"),
+        ({"format_version": 3, "layers": "of a new kind"}, "format version 3.*Upgrade"),
         ({"layers": ["../layer1.onnx"]}, "damaged.*layers"),
         ({"classes": [0]}, "damaged.*each must have a class"),
+        ({"signs": [[0]]}, "damaged.*all the glosses"),
+        ({"priors": [1]}, "damaged.*needs a prior"),
+        ({"non_sign_classes": 500}, "damaged.*non-sign class has a sign"),
         ({"vocabularies": {"mine": ["no such sign"]}}, "damaged.*vocabulary"),
         ({"checksums": {}}, "damaged.*checksum"),
     ],

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from signserve.protocol import Guess
 from signserve.recognition.bundle import open_bundle
 from signserve.recognition.sentence_model import SentenceModel
 from signserve.runtime.scheduler import Scheduler
@@ -30,9 +31,16 @@ def test_a_sign_outside_the_vocabulary_is_not_given_to_one_inside(model):
     assert model.manifest.glosses == ["circle", "tap", "wave"]
     sure_of_tap = np.log([2e-4, 0.9996, 1e-5, 9e-5, 1e-4])  # the last two are any other sign, and the blank
     assert model.scorer(["circle"]).answer(sure_of_tap, 1) is None
-    assert model.scorer(["circle", "tap"]).answer(sure_of_tap, 1).best(1) == [("tap", 0.9996)]
+    assert model.scorer(["circle", "tap"]).answer(sure_of_tap, 1).best(1) == [Guess(gloss="tap", confidence=0.9996)]
     for kind in KINDS:
         assert [gloss for gloss, _ in run_steps(finals(model, KINDS, [kind]))] == [kind]
+
+
+def test_a_sign_outside_the_vocabulary_is_unknown(model):
+    captioner = model.captioner(model.scorer(["tap"]), Options())
+    events = [event for frame in sentence(["wave", "tap"]).frames() for event in run_steps(captioner.push(frame))]
+    unknown, _, final, _ = events + run_steps(captioner.flush())
+    assert (unknown.type, final.gloss, final.index) == ("unknown", "tap", 0) and unknown.end_ms <= final.start_ms
 
 
 def test_streams_batched_together_get_what_each_gets_alone(model):

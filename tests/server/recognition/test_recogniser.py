@@ -33,7 +33,12 @@ def rows_run(model, monkeypatch):
 
 def test_the_weights_know_new_signers(model, scorer, val):
     answers = model.recognise(model.prepare(val[1]), scorer)
-    assert np.mean([answer.best(1)[0][0] == gloss for answer, gloss in zip(answers, val[0], strict=True)]) > 0.5
+    assert (
+        np.mean(
+            [gloss in answer.words[answer.confidences.argmax()] for answer, gloss in zip(answers, val[0], strict=True)]
+        )
+        > 0.5
+    )
 
 
 @pytest.mark.parametrize("mode", ["confidence", "patience", "off"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from signserve.keypoints.skeleton import KNUCKLES
-from signserve.protocol import Pause
+from signserve.protocol import Pause, Unknown
 from signserve.recognition.captioner import Caption
 from signserve.recognition.recogniser import Answer
 from signserve.recognition.sign_captioner import SignCaptioner
@@ -22,16 +22,23 @@ def purity(windows):
     return 0.7 - 2 * np.minimum(low, 1 - low)
 
 
-def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1):
-    """Each event, with the time of the frame that caused it."""
+def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1, non_sign_prob=None):
+    """Each event, with the time of the frame that caused it. With `non_sign_prob`, the model knows non-signs."""
 
     def recognise(calls):
         ((sign, _, _),) = calls
         gloss = "tap" if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else "wave"
-        return [Answer([gloss], np.array([confidence(sign) if callable(confidence) else confidence]), 1)]
+        return [
+            Answer(
+                [(gloss,)], np.array([confidence(sign) if callable(confidence) else confidence]), 1, non_sign_prob or 0
+            )
+        ]
 
     fits = fit and Batched("fit", lambda items: [fit(windows) for windows, _ in items])
-    scorer = SimpleNamespace(calibration=SimpleNamespace(stream_min_confidence=0.3, early_final_confidence=sure))
+    scorer = SimpleNamespace(
+        calibration=SimpleNamespace(stream_min_confidence=0.3, min_confidence_inside=0.1, early_final_confidence=sure),
+        knows_non_signs=non_sign_prob is not None,
+    )
     captioner = SignCaptioner(Batched("recognise", recognise), fits, scorer, Options())
     return [(each.t_ms, event) for each in frames for event in run_steps(captioner.push(each, rate_share))]
 
@@ -85,6 +92,11 @@ def test_a_sure_sign_is_captioned_before_the_hands_drop_and_only_once():
     assert early_ms < 1500 and late_ms > 2500
 
 
+def test_a_sure_sign_that_follows_another_with_no_pause_waits_for_its_end():
+    (first_ms, _), (second_ms, _) = finals(events(signing(("wave", 2000), ("tap", 2000), ("rest", 500)), 1.0))
+    assert first_ms < 2000 and second_ms > 4000
+
+
 @pytest.mark.parametrize("confidence", [0.8, 1.0])
 def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
     found = finals(events(signing(*[("wave", 1200), ("tap", 1000)] * 6, ("rest", 500)), confidence))
@@ -95,7 +107,8 @@ def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
 
 def test_a_partial_that_comes_to_nothing_is_withdrawn():
     found = events(signing(("wave", 1500), ("rest", 500)), lambda sign: 0.8 if sign.end_ms < 800 else 0.1)
-    assert found[0][1].gloss == "wave" and found[-1][1].gloss is None and not finals(found)
+    first, *_, withdrawn = [event for _, event in found if isinstance(event, Caption)]
+    assert first.gloss == "wave" and withdrawn.gloss is None and not finals(found)
 
 
 def test_a_gap_in_the_frames_ends_a_sign():
@@ -111,3 +124,45 @@ def test_a_busy_server_looks_less_often_and_finds_the_same_signs():
     frames = signing(("wave", 1200), ("tap", 1000), ("rest", 500), fps=10)
     assert glosses(frames, rate_share=0.67) == glosses(frames) == ["wave", "tap"]
     assert len(events(frames, rate_share=0.67)) < len(events(frames)) / 2
+
+
+def held(start_ms, length_ms, place=(-0.6, -0.5)):
+    return [frame(start_ms + t_ms, place) for t_ms in range(0, length_ms, 66)]
+
+
+def test_a_held_shape_gets_one_caption_however_it_drifts_and_another_when_it_comes_up_again():
+    drifting = [*held(300, 1500), *held(1800, 1500, (-0.52, -0.5)), *held(3300, 1500, (-0.6, -0.42))]
+    frames = [*signing(("rest", 300)), *drifting, *signing(("rest", 400), start_ms=4800)]
+    assert glosses(frames, non_sign_prob=0) == ["wave"]
+    assert glosses(frames + held(5200, 1000), non_sign_prob=0) == ["wave", "wave"]
+
+
+def unknowns(found):
+    return [(event.start_ms, event.end_ms) for _, event in found if isinstance(event, Unknown)]
+
+
+def test_a_sign_that_fits_nothing_is_unknown_once_and_in_its_place():
+    frames = signing(("wave", 1200), ("tap", 1000), ("wave", 1200), ("tap", 1000), ("rest", 500))
+    found = events(frames, lambda sign: 0.1 if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else 0.8)
+    assert unknowns(found) == [pytest.approx(span, abs=150) for span in ((1200, 2200), (3400, 4400))]
+    said = [event for _, event in found if getattr(event, "kind", "") != "partial"]
+    assert [getattr(event, "index", None) for event in said] == [0, None, 1, None, None] and said[-1] == Pause()
+
+
+def test_what_is_no_sign_is_not_even_unknown():
+    frames = signing(("wave", 1200), ("rest", 500))
+    assert len(unknowns(events(frames, 0.1, non_sign_prob=0))) == 1 and events(frames, 0.1, non_sign_prob=0.9) == []
+
+
+@pytest.mark.parametrize(("rest_ms", "expected"), [(500, []), (6000, ["tap"])])
+def test_just_after_gestures_a_doubtful_sign_gets_no_caption(rest_ms, expected):
+    frames = signing(("wave", 2500), ("rest", rest_ms), ("tap", 1000), ("rest", 500))
+    assert glosses(frames, confidence=lambda sign: 0.4 if sign.start_ms > 2500 else 0.1, non_sign_prob=0.9) == expected
+
+
+@pytest.mark.parametrize(("before", "captioned"), [([0.8] * 5, True), ([0.8], False), ([0.8, 0.05] * 3 + [0.8], False)])
+def test_a_doubtful_sign_is_captioned_only_after_a_run_of_confident_ones(before, captioned):
+    confidences = [*before, 0.2]
+    frames = signing(*[("wave", 1000), ("rest", 500)] * len(confidences))
+    found = finals(events(frames, lambda sign: confidences[int((sign.start_ms + 200) // 1500)], non_sign_prob=0))
+    assert (found[-1][1].confidence == 0.2) == captioned

@@ -48,7 +48,7 @@ def test_examples_are_embedded_once_whoever_asks_and_across_restarts(start, mode
     first, *_ = [load.result(60) for load in [service.load(model, "mine") for _ in range(6)]]
     assert batches == [32, 8]
     service.add_example("mine", Example("new", made_up.track("tap")))
-    assert service.load(model, "mine").result(60).scorer.glosses[-1] == "new" and batches == [32, 8, 1]
+    assert service.load(model, "mine").result(60).scorer.words[-1] == ("new",) and batches == [32, 8, 1]
     again = start().load(model, "mine").result(60)
     assert batches == [32, 8, 1] and again.description.examples[:40] == first.description.examples
     assert all((again.examples[key].embedding == each.embedding).all() for key, each in first.examples.items())
@@ -58,7 +58,7 @@ def test_embeddings_are_never_taken_for_another_models_or_another_files(start, m
     service = start()
     for kind in ("wave", "tap"):  # the same name and the same ids
         service.restore("mine", io.BytesIO(exported_vocabulary(1, kind)))
-        for model, width in zip(models, (320, 8), strict=True):
+        for model, width in zip(models, (256, 8), strict=True):
             (example,) = service.load(model, "mine").result(60).examples.values()
             assert (example.gloss, example.embedding.shape) == (f"{kind} 0", (width,))
         service._store.delete("mine")  # as another process would, with this one's caches untouched
@@ -89,8 +89,8 @@ def test_a_vocabulary_in_use_stays_loaded_and_follows_another_process(start, mod
             service.load(model, f"other-{number}").result(60)
         assert service.load(model, "mine").result(60).scorer is scorer
         VocabularyStore(tmp_path / "data", 9).add("mine", Example("new", made_up.track("tap")))
-        eventually(lambda: scorers[-1].glosses == ["wave 0", "new"])
-    assert scorer.glosses == ["wave 0"]
+        eventually(lambda: scorers[-1].words == [("wave 0",), ("new",)])
+    assert scorer.words == [("wave 0",)]
 
 
 def test_stopping_ends_a_load_and_keeps_what_it_had_embedded(start, models, batches, monkeypatch):
@@ -101,3 +101,13 @@ def test_stopping_ends_a_load_and_keeps_what_it_had_embedded(start, models, batc
     with pytest.raises(SignserveError, match="restarting"):
         service.restore("other", io.BytesIO(exported_vocabulary(1)))
     assert len(start().load(model, "mine").result(60).examples) == 40 and batches == [32, 8]
+
+
+def test_a_users_vocabulary_goes_before_one_that_is_later_shipped_under_its_name(start, models, tmp_path):
+    VocabularyStore(tmp_path / "data", 9).restore("everyday", io.BytesIO(exported_vocabulary(1)))
+    service, model = start(), models.get()
+    service.add_example("everyday", Example("new", made_up.track("tap")))
+    assert service.load(model, "everyday").result(60).scorer.words == [("wave 0",), ("new",)]
+    assert not next(each for each in service.summaries(model) if each.name == "everyday").read_only
+    service.delete("everyday")
+    assert service.load(model, "everyday").result(60).description.read_only

@@ -52,7 +52,7 @@ def fake_camera(clip, tmp_path_factory):
 
 def test_a_signer_at_the_camera_is_captioned_by_keyboard_alone(server, fake_camera):
     with browse(server.url, *fake_camera) as page:
-        expect(page.get_by_label("Vocabulary", exact=False).first).to_have_value("wlasl100")
+        expect(page.get_by_label("Vocabulary", exact=False).first).to_have_value("everyday")
         page.keyboard.press("Tab")
         page.keyboard.press("Tab")
         expect(page.get_by_role("button", name="Start the camera")).to_be_focused()
@@ -69,7 +69,7 @@ def test_a_signer_at_the_camera_is_captioned_by_keyboard_alone(server, fake_came
 def test_a_sign_taught_through_the_page_is_captioned_live(fake_camera, tmp_path):
     with serve("--data-dir", tmp_path) as server, browse(server.url, *fake_camera) as page:
         page.get_by_label("Its caption").fill("<b>my name")
-        page.get_by_label("Beside the 100 signs").uncheck()
+        page.get_by_label("Beside the 566 signs").uncheck()
         # The camera starts with the countdown, so the recording begins in the rest before the sign.
         page.get_by_role("button", name="Record an example").click()
         expect(page.locator("#countdown")).to_have_text("Sign now")
@@ -86,7 +86,7 @@ def test_a_sign_taught_through_the_page_is_captioned_live(fake_camera, tmp_path)
 
 def test_signs_are_searched_and_a_clip_is_read_on_a_phone(server, clip):
     with browse(server.url, viewport={"width": 360, "height": 700}, is_mobile=True) as page:
-        expect(page.locator("#signs li")).to_have_count(100)
+        expect(page.locator("#signs li")).to_have_count(566)
         page.locator("#clip").set_input_files(clip)
         expect(page.locator("#clip-result")).to_contain_text(": family")
         expect(page.locator("#player")).to_be_visible()
@@ -95,7 +95,7 @@ def test_signs_are_searched_and_a_clip_is_read_on_a_phone(server, clip):
         eventually(lambda: page.locator("#player").evaluate(shown) == "family")
         page.locator("#clip").set_input_files({"name": "x.mp4", "mimeType": "video/mp4", "buffer": b"<html>"})
         expect(page.locator("#clip-result")).to_contain_text("a web page")
-        page.locator("#vocabulary").select_option(label="All 2,000 signs")
+        page.locator("#vocabulary").select_option(label="All 2,001 signs")
         page.get_by_label("Search").fill("BOOKS")
         expect(page.locator("#signs li")).to_have_text(["bookshelf", "bookstore"])
         assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -5,12 +5,14 @@ import math
 import numpy as np
 import pytest
 import torch
+from torch.nn import functional as F
 
 from signserve.errors import SignserveError
 from signserve_training.core.muon import orthogonalise
 from signserve_training.core.recipe import Recipe, load_recipe
 from signserve_training.core.schedule import rate_factor
 from signserve_training.isolated.calibration import calibration_error
+from signserve_training.isolated.clustering import average_linkage, spherical_k_means
 from signserve_training.isolated.readout import Memberships, discriminant
 from signserve_training.isolated.task import classification_loss
 
@@ -55,7 +57,7 @@ def test_the_discriminant_ignores_what_varies_within_a_class():
 @pytest.mark.parametrize(
     ("recipe", "change", "cause"),
     [
-        ("absent", "seed=1", "asl, finetune, "),
+        ("absent", "seed=1", "asl, asl-home, finetune, "),
         ("asl", "training.epoch=1", "training.epoch"),
         ("asl", "model.layer=1", "model.layer"),
         ("asl", "model.layers=0", "at least one"),
@@ -68,5 +70,13 @@ def test_a_wrong_recipe_is_explained(recipe, change, cause):
         load_recipe(recipe, [change])
 
 
+def test_clusters_find_planted_groups():
+    torch.manual_seed(0)
+    points = F.normalize(torch.eye(3)[[0, 1, 0, 0, 1, 2]] + 0.05 * torch.randn(6, 3))
+    assert sorted(map(sorted, average_linkage(points, 0.5))) == [[0, 2, 3], [1, 4], [5]]
+    assert average_linkage(points, -1) == [[0, 1, 2, 3, 4, 5]]
+    assert spherical_k_means(points[[0, 2, 1, 4, 5]], 3).argmax(1).tolist() == [0, 1, 2]
+
+
 def test_the_shipped_model_was_made_by_the_shipped_recipe(model):
-    assert Recipe.model_validate(model.manifest.recipe) == load_recipe("asl")
+    assert Recipe.model_validate(model.manifest.recipe) == load_recipe("asl-home")

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import open_bundle
+from signserve.recognition.bundle import PRETRAINED, open_bundle
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve.service.settings import Settings
@@ -22,7 +22,7 @@ from signserve_training.isolated.corpus import prepare_corpus
 from signserve_training.isolated.export import export
 from signserve_training.isolated.initialisation import new_model, start_from
 from signserve_training.isolated.readout import side_by_side
-from signserve_training.isolated.runs import fit
+from signserve_training.isolated.runs import export_run, fit
 from signserve_training.isolated.sampler import Sampler
 from signserve_training.isolated.votes import votes_on
 from signserve_training.readers.detect import read_data_set
@@ -167,6 +167,15 @@ def test_a_folder_of_videos_becomes_a_served_bundle(videos, clip, other_clip, tm
             )
         assert server.predict(videos["train"]["walk"][0], vocabulary="both").json()["predictions"][0]["gloss"] == "two"
         server.http.delete("/vocabularies/both")
+
+
+def test_a_run_is_not_exported_with_other_weights_than_it_started_from(tmp_path):
+    start = shutil.copytree(PRETRAINED / "asl-v1", tmp_path / "start")
+    recipe = load_recipe("finetune", [f"training.start_from={start}", "training.epochs=0"])
+    fit(gestures(recipe), tmp_path, recipe, tmp_path / "run")
+    shutil.copytree(PRETRAINED / "asl", start, dirs_exist_ok=True)
+    with pytest.raises(SignserveError, match="no longer has the weights"):
+        export_run(tmp_path / "run", recipe, tmp_path, tmp_path / "bundle", Settings())
 
 
 @pytest.mark.parametrize("task", ["isolated", "continuous"])

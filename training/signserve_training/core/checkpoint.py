@@ -1,5 +1,6 @@
 """A run's `checkpoint.safetensors`, format version 2: all that is needed to go on training, or to export."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +14,14 @@ from torch import Tensor, nn
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
+from signserve.recognition.bundle import DEFAULT_MODEL, checksum, open_bundle
 from signserve_training.core.fingerprint import Fingerprint
 from signserve_training.core.progress import console
 from signserve_training.core.recipe import Recipe, SentenceRecipe
 
 FORMAT_VERSION = 2
 CHECKPOINT = "checkpoint.safetensors"
+FIRST_WEIGHTS = "asl-v1"
 
 
 class Epoch(BaseModel):
@@ -35,7 +38,14 @@ class Progress(BaseModel):
     data: Path
     fingerprint: str
     content_fingerprint: str | None = None  # version 1 has none, and knows its clips by name alone
+    start_digest: str | None = None  # of the bundle that a Siformer was fine-tuned from
     history: list[Epoch] = []
+
+    def check_start(self) -> None:
+        """An export takes classes and calibration from the bundle that the run started from, and from no other."""
+        if self.start_digest and self.start_digest != _start_digest(self.recipe):
+            fault = f"{self.recipe.training.start_from} no longer has the weights that this run started from."
+            raise SignserveError("other_run", f"{fault} Put those back, or train into another --out.")
 
     def check_data(self, found: Fingerprint, advice: str) -> None:
         if found.labels != self.fingerprint:
@@ -84,9 +94,29 @@ def load_checkpoint(run: Path) -> Checkpoint:
             if int(metadata["format_version"]) > FORMAT_VERSION:
                 raise SignserveError("unknown_version", f"{path} is from a newer release. Upgrade signserve.")
             keys = file.keys()
-            return Checkpoint(Progress.model_validate_json(metadata["progress"]), {k: file.get_tensor(k) for k in keys})
+            progress = _migrated(Progress.model_validate_json(metadata["progress"]))
+            return Checkpoint(progress, {key: file.get_tensor(key) for key in keys})
     except (SafetensorError, ValidationError, KeyError, ValueError) as error:
         raise SignserveError("damaged_checkpoint", f"{path} is damaged. Train again into another folder.") from error
+
+
+def _start_digest(recipe: Recipe | SentenceRecipe) -> str | None:
+    start = recipe.training.start_from
+    if not start or recipe.task != "isolated":
+        return None
+    return checksum(json.dumps(open_bundle(start).manifest.checksums, sort_keys=True).encode())
+
+
+def _migrated(progress: Progress) -> Progress:
+    """In version 1, `asl` meant the weights that now ship as `asl-v1`."""
+    if progress.format_version == 1 and progress.recipe.training.start_from == DEFAULT_MODEL:
+        training = progress.recipe.training.model_copy(update={"start_from": FIRST_WEIGHTS})
+        progress.recipe = progress.recipe.model_copy(update={"training": training})
+    return progress
+
+
+def started_from_first_weights(run: Path) -> bool:
+    return (run / CHECKPOINT).exists() and load_checkpoint(run).progress.recipe.training.start_from == FIRST_WEIGHTS
 
 
 def open_run(
@@ -94,7 +124,11 @@ def open_run(
 ) -> tuple[Progress, Checkpoint | None]:
     """The run's progress so far, and the checkpoint to resume from, if it has one."""
     progress = Progress(
-        recipe=recipe, data=data.resolve(), fingerprint=fingerprint.labels, content_fingerprint=fingerprint.content
+        recipe=recipe,
+        data=data.resolve(),
+        fingerprint=fingerprint.labels,
+        content_fingerprint=fingerprint.content,
+        start_digest=_start_digest(recipe),
     )
     if not (run / CHECKPOINT).exists():
         return progress, None
@@ -102,6 +136,7 @@ def open_run(
     if found.progress.recipe != recipe:
         raise SignserveError("other_run", f"{run} holds a run with another recipe. Name another --out.")
     found.progress.check_data(fingerprint, "Name another --out.")
+    found.progress.check_start()
     if found.progress.content_fingerprint is None:
         console.print("This checkpoint knows its clips by name alone. If any was recorded again, name another --out.")
     progress.history = found.progress.history

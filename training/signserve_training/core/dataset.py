@@ -1,7 +1,7 @@
 """What every reader gives: labelled clips, whose keypoints are read when they are wanted."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -51,7 +51,8 @@ class Excerpt:
 class Clip:
     """`variant` tells apart the ways to make one gloss. Clips of one `duplicate_group` are one recording.
 
-    `video` is a recording of a clip whose `source` is ready-made keypoints.
+    `video` is a recording of a clip whose `source` is ready-made keypoints. `dataset` is its name in a recipe's mix,
+    and `language` is None for the recipe's own.
     """
 
     name: str
@@ -62,15 +63,21 @@ class Clip:
     variant: str = ""
     duplicate_group: str = ""
     video: Excerpt | None = None
+    dataset: str = ""
+    language: str | None = None
 
 
 @dataclass(frozen=True)
 class DataSet:
-    """`glosses` are in the data set's own order. `vocabularies` are named subsets of them."""
+    """`glosses` are in the data set's own order. `vocabularies` are named subsets of them.
+
+    `non_signs` are clips with no gloss, of people who talk or idle.
+    """
 
     clips: list[Clip]
     glosses: list[str]
     vocabularies: dict[str, list[str]]
+    non_signs: list[Clip] = field(default_factory=list)
 
     @classmethod
     def of(cls, clips: list[Clip]) -> "DataSet":

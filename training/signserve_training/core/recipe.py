@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from signserve.errors import SignserveError, explain
 from signserve.keypoints.features import FeatureSettings
 from signserve.recognition.bundle import open_bundle
-from signserve.recognition.manifest import Manifest, Name, Teaching
+from signserve.recognition.manifest import Manifest, Name, NonSigns, Teaching
 from signserve_models.siformer import SiformerConfig
 from signserve_models.vlt import VltConfig
 
@@ -37,17 +37,40 @@ class _Data(_Section):
             raise SignserveError("bad_recipe", f"There is no encoding {name!r}. Write one such as cp1251.") from None
 
 
+class Source(_Section):
+    """One of several data sets. `weight` is how many times an epoch takes each of its clips, on average."""
+
+    path: str  # from the data's folder
+    weight: float = Field(1.0, gt=0, le=100)
+    language: str | None = None  # by default the recipe's
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+
 class Data(_Data):
+    mix: tuple[Source, ...] = ()
+    lexicon: str | None = None  # a shipped one's name, or a folder
     split_column: Literal["signer_split", "official_split"] = "signer_split"
     leave_out: tuple[int, int] = (0, 0)
     track_videos: bool = False
     fps: float | None = Field(None, gt=0)
     aspect: float | None = Field(None, gt=0)
 
+    @field_validator("mix")
+    @classmethod
+    def _names_differ(cls, mix: tuple[Source, ...]) -> tuple[Source, ...]:
+        if len({source.name for source in mix}) < len(mix):
+            raise ValueError("the paths must end in different names, by which the scores go")
+        return mix
+
 
 class Augmentation(_Section):
     strength: float = Field(0.0, ge=0)
     seated: float = Field(0.0, ge=0, le=1)
+    beginners: float = Field(0.0, ge=0, le=1)
+    non_signs: float = Field(0.0, ge=0, le=1)
     transforms: tuple[Transform, ...] = ()
     noise: float = Field(0.0, ge=0)
     smote: bool = False
@@ -76,6 +99,16 @@ class ExitFit(_Section):
     budget: float = Field(0.23, ge=0, le=1)
 
 
+class Readout(_Section):
+    split_below: float = Field(-1.0, ge=-1, le=1)  # a sign's clips that are less alike than this cosine get two classes
+    tuning_rate: float = Field(0.0, ge=0)  # at which the centres are then tuned on augmented clips; 0 leaves them
+    # Priors, as natural logarithms of odds.
+    per_zipf: float = Field(0.0, ge=0, le=3)  # for a word that is ten times commoner
+    listed: float = Field(0.0, ge=0, le=5)  # for one in a vocabulary of the lexicon
+    outside_weight: float = Field(0.2, gt=0, le=1)
+    non_signs: NonSigns = NonSigns()
+
+
 class _Recipe(_Section):
     name: Name
     language: str = "und"
@@ -87,6 +120,9 @@ class _Recipe(_Section):
         stored = self.model_dump(mode="json")
         start = stored["training"]["start_from"]
         stored["training"]["start_from"] = start and Path(start).name
+        for section, key in [(stored["data"], "lexicon"), *((each, "path") for each in stored["data"].get("mix", ()))]:
+            if section.get(key):
+                section[key] = Path(section[key]).name
         return stored
 
 
@@ -99,6 +135,7 @@ class Recipe(_Recipe):
     augmentation: Augmentation = Augmentation()
     training: Training
     exits: ExitFit = ExitFit()
+    readout: Readout = Readout()
     teaching: Teaching = Teaching()
 
     @property

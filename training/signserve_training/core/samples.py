@@ -63,13 +63,8 @@ def _cut(track: Track | str, excerpt: Excerpt) -> Track:
         raise SignserveError("unreadable", track)
     if excerpt.start_ms == 0 and np.isinf(excerpt.end_ms):
         return track
-    kept = (track.t_ms >= excerpt.start_ms) & (track.t_ms <= excerpt.end_ms)
     # Most copies of WLASL hold clips that are already cut, which then end before their stated stretch begins.
-    return (
-        track
-        if track.t_ms[-1] < excerpt.start_ms + 200
-        else replace(track, t_ms=track.t_ms[kept], points=track.points[kept])
-    )
+    return track if track.t_ms[-1] < excerpt.start_ms + 200 else track.between(excerpt.start_ms, excerpt.end_ms)
 
 
 def announce(skipped: list[Skipped]) -> list[Skipped]:

@@ -2,36 +2,42 @@
 
 from signserve.recognition.manifest import Manifest
 from signserve_training.core.card import LIMITS, markdown_table
-from signserve_training.isolated.evaluation import score_table
+from signserve_training.isolated.evaluation import STREAMS, score_table
 
-_SPLITS = {"val": "Validation clips, on which thresholds were fitted", "test": "Test clips, used only to report"}
+_TITLES = {"test": "Test clips", "val": "Validation clips, on which thresholds were fitted"}
 
 
 def model_card(manifest: Manifest) -> str:
+    """It leads with streams and with the other data sets of a mix, which are nearer to real use than the first."""
     start = manifest.recipe["training"]["start_from"]
     origin = f"fine-tuned from the model `{start}`" if start else "trained from scratch"
+    mix = manifest.recipe["data"]["mix"]
+    first = f": {mix[0]['path']}" if mix else ""
     lines = [
         f"# {manifest.name}",
         "",
-        f"A Siformer of {len(manifest.layers)} layers, {origin}. It recognises {len(manifest.glosses):,} single signs",
-        f"(language code `{manifest.language}`) from the keypoints of the hands, arms and head.",
+        f"A Siformer of {len(manifest.layers)} layers, {origin}.",
+        f"It recognises {len(manifest.words()):,} single signs, which have {len(manifest.glosses):,} words",
+        f"(language code `{manifest.language}`), from the keypoints of the hands, arms and head.",
         "",
         f"**Licence.** {manifest.licence}",
+    ]
+    for name in sorted(manifest.scores, key=lambda name: (name != STREAMS, name.startswith("val"), name in _TITLES)):
+        split, _, dataset = name.partition(" ")
+        title = (
+            "Live captions, on test recordings"
+            if name == STREAMS
+            else _TITLES[split] + (f": {dataset}" if dataset else first)
+        )
+        lines += ["", f"## {title}", "", *markdown_table(score_table(manifest.scores[name]))]
+    data = ([name, f"{row['clips']:,}", str(row["signers"])] for name, row in manifest.data.items())
+    lines += [
+        "",
+        "Scores are from the data's keypoints, with early exits on. Top-1 counts any word of the right sign.",
         "",
         "## Data",
         "",
-        *markdown_table(
-            [
-                ["Split", "Clips", "Known signers"],
-                *([k, f"{v['clips']:,}", str(v["signers"])] for k, v in manifest.data.items()),
-            ]
-        ),
-    ]
-    for split, scores in manifest.scores.items():
-        lines += ["", f"## {_SPLITS[split]}", "", *markdown_table(score_table(scores))]
-    lines += [
-        "",
-        "Scores are from the data set's keypoints, with early exits on. `signserve evaluate` repeats them.",
+        *markdown_table([["Split", "Clips", "Known signers"], *data]),
         *LIMITS,
     ]
     return "\n".join(lines) + "\n"

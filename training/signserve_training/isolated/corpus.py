@@ -2,40 +2,61 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from signserve.errors import SignserveError
+from signserve.keypoints.track import Track
 from signserve.recognition.vocabulary_store import tidy_gloss
 from signserve.service.settings import Settings
-from signserve_training.core.dataset import DataSet, Split
+from signserve_training.core.dataset import Clip, DataSet, Split
 from signserve_training.core.fingerprint import Fingerprint
 from signserve_training.core.recipe import Recipe
-from signserve_training.core.samples import Sample, Skipped, announce, read_samples
+from signserve_training.core.samples import Sample, Skipped, announce, read_samples, read_tracks
 from signserve_training.core.splits import assign_splits
+from signserve_training.readers.lexicon import Form, Lexicon, read_lexicon
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """`non_signs` are recordings of people who are not signing, in any split."""
+
     samples: list[Sample]
     skipped: list[Skipped]
     glosses: list[str]
     vocabularies: dict[str, list[str]]
+    lexicon: Lexicon = field(default_factory=Lexicon)
+    non_signs: list[tuple[Clip, Track]] = field(default_factory=list)
 
     def split(self, name: Split) -> list[Sample]:
         return [sample for sample in self.samples if sample.clip.split == name]
 
+    def non_sign_tracks(self, name: Split) -> list[Track]:
+        return [track for clip, track in self.non_signs if clip.split == name]
+
+    def sign_of(self, clip: Clip) -> Form:
+        """A word that is signed in two languages is two signs."""
+        if clip.language:
+            return clip.gloss, f"{clip.variant} {clip.language}"
+        return self.lexicon.sign_of((clip.gloss, clip.variant))
+
     @cached_property
-    def classes(self) -> list[tuple[int, str]]:
-        """A gloss's number and a variant, for each way that the training clips make a gloss."""
+    def classes(self) -> dict[Form, list[str]]:
+        """The training clips' signs, in the order of the network's classes, each with its words, commonest first."""
         number = {gloss: n for n, gloss in enumerate(self.glosses)}
-        return sorted({(number[sample.clip.gloss], sample.clip.variant) for sample in self.split("train")})
+        words = defaultdict(set)
+        for sample in self.split("train"):
+            words[self.sign_of(sample.clip)].add(sample.clip.gloss)
+        signs = sorted(words, key=lambda sign: (min(map(number.__getitem__, words[sign])), sign[1]))
+        for sign in signs:
+            words[sign].update(word for word in self.lexicon.also.get(sign, ()) if word in number)
+        return {sign: sorted(words[sign], key=lambda w: (-self.lexicon.zipf.get(w, 0), number[w])) for sign in signs}
 
     def labels(self) -> list[list[int]]:
-        """Each training sample's classes: its own first, then those of the same recording under other glosses."""
-        number = {(self.glosses[gloss], variant): n for n, (gloss, variant) in enumerate(self.classes)}
+        """Each training sample's classes: its own first, then those of the same recording under other signs."""
+        number = {sign: n for n, sign in enumerate(self.classes)}
         clips = [sample.clip for sample in self.split("train")]
-        own = [number[clip.gloss, clip.variant] for clip in clips]
+        own = [number[self.sign_of(clip)] for clip in clips]
         shared = defaultdict(set)
         for clip, label in zip(clips, own, strict=True):
             if clip.duplicate_group:
@@ -43,17 +64,19 @@ class Corpus:
         return [[label, *sorted(shared[c.duplicate_group] - {label})] for c, label in zip(clips, own, strict=True)]
 
     def fingerprint(self) -> Fingerprint:
-        clips = [sample.clip for sample in self.samples]
+        clips = [sample.clip for sample in self.samples] + [clip for clip, _ in self.non_signs]
         return Fingerprint.of(clips, [(clip.name, clip.gloss, clip.variant, clip.split) for clip in clips])
 
 
 def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings) -> Corpus:
     options = recipe.data
+    lexicon = read_lexicon(options.lexicon)
     left_out = set(data.glosses[slice(*options.leave_out)])
     wanted = set(data.glosses[: options.first_glosses]) - left_out
     # A recording of a sign that is left out must not come back in under another gloss.
     banned = {clip.duplicate_group for clip in data.clips if clip.gloss in left_out} - {""}
     clips = [clip for clip in data.clips if clip.gloss in wanted and clip.duplicate_group not in banned]
+    clips = [replace(clip, language=None) if clip.language == recipe.language else clip for clip in clips]
     if options.track_videos:
         clips += [replace(clip, source=clip.video) for clip in clips if clip.video and clip.split == "train"]
     samples, skipped = read_samples(clips, settings)
@@ -68,6 +91,8 @@ def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings) -> Corpus:
     def known(glosses: Sequence[str]) -> list[str]:
         return [gloss for gloss in dict.fromkeys(map(tidy_gloss, glosses)) if gloss in trained]
 
-    vocabularies = {name: known(glosses) for name, glosses in data.vocabularies.items()}
+    vocabularies = {name: known(glosses) for name, glosses in (data.vocabularies | lexicon.vocabularies).items()}
     vocabularies = {name: glosses for name, glosses in vocabularies.items() if 0 < len(glosses) < len(trained)}
-    return Corpus([s for s in samples if s.clip.gloss in trained], skipped, known(data.glosses), vocabularies)
+    non_signs, unread = read_tracks(data.non_signs, settings)
+    samples = [sample for sample in samples if sample.clip.gloss in trained]
+    return Corpus(samples, skipped + announce(unread), known(data.glosses), vocabularies, lexicon, non_signs)

@@ -1,31 +1,58 @@
 """Scores a bundle through the server's own recogniser."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from signserve.protocol import Guess
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
+from signserve.recognition.sign_model import SignModel
 from signserve.schemas import ExitMode
+from signserve_training.core.dataset import Clip
 from signserve_training.core.samples import Sample
-from signserve_training.isolated.calibration import calibration_error
+from signserve_training.isolated.calibration import calibration_error, synonyms
+from signserve_training.isolated.corpus import Corpus
+from signserve_training.isolated.streaming import score_streams
 
+STREAMS = "streams"
 _BATCH = 128
+# The columns that scores may have, with their headings and formats.
+_COLUMNS = {
+    "clips": ("Clips", "d"),
+    "top1": ("Top-1", ".1%"),
+    "exact_top1": ("Exact word", ".1%"),
+    "top5": ("Top-5", ".1%"),
+    "calibration_error": ("Calibration error", ".1%"),
+    "right_declined": ("Right declined", ".1%"),
+    "outside_declined": ("Outside declined", ".1%"),
+    "mean_exit_layer": ("Exit layer", ".2f"),
+    "right": ("Captioned right", ".1%"),
+    "wrong": ("With a wrong caption", ".1%"),
+    "non_sign_minutes": ("Minutes with no signing", ".1f"),
+    "false_captions_a_minute": ("False captions a minute", ".1f"),
+}
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """`best` are the five likeliest signs."""
+
     gloss: str
-    best: list[str]
-    confidence: float
+    best: list[Guess]
     declined: bool
     exit_layer: int
 
+    def is_among(self, count: int) -> bool:
+        """Whether the clip's gloss is a word of one of the first `count` signs."""
+        return any(self.gloss in (guess.gloss, *guess.also) for guess in self.best[:count])
+
     @property
     def right(self) -> bool:
-        return self.best[0] == self.gloss
+        return self.is_among(1)
 
 
 def outcomes(
@@ -36,37 +63,86 @@ def outcomes(
         some = samples[start : start + _BATCH]
         answers = model.recognise(model.prepare([sample.sign for sample in some]), scorer, early_exit)
         for sample, answer in zip(some, answers, strict=True):
-            glosses, confidences = zip(*answer.best(5), strict=True)
-            declined = confidences[0] < scorer.calibration.clip_min_confidence
-            found.append(Outcome(sample.clip.gloss, list(glosses), confidences[0], declined, answer.exit_layer))
+            best = answer.best(5)
+            declined = best[0].confidence < scorer.calibration.clip_min_confidence
+            found.append(Outcome(sample.clip.gloss, best, declined, answer.exit_layer))
     return found
 
 
 def evaluate(
-    model: Recogniser, samples: Sequence[Sample], unread: Sequence[str] = (), early_exit: ExitMode = "auto"
+    model: Recogniser,
+    samples: Sequence[Sample],
+    unread: Sequence[str] = (),
+    early_exit: ExitMode = "auto",
+    names: Collection[str] | None = None,
 ) -> dict[str, dict[str, Any]]:
-    """Scores for each shipped vocabulary, and for `all`. `unread` has the glosses of clips that gave no sign to
-    recognise, which count as wrong. Shares are from 0 to 1."""
+    """Scores for each of the model's vocabularies, or those of `names`, and for `all`.
+
+    `unread` has the glosses of clips that gave no sign to recognise, which count as wrong. Shares are from 0 to 1.
+
+    `top1` counts any word of the right sign, and `exact_top1` only the clip's own.
+    """
     manifest = model.manifest
     scores = {}
-    for name, glosses in {**manifest.vocabularies, "all": manifest.glosses}.items():
+    vocabularies = {name: each for name, each in manifest.vocabularies.items() if names is None or name in names}
+    for name, glosses in {**vocabularies, "all": manifest.glosses}.items():
         found = outcomes(model, Scorer(manifest, glosses), samples, early_exit)
         known = set(glosses)
         inside = [outcome for outcome in found if outcome.gloss in known]
         if not inside:
             continue
+        covered = synonyms(manifest, known)
         clips = len(inside) + sum(gloss in known for gloss in unread)
         right = np.array([outcome.right for outcome in inside])
         scores[name] = {
             "clips": clips,
             "top1": round(int(right.sum()) / clips, 4),
-            "top5": round(sum(outcome.gloss in outcome.best for outcome in inside) / clips, 4),
-            "calibration_error": round(calibration_error(np.array([o.confidence for o in inside]), right), 4),
+            "exact_top1": round(sum(outcome.best[0].gloss == outcome.gloss for outcome in inside) / clips, 4),
+            "top5": round(sum(outcome.is_among(5) for outcome in inside) / clips, 4),
+            "calibration_error": round(calibration_error(np.array([o.best[0].confidence for o in inside]), right), 4),
             "right_declined": _mean([outcome.declined for outcome in inside if outcome.right]),
-            "outside_declined": _mean([outcome.declined for outcome in found if outcome.gloss not in known]),
+            "outside_declined": _mean([outcome.declined for outcome in found if outcome.gloss not in covered]),
             "mean_exit_layer": _mean([outcome.exit_layer for outcome in inside]),
         }
     return scores
+
+
+def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
+    """`val` and `test` are of the first data set. Each other one of a mix has its own, such as `test home`.
+
+    Those are also given apart for the words that it has training clips of, and for the rest. `streams` has the test
+    clips of the other data sets, and the test recordings of non-signs, as the captioner takes them.
+    """
+    first, *others = dict.fromkeys(sample.clip.dataset for sample in corpus.samples)
+    listed = corpus.lexicon.vocabularies
+    scores: dict[str, Any] = {}
+
+    def add(name: str, wanted: Callable[[Clip], bool], names: Collection[str] | None) -> None:
+        unread = [skip.clip.gloss for skip in corpus.skipped if wanted(skip.clip)]
+        if samples := [sample for sample in corpus.samples if wanted(sample.clip)]:
+            scores[name] = evaluate(model.recogniser, samples, unread, names=names)
+
+    for split in ("val", "test"):
+        add(split, partial(_is_among, split, first, corpus.glosses), None)
+        for dataset in others:
+            trained = {sample.clip.gloss for sample in corpus.split("train") if sample.clip.dataset == dataset}
+            parts = {"": corpus.glosses, ", its training words": trained, ", other words": {*corpus.glosses} - trained}
+            for part, glosses in parts.items():
+                add(f"{split} {dataset}{part}", partial(_is_among, split, dataset, glosses), listed)
+    takes = [sample for sample in corpus.split("test") if sample.clip.dataset != first]
+    if takes or corpus.non_sign_tracks("test"):
+        vocabularies = {name: each for name, each in corpus.vocabularies.items() if name in listed} | {
+            "all": corpus.glosses
+        }
+        scores[STREAMS] = {
+            name: score_streams(model, model.scorer(glosses), takes, corpus.non_sign_tracks("test"))
+            for name, glosses in vocabularies.items()
+        }
+    return scores
+
+
+def _is_among(split: str, dataset: str, glosses: Collection[str], clip: Clip) -> bool:
+    return (clip.split, clip.dataset) == (split, dataset) and clip.gloss in glosses
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -75,20 +151,10 @@ def _mean(values: Sequence[float]) -> float | None:
 
 def score_table(scores: dict[str, dict[str, Any]]) -> list[list[str]]:
     """A header and a row for each vocabulary, as text."""
-    shares = ("top1", "top5", "calibration_error", "right_declined", "outside_declined")
-    rows = [
-        [
-            "Vocabulary",
-            "Clips",
-            "Top-1",
-            "Top-5",
-            "Calibration error",
-            "Right declined",
-            "Outside declined",
-            "Exit layer",
-        ]
-    ]
+    columns = {key: column for key, column in _COLUMNS.items() if any(key in row for row in scores.values())}
+    rows = [["Vocabulary", *(heading for heading, _ in columns.values())]]
     for name, row in scores.items():
-        cells = ["–" if row[key] is None else f"{row[key]:.1%}" for key in shares]
-        rows.append([name, str(row["clips"]), *cells, f"{row['mean_exit_layer']:.2f}"])
+        rows.append(
+            [name, *("–" if row[key] is None else format(row[key], spec) for key, (_, spec) in columns.items())]
+        )
     return rows

@@ -12,7 +12,7 @@ from signserve_models.siformer import Siformer
 from signserve_training.core.onnx_files import stored_weights
 from signserve_training.core.recipe import Recipe
 from signserve_training.isolated.corpus import Corpus
-from signserve_training.isolated.sampler import Sampler
+from signserve_training.isolated.sampler import Sampler, class_count
 from signserve_training.isolated.votes import votes_on
 
 
@@ -20,7 +20,7 @@ def new_model(recipe: Recipe, corpus: Corpus) -> Siformer:
     torch.manual_seed(recipe.seed)
     inputs = [x.shape[-1] for x in views(SignTable([corpus.samples[0].sign]), recipe.features).streams]
     try:
-        return Siformer(inputs, recipe.features.frames, len(corpus.classes), recipe.model)
+        return Siformer(inputs, recipe.features.frames, class_count(corpus, recipe), recipe.model)
     except ValueError as error:
         raise SignserveError("bad_recipe", f"In the recipe's [model], {error}.") from error
 
@@ -36,6 +36,6 @@ def start_from(name_or_folder: str, model: Siformer, recipe: Recipe, sampler: Sa
         raise SignserveError("damaged_bundle", f"{name_or_folder} lacks the weights {lost[0]}. Export it again.")
     members = sampler.memberships()
     votes = votes_on(model, sampler.signs, recipe.features)
-    model.get_parameter("classifier.directions").copy_(
+    model.get_parameter("classifier.directions")[:, : members.classes.max() + 1].copy_(
         F.normalize(torch.stack([members.means(v) for v in votes]), dim=-1)
     )

@@ -67,7 +67,6 @@ def fit_readouts(model: Siformer, votes: Tensor, varied_votes: Tensor, members: 
         readout.load_state_dict({"weight": weight.T, "bias": -centre[:width] @ weight})
 
 
-@torch.no_grad()
-def fit_centres(model: Siformer, votes: Tensor, members: Memberships) -> Tensor:
-    """(classes, embedding), each of unit length."""
-    return F.normalize(members.means(F.normalize(model.readouts[-1](side_by_side(votes)), dim=-1)), dim=-1)
+def embed(model: Siformer, votes: Tensor) -> Tensor:
+    """(signs, embedding), each of unit length."""
+    return F.normalize(model.readouts[-1](side_by_side(votes)), dim=-1)

@@ -25,7 +25,7 @@ from signserve_training.isolated.initialisation import new_model, start_from
 from signserve_training.isolated.report import report
 from signserve_training.isolated.sampler import Sampler
 from signserve_training.isolated.task import IsolatedTask
-from signserve_training.readers.detect import read_data_set
+from signserve_training.readers.detect import read_data_set, read_mix
 
 REPORT = "report.html"
 
@@ -54,7 +54,7 @@ def train_run(data: Path, recipe: Recipe, run: Path, settings: Settings) -> Bund
     """None in every process of a group but the first."""
     if (run / REPORT).exists() and not (run / CHECKPOINT).exists():
         raise SignserveError("not_empty", f"{run} has a {REPORT} that no run wrote. Name another --out.")
-    corpus = prepare_corpus(read_data_set(data, recipe.data), recipe, settings)
+    corpus = prepare_corpus(read_mix(data, recipe.data), recipe, settings)
     counts = ", ".join(f"{len(corpus.split(split))} {split}" for split in ("train", "val", "test"))
     console.print(f"{len(corpus.glosses)} signs; clips: {counts}, {len(corpus.skipped)} skipped")
     trained = fit(corpus, data, recipe, run)
@@ -69,7 +69,8 @@ def train_run(data: Path, recipe: Recipe, run: Path, settings: Settings) -> Bund
 def export_run(run: Path, recipe: Recipe, data: Path, folder: Path, settings: Settings) -> Bundle[Manifest]:
     """A bundle from a checkpoint, finished or not. The clips are needed again, to fit the readout."""
     checkpoint = load_checkpoint(run)
-    corpus = prepare_corpus(read_data_set(data, recipe.data), recipe, settings)
+    checkpoint.progress.check_start()
+    corpus = prepare_corpus(read_mix(data, recipe.data), recipe, settings)
     checkpoint.progress.check_data(corpus.fingerprint(), "Name those with --data.")
     model = new_model(recipe, corpus)
     checkpoint.restore(model)

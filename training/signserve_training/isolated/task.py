@@ -46,7 +46,7 @@ class IsolatedTask:
     def __init__(self, model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe) -> None:
         self.model = model
         self._corpus = corpus
-        self._batches = sampler
+        self._sampler = sampler
         self._recipe = recipe
         self.steps = len(sampler)
         # A few signs' batch statistics would upset what was learnt from thousands.
@@ -61,7 +61,7 @@ class IsolatedTask:
 
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         device = next(self.model.parameters()).device
-        for streams, targets in self._batches.epoch(rng, shard):
+        for streams, targets in self._sampler.epoch(rng, shard):
             logits = network([x.to(device) for x in streams])
             targets = targets.to(device)
             right = targets.gather(1, logits[-1].argmax(1, keepdim=True)) > 0
@@ -78,4 +78,5 @@ def _val_top1(model: Siformer, corpus: Corpus, recipe: Recipe) -> float:
     votes = votes_on(model, [sample.sign for sample in samples], recipe.features)
     logits = model.classifier(votes.to(next(model.parameters()).device))
     best = (logits.mean(0) if recipe.model.classifier == "cosine" else logits[-1]).argmax(1).tolist()
-    return fmean(corpus.glosses[corpus.classes[n][0]] == s.clip.gloss for n, s in zip(best, samples, strict=True))
+    words = list(corpus.classes.values())
+    return fmean(n < len(words) and sample.clip.gloss in words[n] for n, sample in zip(best, samples, strict=True))

@@ -1,5 +1,6 @@
 """Tells a data set's layout from what is there."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from signserve.errors import SignserveError
@@ -22,13 +23,27 @@ def read_data_set(path: Path, options: Data | None = None) -> DataSet:
     if not path.exists():
         raise SignserveError("unknown_data", f"There is no {path}.")
     found = _read_folder(path, options) if path.is_dir() else _read_file(path, options)
-    if not found.clips:
+    if not (found.clips or found.non_signs):
         message = (
             f"Found no labelled clips in {path}. Name a folder with a folder of clips for each sign, or a table with "
             "the columns `file` and `gloss`."
         )
         raise SignserveError("unknown_data", message)
     return found
+
+
+def read_mix(folder: Path, options: Data) -> DataSet:
+    """The data sets of `options.mix` as one, or with no mix the folder's own. The first one's glosses come first."""
+    if not options.mix:
+        return read_data_set(folder, options)
+    mixed = DataSet([], [], {})
+    for source in options.mix:
+        found = read_data_set(folder / source.path, options)
+        for clips, target in ((found.clips, mixed.clips), (found.non_signs, mixed.non_signs)):
+            target += [replace(clip, dataset=source.name, language=source.language) for clip in clips]
+        mixed.glosses.extend([gloss for gloss in found.glosses if gloss not in mixed.glosses])
+        mixed.vocabularies.update(found.vocabularies)
+    return mixed
 
 
 def read_sentences(path: Path, encoding: str | None = None) -> list[Clip]:

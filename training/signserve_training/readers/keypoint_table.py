@@ -16,6 +16,7 @@ from signserve_training.core.dataset import Clip, DataSet, Excerpt, Split
 from signserve_training.readers.csv_table import read_text
 
 _SUBSETS = (100, 300, 1000)
+_NON_SIGNS = ("idle", "talking")  # of the column `kind`. Others but `word`, such as spelled letters, are left out.
 
 
 def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) -> DataSet:
@@ -27,23 +28,25 @@ def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) 
         points = np.concatenate([xy, np.full_like(xy, np.nan)], -1)
         return Track(frames * 1000 / fps, points, round(aspect * 1000), 1000)
 
-    clips = []
-    for row in rows:
+    def clip(row: dict[str, str]) -> Clip:
         video = folder / "videos" / f"{row['clip']}.mp4"
-        clips.append(
-            Clip(
-                name=row["clip"],
-                gloss=row["gloss"],
-                source=partial(track, row["clip"], float(row["fps"]), float(row["aspect"])),
-                signer=row["signer"],
-                split=cast(Split, row[split_column]),
-                variant=row["variant"],
-                duplicate_group=row["duplicate_group"],
-                video=Excerpt(video) if video.exists() else None,
-            )
+        return Clip(
+            name=row["clip"],
+            gloss=row["gloss"],
+            source=partial(track, row["clip"], float(row["fps"]), float(row["aspect"])),
+            signer=row["signer"],
+            split=cast(Split, row[split_column]),
+            variant=row.get("variant", "0"),
+            duplicate_group=row.get("duplicate_group", ""),
+            video=Excerpt(video) if video.exists() else None,
         )
-    glosses = list(dict.fromkeys(row["gloss"] for row in sorted(rows, key=lambda row: int(row["gloss_rank"]))))
-    return DataSet(clips, glosses, {f"wlasl{size}": glosses[:size] for size in _SUBSETS if size < len(glosses)})
+
+    words = [row for row in rows if row.get("kind", "word") == "word"]
+    glosses = list(dict.fromkeys(row["gloss"] for row in sorted(words, key=lambda row: int(row.get("gloss_rank", 0)))))
+    subsets = {f"wlasl{size}": glosses[:size] for size in _SUBSETS if size < len(glosses) and "gloss_rank" in rows[0]}
+    return DataSet(
+        list(map(clip, words)), glosses, subsets, [clip(row) for row in rows if row.get("kind") in _NON_SIGNS]
+    )
 
 
 def read_keypoint_table(path: Path) -> dict[str, tuple[Floats, Floats]]:

@@ -62,7 +62,7 @@ def test_any_frame_rate_gives_the_same_gloss_and_times(server, clip, steps_ms):
     times = [t for t in np.cumsum([0, *steps_ms * 300]).tolist() if t <= frames[-1].t_ms]
     pictures = [min(frames, key=lambda frame: abs(frame.t_ms - t)).pixels for t in times]
     answer = server.predict(encode(pictures, container="matroska", times_ms=times)).json()
-    assert answer["gloss"] == "family"
+    assert answer["predictions"][0]["gloss"] == "family" and answer["predictions"][0]["confidence"] > 0.7
     assert (answer["start_ms"], answer["end_ms"]) == pytest.approx((usual["start_ms"], usual["end_ms"]), abs=200)
 
 

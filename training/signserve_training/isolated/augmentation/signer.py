@@ -5,21 +5,29 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from signserve.keypoints.sign import SignTable
-from signserve.keypoints.skeleton import BODY, ELBOWS, HANDS, KNUCKLE, KNUCKLES, REST_LINE, WRISTS
+from signserve.keypoints.skeleton import BODY, ELBOWS, HANDS, KNUCKLE, KNUCKLES, REST_LINE, WRISTS, as_points
 from signserve.keypoints.track import Floats
 from signserve_training.core.variation import scatter, vary_signer
+from signserve_training.isolated.augmentation.beginners import (
+    at_a_webcam,
+    beginner_moments,
+    run_into_neighbours,
+    swap_hand_count,
+)
 
 _PROBES = np.linspace(0, 1, 24)
+_RETIMED = 0.7  # of beginners' signs; the rest go from rest to rest, as a dictionary's do
 
 
 class SignerAugmentation:
     """Samples signs from a table, each time as someone else might have made them in front of another camera."""
 
-    def __init__(self, table: SignTable, frames: int, strength: float, seated: float) -> None:
+    def __init__(self, table: SignTable, frames: int, strength: float, seated: float, beginners: float = 0) -> None:
         self.table = table
         self.frames = frames
         self.strength = strength
         self.seated = seated
+        self.beginners = beginners
         heights = [
             table.sample(rows, np.tile(_PROBES, (len(rows), 1)))[..., KNUCKLES, 1]
             for rows in np.array_split(np.arange(len(table)), len(table) // 512 + 1)
@@ -31,11 +39,20 @@ class SignerAugmentation:
         edge = np.where(rng.random(len(rows)) < self.seated, rng.uniform(0.35, 1.0, len(rows)), np.inf)
         edge[(self._top_hand[rows] < edge[:, None]).mean(1) < 0.55] = np.inf
         progress = self._moments(self._top_hand[rows] < edge[:, None] + np.where(np.isinf(edge), 0, 0.05)[:, None], rng)
+        at_home = rng.random(len(rows)) < self.beginners
+        retimed = at_home & (rng.random(len(rows)) < _RETIMED)
+        progress[retimed] = beginner_moments(int(retimed.sum()), self.frames, rng)
         skeletons = self.table.sample(rows, progress)
         points = skeletons.view(np.complex64)[..., 0]
-        _add_transitions(points, progress, rng)
+        add_transitions(points, progress, rng)
+        if self.beginners:
+            neighbours = self.table.sample(
+                rng.integers(len(self.table), size=len(rows)), rng.uniform(0.25, 0.75, (len(rows), 2))
+            )
+            run_into_neighbours(points, as_points(neighbours), rng)
+            points[at_home] = at_a_webcam(swap_hand_count(points[at_home], rng), rng)
         _hide_below(points, edge, rng)
-        _lose_hands(points, rng)
+        lose_hands(points, rng)
         vary_signer(skeletons, self.strength, rng)
         return skeletons
 
@@ -52,7 +69,7 @@ class SignerAugmentation:
         return moments
 
 
-def _add_transitions(points: NDArray[np.complex64], progress: Floats, rng: Generator) -> None:
+def add_transitions(points: NDArray[np.complex64], progress: Floats, rng: Generator) -> None:
     """Before the start and after the end the hands travel: to the lap, or to a rest anywhere in view."""
     count = len(points)
     for beyond in (np.maximum(-progress, 0), np.maximum(progress - 1, 0)):
@@ -74,7 +91,7 @@ def _hide_below(points: NDArray[np.complex64], edge: Floats, rng: Generator) -> 
     points[rng.random(count) < 0.2, :, ELBOWS] = np.nan
 
 
-def _lose_hands(points: NDArray[np.complex64], rng: Generator) -> None:
+def lose_hands(points: NDArray[np.complex64], rng: Generator) -> None:
     """A tracker loses a hand for a stretch, most of all the one that the other covers."""
     count, frames = points.shape[:2]
     moment = np.arange(frames) / frames
