@@ -16,7 +16,7 @@ from signserve.schemas import Options
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
-from signserve_training.continuous.wer import errors
+from signserve_training.core.edits import errors
 from signserve_training.core.samples import read_samples
 from signserve_training.core.stitching import as_track, stitch
 from signserve_training.readers.detect import read_data_set

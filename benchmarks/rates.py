@@ -21,7 +21,7 @@ from signserve.service.engine import Engine
 from signserve.service.session import StreamSession
 from signserve.service.settings import Settings
 from signserve.tracking.tracker import FPS
-from signserve_training.continuous.wer import errors
+from signserve_training.core.edits import errors
 
 CLIPS_A_STREAM = 10
 

@@ -31,7 +31,7 @@ from signserve.protocol import (
     parse_server_message,
     stream_url,
 )
-from signserve.schemas import ExitMode, Prediction, TaughtExample, Token, Transcript, Vocabulary
+from signserve.schemas import ExitMode, Prediction, SpellingMode, TaughtExample, Token, Transcript, Vocabulary
 
 __all__ = [
     "CaptionMessage",
@@ -57,6 +57,7 @@ class _Options(TypedDict, total=False):
     mirrored: bool
     min_confidence: float | None
     early_exit: ExitMode
+    spelling: SpellingMode
 
 
 class Client:

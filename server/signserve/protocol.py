@@ -87,12 +87,14 @@ def _bad_message(message: str) -> SignserveError:
 # From the server.
 
 Also = Annotated[list[str], Field(description="The vocabulary's other words for the same sign, commonest first.")]
+Spelled = Annotated[bool, Field(description="The gloss is a whole fingerspelled word, in capitals, or digits.")]
 
 
 class Guess(BaseModel):
     gloss: str
     confidence: float
     also: Also = []
+    spelled: Spelled = False
 
 
 class CaptionMessage(BaseModel):
@@ -105,6 +107,7 @@ class CaptionMessage(BaseModel):
     alternatives: list[Guess]
     exit_layer: int | None
     also: Also = []
+    spelled: Spelled = False
 
 
 class _Frozen(BaseModel):

@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from signserve.protocol import Also, CaptionMessage, Guess, Unknown
+from signserve.protocol import Also, CaptionMessage, Guess, Spelled, Unknown
 
 ExitMode = Literal["auto", "confidence", "patience", "off"]
+SpellingMode = Literal["off", "auto", "only", "digits"]
 CaptionFormat = Literal["json", "vtt", "srt", "eaf"]
 
 
@@ -21,6 +22,13 @@ class Options(BaseModel):
     early_exit: ExitMode = Field(
         "auto", description="When to skip the later layers, and in a stream the end of a sign."
     )
+    spelling: SpellingMode = Field(
+        "off", description="Read fingerspelled words among signs (auto), or nothing but letters (only) or digits."
+    )
+
+    @property
+    def reads_signs(self) -> bool:
+        return self.spelling in ("off", "auto")
 
 
 class Prediction(BaseModel):
@@ -33,6 +41,7 @@ class Prediction(BaseModel):
     end_ms: float | None = None
     timings_ms: dict[str, float]
     also: Also = []
+    spelled: Spelled = False
 
 
 class Transcript(BaseModel):
@@ -53,6 +62,7 @@ class ModelSummary(BaseModel):
 
 class ModelList(BaseModel):
     models: list[ModelSummary]
+    speller: ModelSummary | None = Field(None, description="What the option `spelling` uses.")
 
 
 class ModelDetail(ModelSummary):

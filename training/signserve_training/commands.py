@@ -15,7 +15,7 @@ from rich.table import Table
 from signserve.cli import flags
 from signserve.errors import SignserveError
 from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_bundle
-from signserve.recognition.manifest import BaseManifest
+from signserve.recognition.manifest import BaseManifest, SpellerManifest
 from signserve.service.settings import load_settings
 
 app = typer.Typer()
@@ -94,7 +94,7 @@ def evaluate(
     name, scores = _runs(bundle.manifest.task).evaluate_bundle(
         bundle, selection, early_exit, load_settings(extractor=extractor)
     )
-    typer.echo(json.dumps(scores)) if as_json else _print_scores(name, scores)
+    typer.echo(json.dumps(scores)) if as_json else _print_scores(bundle.manifest, name, scores)
 
 
 def _runs(task: str) -> ModuleType:
@@ -106,13 +106,17 @@ def _announce(bundle: Bundle[BaseManifest] | None) -> None:
     if bundle is None:
         return
     for split, scores in bundle.manifest.scores.items():
-        _print_scores(split, scores)
-    typer.echo(f"Serve it: signserve serve --model {bundle.folder}")
+        _print_scores(bundle.manifest, split, scores)
+    flag = "--speller" if isinstance(bundle.manifest, SpellerManifest) else "--model"
+    typer.echo(f"Serve it: signserve serve {flag} {bundle.folder}")
 
 
-def _print_scores(split: str, scores: dict[str, Any]) -> None:
+def _print_scores(manifest: BaseManifest, split: str, scores: dict[str, Any]) -> None:
     from signserve_training.isolated.evaluation import score_table
+    from signserve_training.spelling.card import score_rows
 
+    if isinstance(manifest, SpellerManifest):
+        return typer.echo("\n".join(f"{split}: {what}: {figure}" for what, figure in score_rows(scores)))
     if "wer" in scores:
         return typer.echo(f"{split}: {scores['errors']} errors in {scores['words']} glosses, WER {scores['wer']:.1%}")
     header, *rows = score_table(scores)

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class VltConfig:
-    input: Literal["rgb", "keypoints"] = "rgb"
+    input: Literal["rgb", "keypoints", "hand"] = "rgb"  # `hand` is one hand's keypoints, for fingerspelling
     channels: int = 64  # of VGG11's first convolution; its last has eight times as many
     spatial: Literal["attention", "heatmaps", "none"] = "attention"  # what multiplies the fifth convolution's output
     width: int = 512

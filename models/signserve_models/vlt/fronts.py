@@ -69,3 +69,17 @@ class Hands(nn.Module):
     def forward(self, hands: Tensor, heatmaps: None = None) -> tuple[Tensor, None]:
         """(frames, 2, values) to (frames, width)."""
         return self.join(self.hand(hands).flatten(1)), None
+
+
+class Hand(nn.Module):
+    def __init__(self, values: int, config: VltConfig) -> None:
+        super().__init__()
+        hidden = 2 * config.width
+        self.first = nn.Linear(values, hidden)
+        self.block = nn.Sequential(nn.LayerNorm(hidden), nn.SiLU(), nn.Linear(hidden, hidden))
+        self.last = nn.Sequential(nn.LayerNorm(hidden), nn.SiLU(), nn.Linear(hidden, config.width))
+
+    def forward(self, hands: Tensor, heatmaps: None = None) -> tuple[Tensor, None]:
+        """(frames, values) to (frames, width)."""
+        x = self.first(hands)
+        return self.last(x + self.block(x)), None

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from signserve_models.vlt.config import VltConfig
-from signserve_models.vlt.fronts import Hands, Vgg
+from signserve_models.vlt.fronts import Hand, Hands, Vgg
 from signserve_models.vlt.local_transformer import LocalLayer, final_norm
 from signserve_models.vlt.sentence_embedding import SentenceEmbedding
 
@@ -28,7 +28,8 @@ class Vlt(nn.Module):
         super().__init__()
         self.config = config
         self.window = window
-        self.front = Vgg(config) if config.input == "rgb" else Hands(values, config)
+        keypoint_front = Hand if config.input == "hand" else Hands
+        self.front = Vgg(config) if config.input == "rgb" else keypoint_front(values, config)
         self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.ModuleList(LocalLayer(config, window) for _ in range(config.layers))
         self.norms = nn.ModuleList(final_norm(config.width) for _ in range(config.layers))

@@ -39,6 +39,8 @@ class Context:
         self.engine = Engine(settings, lambda steps: self.scheduler.submit(steps, urgent=False).future.result())
         for model in self.engine.models:
             self.metrics.model_info.labels(model.manifest.name, model.provider).set(1)
+        speller = self.engine.models.speller
+        self.metrics.model_info.labels(speller.manifest.name, speller.provider).set(1)
         self.exporter = exporter(self.metrics)
         threads = settings.threads or usable_cores()
         self.scheduler: Scheduler = Scheduler(threads, settings.batch_wait_ms / 1000, self.metrics.batch_ran)
@@ -54,7 +56,7 @@ class Context:
     async def pipeline(self, options: Options) -> CaptionPipeline:
         model = self.engine.models.get(options.model)
         vocabulary = await self.vocabulary(model, options.vocabulary)
-        return CaptionPipeline(self.engine.reader, model, vocabulary.scorer, options)
+        return CaptionPipeline(self.engine.reader, model, vocabulary.scorer, self.engine.models.speller, options)
 
     async def for_clip(self, steps: Steps[T], *, long: bool = False) -> T:
         """Runs in the time that streams leave."""

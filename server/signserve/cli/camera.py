@@ -69,7 +69,7 @@ def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bo
                 raise
             typer.echo(f"signserve: {error}", err=True)  # what was captioned so far is kept
         tell(run_steps(session.flush()))
-    return Transcript(model=pipeline.model.manifest.name, captions=finals, unknown=unknown)
+    return Transcript(model=pipeline.model_name, captions=finals, unknown=unknown)
 
 
 def _push(session: StreamSession, frame: Frame) -> list[ServerMessage]:

@@ -32,6 +32,8 @@ def caption(
     mirrored: flags.Mirrored = False,
     min_confidence: flags.MinConfidence = None,
     early_exit: flags.EarlyExit = "auto",
+    spelling: flags.Spelling = "off",
+    speller: flags.Speller = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,

@@ -31,6 +31,7 @@ from signserve.tracking.networks import network_files
 def doctor(
     context: typer.Context,
     model: flags.Models = None,
+    speller: flags.Speller = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,
@@ -94,8 +95,9 @@ def _tracker(settings: Settings) -> str:
 
 
 def _models(settings: Settings) -> str:
-    models = ModelRegistry(settings.model, _usable_provider(settings).for_models)
-    return "; ".join(f"{each.manifest.name}, {len(each.manifest.glosses)} signs, on {each.provider}" for each in models)
+    models = ModelRegistry(settings.model, _usable_provider(settings).for_models, settings.speller)
+    listed = [f"{each.manifest.name}, {len(each.manifest.glosses)} signs, on {each.provider}" for each in models]
+    return "; ".join([*listed, f"{models.speller.manifest.name}, for spelling"])
 
 
 def _vocabularies(settings: Settings) -> str:

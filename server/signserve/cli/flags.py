@@ -7,12 +7,13 @@ from typing import Annotated
 from typer import Context, Option
 
 from signserve.runtime import providers
-from signserve.schemas import ExitMode, Options
+from signserve.schemas import ExitMode, Options, SpellingMode
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings, load_settings
 from signserve.tracking.extractors import ExtractorName
 
 Models = Annotated[list[str] | None, Option(metavar="NAME_OR_DIR", help="A shipped model, or a bundle's folder.")]
+Speller = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="What reads fingerspelling; by default ASL's.")]
 Device = Annotated[providers.Device | None, Option(help="Where the networks run; by default auto.")]
 Extractor = Annotated[ExtractorName | None, Option(help="What finds keypoints; by default onnx.")]
 DataDir = Annotated[Path | None, Option(help="Where taught vocabularies are kept.")]
@@ -20,6 +21,7 @@ CacheDir = Annotated[Path | None, Option(help="Where the tracker's converted net
 Networks = Annotated[Path | None, Option(help="MediaPipe's wheel or .tflite files, to do without the download.")]
 Mirrored = Annotated[bool, Option("--mirrored", help="The picture is a mirror image, as a selfie is.")]
 EarlyExit = Annotated[ExitMode, Option(help="When to skip the later layers.")]
+Spelling = Annotated[SpellingMode, Option(help="Read spelled words among signs (auto), or only letters, or digits.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]
 Vocabulary = Annotated[str | None, Option(help="Such as everyday; by default all the model's signs.")]

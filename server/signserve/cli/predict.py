@@ -25,6 +25,8 @@ def predict(
     mirrored: flags.Mirrored = False,
     min_confidence: flags.MinConfidence = None,
     early_exit: flags.EarlyExit = "auto",
+    spelling: flags.Spelling = "off",
+    speller: flags.Speller = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,
@@ -32,7 +34,7 @@ def predict(
     networks: flags.Networks = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Recognise the one sign in each file."""
+    """Recognise the one sign, or spelled word, in each file."""
     engine = flags.engine_of(context)
     options = flags.options_of(context)
 
@@ -49,7 +51,7 @@ def _in_words(prediction: Prediction) -> str:
     ranked = ", ".join(
         f"{' / '.join([guess.gloss, *guess.also])} {guess.confidence:.0%}" for guess in prediction.predictions
     )
-    return f"{prediction.gloss or 'unsure'}  ({ranked})"
+    return f"{prediction.gloss or 'unsure'}  ({ranked})" if ranked else "unsure"
 
 
 def extract(

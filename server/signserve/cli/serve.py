@@ -23,6 +23,7 @@ def serve(
     host: Annotated[str | None, typer.Option(help="By default 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(help="By default 8000; 0 takes any free one.")] = None,
     model: flags.Models = None,
+    speller: flags.Speller = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,

@@ -56,7 +56,7 @@ def teach(
 def _open(context: typer.Context) -> tuple[VocabularyService, Model[Any]]:
     """With the first model, and no tracker."""
     settings = flags.settings_of(context)
-    models = ModelRegistry(settings.model, CPU)
+    models = ModelRegistry(settings.model, CPU, settings.speller)
     return context.with_resource(closing(VocabularyService(settings, models))), models.get()
 
 

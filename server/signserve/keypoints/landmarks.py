@@ -18,3 +18,6 @@ MIDDLE_MCP = 9
 RING_MCP = 13
 LITTLE_MCP = 17
 ARM_END_IN_HAND = [WRIST, LITTLE_MCP, INDEX_MCP, THUMB_MCP]  # the points that match `ARM_ENDS`
+PALM = [WRIST, INDEX_MCP, MIDDLE_MCP, RING_MCP, LITTLE_MCP]
+FINGERTIPS = [4, 8, 12, 16, 20]  # from the thumb's
+HAND_PARENTS = [0 if point % 4 == 1 else point - 1 for point in range(1, 21)]  # where the bone to each point starts

@@ -11,10 +11,18 @@ from pydantic import ValidationError
 
 from signserve.errors import SignserveError, explain
 from signserve.jsontext import load_json
-from signserve.recognition.manifest import FORMAT_VERSION, BaseManifest, Manifest, SentenceManifest
+from signserve.recognition.manifest import (
+    FORMAT_VERSION,
+    AnyManifest,
+    BaseManifest,
+    Manifest,
+    SentenceManifest,
+    SpellerManifest,
+)
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 DEFAULT_MODEL = "asl"
+DEFAULT_SPELLER = "asl-speller"
 MANIFEST = "manifest.json"
 CARD = "card.md"
 RUN_BUNDLE = "bundle"  # where a training run keeps its bundle
@@ -71,7 +79,7 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def open_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceManifest]:
+def open_bundle(name_or_folder: str | Path) -> Bundle[AnyManifest]:
     """A shipped model by its name, or any by its folder or its run's. For a folder called asl, write `./asl`."""
     shipped = sorted(path.parent.name for path in PRETRAINED.glob(f"*/{MANIFEST}"))
     folder = PRETRAINED / name_or_folder if name_or_folder in shipped else Path(name_or_folder)
@@ -82,7 +90,7 @@ def open_bundle(name_or_folder: str | Path) -> Bundle[Manifest | SentenceManifes
     raise SignserveError("unknown_model", message, 404)
 
 
-def read_manifest(folder: Path) -> Manifest | SentenceManifest:
+def read_manifest(folder: Path) -> AnyManifest:
     try:
         document = load_json((folder / MANIFEST).read_bytes())
     except (OSError, SignserveError) as error:
@@ -91,15 +99,21 @@ def read_manifest(folder: Path) -> Manifest | SentenceManifest:
     if isinstance(version, int) and version > FORMAT_VERSION:
         message = f"The bundle {folder} has format version {version}; this release reads up to {FORMAT_VERSION}."
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.", 500)
+    task = document.get("task") if isinstance(document, dict) else None
     try:
-        if isinstance(document, dict) and document.get("task") == "continuous":
+        if task == "continuous":
             return SentenceManifest.model_validate(document)
+        if task == "spelling":
+            return SpellerManifest.model_validate(document)
         return Manifest.model_validate(document)
     except ValidationError as error:
         raise _damaged(folder, f"in {MANIFEST}, {explain(error.errors())}") from error
 
 
 def wrong_task(manifest: BaseManifest) -> SignserveError:
+    if isinstance(manifest, SpellerManifest):
+        advice = "Serve it with --speller, and ask for it with the option `spelling`."
+        return SignserveError("wrong_task", f"The model {manifest.name} reads fingerspelling. {advice}", 409)
     fault = f"The model {manifest.name} reads sentences, and serves /caption and /stream."
     return SignserveError("wrong_task", f"{fault} This needs a model of single signs.", 409)
 

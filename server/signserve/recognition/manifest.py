@@ -116,6 +116,25 @@ class SentenceManifest(BaseManifest):
         return [self.front, *self.layers]
 
 
+class SpellerManifest(BaseManifest):
+    """A CTC model of fingerspelling. Its classes are those of `alphabet`, and its glosses the ones that it learnt."""
+
+    format_version: Literal[2] = 2
+    task: Literal["spelling"] = "spelling"
+    input: Literal["keypoints"] = "keypoints"
+    features_version: Literal[1] = 1
+    fps: float = Field(gt=0, le=120)
+    front: FileName
+    layers: list[FileName] = Field(min_length=1)
+    back: int = Field(ge=0, le=1000)  # the frames before and after that a layer's output depends on
+    ahead: int = Field(ge=0, le=1000)
+    exit_confidence: float = Field(gt=0, le=1)  # a frame whose class is this likely needs no later layer
+
+    @property
+    def networks(self) -> list[str]:
+        return [self.front, *self.layers]
+
+
 class Manifest(BaseManifest):
     """A model of single signs."""
 
@@ -174,3 +193,6 @@ class Manifest(BaseManifest):
             for field in Calibration.model_fields
         }
         return Calibration(**values | {"size": size})
+
+
+AnyManifest = Manifest | SentenceManifest | SpellerManifest

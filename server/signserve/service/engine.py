@@ -23,19 +23,20 @@ class Engine:
     def __init__(self, settings: Settings, run: Callable[[Steps[None]], None] = run_steps) -> None:
         self.settings = settings
         self.reader = TrackReader(settings)
-        self.models = ModelRegistry(settings.model, self.reader.provider.for_models)
+        self.models = ModelRegistry(settings.model, self.reader.provider.for_models, settings.speller)
         self.vocabularies = VocabularyService(settings, self.models, run)
 
     def predict(self, file: IO[bytes], options: Options) -> Prediction:
-        model = self.models.for_single_signs(options.model)
-        scorer = self.vocabularies.load(model, options.vocabulary).result().scorer
-        return run_steps(predict_clip(self.reader, model, scorer, file, options, Stopwatch()))
+        signs = None
+        if options.reads_signs:
+            model = self.models.for_single_signs(options.model)
+            signs = (model, self.vocabularies.load(model, options.vocabulary).result().scorer)
+        return run_steps(predict_clip(self.reader, signs, self.models.speller, file, options, Stopwatch()))
 
     def pipeline(self, options: Options) -> CaptionPipeline:
         model = self.models.get(options.model)
-        return CaptionPipeline(
-            self.reader, model, self.vocabularies.load(model, options.vocabulary).result().scorer, options
-        )
+        scorer = self.vocabularies.load(model, options.vocabulary).result().scorer
+        return CaptionPipeline(self.reader, model, scorer, self.models.speller, options)
 
     def close(self) -> None:
         self.vocabularies.close()

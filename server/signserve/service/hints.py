@@ -22,9 +22,11 @@ _MIN_HEADROOM = 0.03  # of the picture, above the eyes
 _MIN_SHOULDERS = 0.1  # of the picture; narrower than this, a finger is a few pixels
 
 
-def framing(frame: Keypoints, pixels: Pixels | None) -> str:
+def framing(frame: Keypoints, pixels: Pixels | None, needs_body: bool = True) -> str:
     if pixels is not None and pixels[::16, ::16].mean() < _DARK:
         return "too_dark"
+    if not needs_body:
+        return "ok"
     (left_x, left_y), (right_x, right_y) = (
         frame.points[landmarks.SHOULDERS, :2] * (frame.width, frame.height)
     ).tolist()
@@ -42,13 +44,14 @@ def framing(frame: Keypoints, pixels: Pixels | None) -> str:
 
 
 class Hinter:
-    def __init__(self) -> None:
+    def __init__(self, needs_body: bool) -> None:
+        self._needs_body = needs_body
         self._told = self._seen = "ok"
         self._since_ms = 0.0
 
     def __call__(self, frame: Keypoints, pixels: Pixels | None) -> str | None:
         """The code of a hint to give now, if there is a new one."""
-        code = framing(frame, pixels)
+        code = framing(frame, pixels, self._needs_body)
         if code != self._seen:
             self._seen = code
             self._since_ms = frame.t_ms

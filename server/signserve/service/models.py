@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import Bundle, open_bundle, wrong_task
+from signserve.recognition.bundle import DEFAULT_SPELLER, Bundle, open_bundle, wrong_task
+from signserve.recognition.manifest import SpellerManifest
 from signserve.recognition.model import Model
 from signserve.recognition.sentence_model import SentenceModel
 from signserve.recognition.sign_model import SignModel
+from signserve.recognition.speller import Speller
 
 _BY_TASK: dict[str, Callable[[Bundle[Any], str], Model[Any]]] = {"isolated": SignModel, "continuous": SentenceModel}
 
@@ -15,14 +17,20 @@ _BY_TASK: dict[str, Callable[[Bundle[Any], str], Model[Any]]] = {"isolated": Sig
 class ModelRegistry:
     """Never changes once it is made."""
 
-    def __init__(self, names_or_folders: Sequence[str], provider: str) -> None:
+    def __init__(self, names_or_folders: Sequence[str], provider: str, speller: str = DEFAULT_SPELLER) -> None:
         self._models: dict[str, Model[Any]] = {}
         for bundle in map(open_bundle, names_or_folders):
             name = bundle.manifest.name
+            if bundle.manifest.task not in _BY_TASK:
+                raise wrong_task(bundle.manifest)
             if name in self._models:
                 message = f"Two models are named {name!r}. Change the name in one's manifest.json."
                 raise SignserveError("bad_setting", message)
             self._models[name] = _BY_TASK[bundle.manifest.task](bundle, provider)
+        bundle = open_bundle(speller)
+        if not isinstance(bundle.manifest, SpellerManifest):
+            raise SignserveError("bad_setting", f"{speller} reads signs, not fingerspelling. Name it with --model.")
+        self.speller = Speller(bundle.of_kind(SpellerManifest), provider)
 
     def __iter__(self) -> Iterator[Model[Any]]:
         return iter(self._models.values())

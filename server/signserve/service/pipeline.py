@@ -8,8 +8,11 @@ import numpy as np
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Keypoints, unmirror
 from signserve.media.frame import Frame, FrameSampler
-from signserve.recognition.captioner import Events
+from signserve.recognition.captioner import Captioner, Events
+from signserve.recognition.mixed_captioner import MixedCaptioner
 from signserve.recognition.model import Model
+from signserve.recognition.speller import Speller
+from signserve.recognition.spelling_captioner import SpellingCaptioner
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 from signserve.service.reader import TrackReader
@@ -20,16 +23,34 @@ from signserve.tracking.tracker import FPS
 _MAX_KEYPOINT_FPS = 30  # signs are sampled more coarsely than this anyway
 
 
-class CaptionPipeline:
-    """`fps` is the rate of pictures worth having. `keypoints` are the latest, unless the model takes pictures."""
+def _captioner(model: Model[Any], scorer: Any, speller: Speller, options: Options) -> Captioner[Any]:
+    if not options.reads_signs:
+        return SpellingCaptioner(speller, options)
+    if options.spelling == "off":
+        return model.captioner(scorer, options)
+    if model.picture_fps:
+        fault = f"The model {model.manifest.name} takes pictures, and spelling is read from keypoints."
+        raise SignserveError("cannot_spell", f"{fault} Set `spelling` to off, only or digits.", 409)
+    return MixedCaptioner(model.captioner(scorer, options), speller, options)
 
-    def __init__(self, reader: TrackReader, model: Model[Any], scorer: Any, options: Options) -> None:
+
+class CaptionPipeline:
+    """`fps` is the rate of pictures worth having. `keypoints` are the latest, unless the model takes pictures.
+
+    `model_name` is the speller's when nothing else is read.
+    """
+
+    def __init__(self, reader: TrackReader, model: Model[Any], scorer: Any, speller: Speller, options: Options) -> None:
         self.model = model
-        self.fps = model.picture_fps or FPS
+        self.model_name = (model if options.reads_signs else speller).manifest.name
+        self.needs_body = options.reads_signs
+        self._picture_fps = model.picture_fps if options.reads_signs else None
+        self.fps = self._picture_fps or FPS
         self.keypoints: Keypoints | None = None
         self._reader = reader
         self._mirrored = options.mirrored
-        self._captioner = model.captioner(scorer, options)
+        self._spelling = options.spelling != "off"
+        self._captioner = _captioner(model, scorer, speller, options)
         self._extractor: Extractor | None = None
         self._sampler = FrameSampler(_MAX_KEYPOINT_FPS)
 
@@ -39,7 +60,7 @@ class CaptionPipeline:
 
     def push(self, frame: Frame | Keypoints, stopwatch: Stopwatch, rate_share: float = 1) -> Steps[Events | None]:
         """None for keypoints that come faster than is of use."""
-        if self.model.picture_fps:
+        if self._picture_fps:
             frame = self._picture(frame)
         else:
             if isinstance(frame, Frame):
@@ -69,5 +90,5 @@ class CaptionPipeline:
 
     def _track(self, frame: Frame, stopwatch: Stopwatch, rate_share: float) -> Steps[Keypoints]:
         with stopwatch("track"):
-            self._extractor = self._extractor or self._reader.new_extractor()
+            self._extractor = self._extractor or self._reader.new_extractor(self._spelling)
             return (yield from self._extractor.step(frame, rate_share))

@@ -32,10 +32,10 @@ class TrackReader:
         """A clip's keypoints."""
         return run_steps(self.reading(file, mirrored, Stopwatch()))
 
-    def reading(self, file: IO[bytes], mirrored: bool, stopwatch: Stopwatch) -> Steps[Track]:
+    def reading(self, file: IO[bytes], mirrored: bool, stopwatch: Stopwatch, spelling: bool = False) -> Steps[Track]:
         found = []
         with ExitStack() as stack:
-            extract = cache(lambda: stack.enter_context(closing(self.new_extractor())))
+            extract = cache(lambda: stack.enter_context(closing(self.new_extractor(spelling))))
             for frame in self.frames(file, FPS, self._settings.max_clip_seconds, stopwatch):
                 if isinstance(frame, Frame):
                     with stopwatch("track"):

@@ -24,7 +24,7 @@ def caption_recording(
     on_progress: Callable[[float], object],
 ) -> Steps[Transcript]:
     """`on_progress` is told the share of the file that is read, from the first frame on."""
-    transcript = Transcript(model=pipeline.model.manifest.name, captions=[])
+    transcript = Transcript(model=pipeline.model_name, captions=[])
     size = max(file.seek(0, os.SEEK_END), 1)
     file.seek(0)
 

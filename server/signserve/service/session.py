@@ -39,7 +39,7 @@ class StreamSession:
         self._max_pixels = max_pixels
         self._stale_frames = 0
         self._last_ms = float("-inf")
-        self._hinter = Hinter()
+        self._hinter = Hinter(pipeline.needs_body)
 
     def skip(self, sent: FrameMessage | Frame) -> bool:
         """Whether the frame comes sooner than is wanted, and is passed over unread. Any other is for `push`."""
@@ -103,7 +103,7 @@ class StreamSession:
         self.pipeline.close()
         self.rate.restart()
         self._last_ms = float("-inf")
-        self._hinter = Hinter()
+        self._hinter = Hinter(self.pipeline.needs_body)
         return messages
 
 

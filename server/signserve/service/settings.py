@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from signserve.errors import SignserveError, explain
 from signserve.jsontext import DEFAULT_DEPTH
-from signserve.recognition.bundle import DEFAULT_MODEL
+from signserve.recognition.bundle import DEFAULT_MODEL, DEFAULT_SPELLER
 from signserve.runtime.providers import Device
 from signserve.tracking.extractors import ExtractorName
 
@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     model: Annotated[list[str], NoDecode] = Field([DEFAULT_MODEL], min_length=1)
+    speller: str = DEFAULT_SPELLER
     device: Device = "auto"
     extractor: ExtractorName = "onnx"
     data_dir: Path = Field(default_factory=lambda: user_data_path("signserve"))

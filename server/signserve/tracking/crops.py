@@ -89,3 +89,8 @@ def crop_from_finder(centre: Floats, toward_wrist: Floats) -> Crop:
     side = 2 * float(np.hypot(*(centre - toward_wrist)))
     up = _direction(centre - toward_wrist)
     return Crop(centre + 0.1 * side * up, side, up)
+
+
+def crop_from_palm(centre: Floats, side: float, toward_fingers: Floats) -> Crop:
+    up = _direction(toward_fingers)
+    return Crop(centre + 0.5 * side * up, 2.6 * side, up)

@@ -1,7 +1,7 @@
 """The two ways from frames to keypoints: our tracker on ONNX Runtime, and Google's own runtime."""
 
 import threading
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -25,8 +25,15 @@ class Extractor(Protocol):
     def close(self) -> None: ...
 
 
+class NewExtractor(Protocol):
+    def __call__(self, spelling: bool = False) -> Extractor:
+        """For `spelling`, it spends more on the fingers, and on a hand that is held up to the lens."""
+
+
 class HolisticExtractor:
-    def __init__(self) -> None:
+    """It finds a hand only with its body in view, and does the same for spelling as for signs."""
+
+    def __init__(self, spelling: bool = False) -> None:
         try:
             from mediapipe.python.solutions.holistic import Holistic
         except ImportError as error:
@@ -52,10 +59,10 @@ class HolisticExtractor:
 
 def extractor_factory(
     name: ExtractorName, cache_dir: Path, provider: str, originals: Path | None = None
-) -> Callable[[], Extractor]:
+) -> NewExtractor:
     """Loads all that the extractor needs now, so that a fault shows at start-up."""
     if name == "mediapipe":
         HolisticExtractor().close()
         return HolisticExtractor
     networks = crop_networks(network_files(cache_dir, originals), provider, cache_dir)
-    return lambda: Tracker(networks)
+    return partial(Tracker, networks)

@@ -1,4 +1,4 @@
-"""Finds one hand at the end of an arm, and follows it from frame to frame."""
+"""Finds one hand at the end of an arm or by its palm, and follows it from frame to frame."""
 
 from dataclasses import dataclass, replace
 
@@ -7,11 +7,11 @@ import numpy as np
 from signserve.keypoints.track import Floats
 from signserve.media.frame import Pixels
 from signserve.runtime.steps import Steps
-from signserve.tracking.crops import Crop, crop_around_hand, crop_from_finder
+from signserve.tracking.crops import Crop, crop_around_hand, crop_from_finder, whole_picture
 from signserve.tracking.flow import FlowPatch
 from signserve.tracking.inference import InputImage
 from signserve.tracking.intervals import Intervals
-from signserve.tracking.outputs import SIZES
+from signserve.tracking.outputs import SIZES, nearest_palm
 
 MIN_PRESENCE = 0.3  # under MediaPipe's 0.5, since a blurred hand's points are still of use
 # A hand may stop as well as go on, so its crop leads it by less than its last movement, and grows with that lead.
@@ -33,6 +33,16 @@ def find_hand(image: InputImage, rough: Crop, shoulder_line: float, intervals: I
     (found,) = yield from image.infer("hand_finder", rough)
     crop = crop_from_finder(*rough.to_picture(found.reshape(2, 2), SIZES["hand_finder"]))
     return (yield from _landmarks(image, crop, shoulder_line, intervals))
+
+
+def find_hand_by_palm(image: InputImage, intervals: Intervals) -> Steps[Hand | None]:
+    """The largest hand anywhere in the picture, which needs no body."""
+    if "palm" not in image.networks:
+        return None
+    shown = whole_picture(image.pixels.shape[1], image.pixels.shape[0])
+    boxes, logits = yield from image.infer("palm", shown)
+    crop = nearest_palm(boxes, logits, shown)
+    return (yield from _landmarks(image, crop, np.inf, intervals)) if crop else None
 
 
 def follow_hand(
@@ -62,6 +72,8 @@ def _carried(hand: Hand, pixels: Pixels, unseen_ms: float, intervals: Intervals)
     patch, points = hand.seen
     movement, errors = patch.movement(pixels)
     if not errors.max() < max_error:
+        return None
+    if np.abs(movement - movement.mean(0)).max() > intervals.max_bending * np.ptp(points[:, :2], axis=0).max():
         return None
     return replace(hand, points=np.column_stack([points[:, :2] + movement, points[:, 2]]), unseen_ms=unseen_ms)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import logging
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from signserve.files import write_atomically
 _RELEASE = "mediapipe==0.10.21"
 _WHEEL_SHA256 = "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
 _CACHE_FOLDER = "tracker-1"  # a new number whenever the conversion's result changes
+_DIGESTS = "SHA256SUMS"
 _DOWNLOAD_TIMEOUT_S = 900
 
 
@@ -59,37 +61,60 @@ ORIGINALS = {
         "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
         (0, 1),
     ),
+    "palm": Original(
+        "palm_detection/palm_detection_lite.tflite",
+        "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18",
+        (0, 1),
+    ),
 }
+# The tracker does without the palm detector, so a cache or a folder of files that lacks it still serves offline.
+_REQUIRED = ORIGINALS.keys() - {"palm"}
+
+logger = logging.getLogger(__name__)
 
 
 def network_files(cache_dir: Path, originals: Path | None = None) -> dict[str, Path]:
     """The tracker's ONNX files by name. `originals` is a folder with the .tflite files or the wheel, or the wheel."""
     folder = cache_dir / _CACHE_FOLDER
-    if not _is_whole(folder):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / ".lock"):
-                if not _is_whole(folder):
-                    _fill(folder, originals)
-        except OSError as error:
-            message = f"Cannot store the tracker's networks in {folder}: {error.strerror or error}."
-            raise SignserveError("no_cache", f"{message} Name a writable folder with --cache-dir.", 500) from error
-    return {name: folder / f"{name}.onnx" for name in ORIGINALS}
+    if len(files := _intact(folder)) == len(ORIGINALS):
+        return files
+    try:
+        _complete(folder, originals)
+    except SignserveError:
+        if not files.keys() >= _REQUIRED:
+            raise
+    if len(files := _intact(folder)) < len(ORIGINALS):
+        advice = f"Name the wheel of {_RELEASE} with --networks, and a writable --cache-dir."
+        logger.warning("The palm detector is missing, so a hand is found only with its body in view. %s", advice)
+    return files
 
 
-def _digests(folder: Path) -> bytes:
-    return "".join(f"{_sha256((folder / f'{name}.onnx').read_bytes())}  {name}.onnx\n" for name in ORIGINALS).encode()
+def _complete(folder: Path, originals: Path | None) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            if len(_intact(folder)) < len(ORIGINALS):
+                _fill(folder, originals)
+    except OSError as error:
+        message = f"Cannot store the tracker's networks in {folder}: {error.strerror or error}."
+        raise SignserveError("no_cache", f"{message} Name a writable folder with --cache-dir.", 500) from error
+
+
+def _digest_line(path: Path) -> str:
+    return f"{_sha256(path.read_bytes())}  {path.name}\n"
 
 
 def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _is_whole(folder: Path) -> bool:
+def _intact(folder: Path) -> dict[str, Path]:
+    paths = {name: folder / f"{name}.onnx" for name in ORIGINALS}
     try:
-        return _digests(folder) == (folder / "SHA256SUMS").read_bytes()
+        listed = (folder / _DIGESTS).read_bytes()
+        return {name: path for name, path in paths.items() if path.exists() and _digest_line(path).encode() in listed}
     except OSError:
-        return False
+        return {}
 
 
 def _fill(folder: Path, originals: Path | None) -> None:
@@ -98,12 +123,15 @@ def _fill(folder: Path, originals: Path | None) -> None:
     with Progress(console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("Fetching MediaPipe's networks (36 MB, once)", total=None)
         flatbuffers = fetch_originals(originals)
-        progress.update(task, description="Converting them to ONNX", total=len(ORIGINALS))
-        for name, original in ORIGINALS.items():
-            model = convert(flatbuffers[name], original.outputs, original.lowest)
-            write_atomically(folder / f"{name}.onnx", model.SerializeToString())
+        files = _intact(folder)
+        wanted = [name for name in flatbuffers if name not in files]
+        progress.update(task, description="Converting them to ONNX", total=len(wanted))
+        for name in wanted:
+            model = convert(flatbuffers[name], ORIGINALS[name].outputs, ORIGINALS[name].lowest)
+            files[name] = folder / f"{name}.onnx"
+            write_atomically(files[name], model.SerializeToString())
             progress.advance(task)
-    write_atomically(folder / "SHA256SUMS", _digests(folder))
+    write_atomically(folder / _DIGESTS, "".join(map(_digest_line, files.values())).encode())
 
 
 def fetch_originals(place: Path | None = None) -> dict[str, bytes]:
@@ -116,7 +144,7 @@ def fetch_originals(place: Path | None = None) -> dict[str, bytes]:
         if len(found) < len(ORIGINALS):
             with _downloaded_wheel() as wheel:
                 found = _read(wheel)
-    if missing := [Path(original.path).name for name, original in ORIGINALS.items() if name not in found]:
+    if missing := [Path(ORIGINALS[name].path).name for name in sorted(_REQUIRED - found.keys())]:
         message = f"{place} lacks an intact {', '.join(missing)}. Name the wheel of {_RELEASE}, or a folder with it."
         raise SignserveError("no_networks", message, 500)
     return found

@@ -1,20 +1,30 @@
-"""What the pose networks' raw outputs mean."""
+"""What the detectors' and the pose network's raw outputs mean."""
 
 import numpy as np
 
 from signserve.keypoints.track import Floats
-from signserve.tracking.crops import Crop, body_crop
+from signserve.tracking.crops import Crop, body_crop, crop_from_palm
 
-SIZES = {"person": 224, "pose": 256, "hand_finder": 256, "hand": 224, "hand_full": 224}
+SIZES = {"person": 224, "pose": 256, "hand_finder": 256, "hand": 224, "hand_full": 224, "palm": 192}
 REPEAT_EDGE = {"pose", "hand", "hand_full"}  # the others are shown black beyond the picture
 
-_ANCHORS = np.concatenate(
-    [
-        np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * SIZES["person"] / cells, each, axis=0)
-        for cells, each in ((28, 2), (14, 2), (7, 6))
-    ]
-)
 _WINDOW = np.arange(-3, 4)
+
+
+def _anchors(network: str, grids: tuple[tuple[int, int], ...]) -> Floats:
+    """`grids` has each layer's cells a side, and its anchors a cell."""
+    return np.concatenate(
+        [
+            np.repeat((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) * SIZES[network] / cells, each, axis=0)
+            for cells, each in grids
+        ]
+    )
+
+
+_PERSON_ANCHORS = _anchors("person", ((28, 2), (14, 2), (7, 6)))
+_PALM_ANCHORS = _anchors("palm", ((24, 2), (12, 6)))
+_MIN_FACE_SCORE = 0.5
+_MIN_PALM_SCORE = 0.35  # under MediaPipe's 0.5, since the hand network has the last word
 
 
 def _sigmoid(logits: Floats) -> Floats:
@@ -22,20 +32,33 @@ def _sigmoid(logits: Floats) -> Floats:
     return result
 
 
-def nearest_person(boxes: Floats, logits: Floats, shown: Crop) -> Crop | None:
-    """The body crop of the largest face that the detector is sure of: the signer, not someone behind."""
+def _largest(boxes: Floats, logits: Floats, anchors: Floats, min_score: float) -> Floats | None:
+    """(n, 2) of the largest detection, averaged with those that overlap it: its centre, its size, and its points."""
     scores = _sigmoid(logits[:, 0])
-    found = np.flatnonzero(scores > 0.5)
+    found = np.flatnonzero(scores > min_score)
     if not len(found):
         return None
-    faces = boxes[found, :2] + _ANCHORS[found]
-    sizes = boxes[found, 2]
-    scores = scores[found]
-    best = np.argmax(sizes * scores)
-    weights = scores * (np.hypot(*(faces - faces[best]).T) <= abs(sizes[best]) / 2)
-    points = boxes[found, 4:8].reshape(-1, 2, 2) + _ANCHORS[found, None]
-    hips, crown = shown.to_picture(np.average(points, 0, weights), SIZES["person"])
-    return body_crop(hips, crown)
+    rows = boxes[found].reshape(len(found), -1, 2) + anchors[found, None]
+    rows[:, 1] = boxes[found, 2:4]
+    best = np.argmax(rows[:, 1, 0] * scores[found])
+    weights = scores[found] * (np.hypot(*(rows[:, 0] - rows[best, 0]).T) <= abs(rows[best, 1, 0]) / 2)
+    result: Floats = np.average(rows, 0, weights)
+    return result
+
+
+def nearest_person(boxes: Floats, logits: Floats, shown: Crop) -> Crop | None:
+    """The body crop of the largest face that the detector is sure of: the signer, not someone behind."""
+    face = _largest(boxes, logits, _PERSON_ANCHORS, _MIN_FACE_SCORE)
+    return None if face is None else body_crop(*shown.to_picture(face[2:4], SIZES["person"]))
+
+
+def nearest_palm(boxes: Floats, logits: Floats, shown: Crop) -> Crop | None:
+    """The hand crop of the largest palm."""
+    palm = _largest(boxes, logits, _PALM_ANCHORS, _MIN_PALM_SCORE)
+    if palm is None:
+        return None
+    centre, wrist, knuckle = shown.to_picture(palm[[0, 2, 4]], SIZES["palm"])
+    return crop_from_palm(centre, float(palm[1].max()) * shown.side / SIZES["palm"], knuckle - wrist)
 
 
 def pose_points(raw: Floats, heatmap: Floats, shown: Crop) -> Floats:

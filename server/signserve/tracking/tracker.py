@@ -2,6 +2,9 @@
 
 The tracker does no I/O and runs no network: `step` yields its network calls, and is sent
 their outputs. It spends the costly pose network only where that may find something: see `_pose_is_due`.
+
+A hand is found at the end of one of the pose's arms. With no body in view it is found by its palm, and is then
+`_armless`. For spelling, so is a hand held up to the lens, which the pose often misplaces.
 """
 
 import math
@@ -17,13 +20,13 @@ from signserve.runtime.steps import Steps
 from signserve.tracking.changes import Box, Changes, box_around, thumbnail
 from signserve.tracking.crops import Crop, body_crop, crop_from_arm, whole_picture
 from signserve.tracking.flow import FlowPatch
-from signserve.tracking.hands import Hand, find_hand, follow_hand
+from signserve.tracking.hands import Hand, find_hand, find_hand_by_palm, follow_hand
 from signserve.tracking.inference import CropNetworks, InputImage
 from signserve.tracking.intervals import intervals_at
 from signserve.tracking.outputs import nearest_person, pose_points
 
 FPS = 15  # the rate worth tracking at; faster sources are thinned to it
-REVISION = 2  # rises whenever the same frames would give other keypoints, so that caches are not reused
+REVISION = 3  # rises whenever the same frames would give other keypoints, so that caches are not reused
 
 REFRESH_MS = 1000  # between poses while anything moves
 STILL_MS = 4000  # and while nothing does
@@ -47,6 +50,7 @@ _MAX_ARM_DISTANCE = 0.7  # a hand farther from its arm is someone else's, or no 
 _SAME_HAND = 0.2  # of a hand's extent: two hands whose points are nearer than this are one
 _MAX_FLOW_ERROR = 12  # grey levels; a point of the face that differs by more is behind a hand
 _MIN_POSE_PRESENCE = 0.5
+_MIN_ARMLESS_PRESENCE = 0.5  # with no arm to vouch for it, a patch of wall must not pass for a hand
 _BODY_CROP = [33, 34]  # the pose network's extra points, at the hips and above the head
 
 
@@ -61,8 +65,9 @@ class _Posed:
 
 
 class Tracker:
-    def __init__(self, networks: CropNetworks) -> None:
+    def __init__(self, networks: CropNetworks, spelling: bool = False) -> None:
         self._networks = networks
+        self._spelling = spelling
         self._intervals = intervals_at(1)
         self._forget((0, 0))
 
@@ -71,6 +76,7 @@ class Tracker:
         self._pose: Floats | None = None
         self._posed: _Posed | None = None
         self._hands: list[Hand | None] = [None, None]
+        self._armless = False  # the hands that are followed are on none of the pose's arms
         self._missed = False  # the pose had an arm raised, and no hand was found on it
         self._last_ms = -math.inf
         self._lowered_ms = [-math.inf, -math.inf]
@@ -79,22 +85,24 @@ class Tracker:
 
     def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
         image = InputImage(frame.pixels, self._networks)
-        self._intervals = intervals_at(rate_share)
+        self._intervals = intervals_at(rate_share, spelling=self._spelling and not all(self._hands))
         if frame.pixels.shape != self._shape:
             self._forget(frame.pixels.shape)
         lost = yield from self._follow_hands(image, frame.t_ms)
         if lost or self._on_one_hand() or self._pose_is_due(frame):
             yield from self._find_pose(image)
             yield from self._find_hands(image)
+            if not any(self._hands) and (self._pose is None or self._spelling):
+                yield from self._find_armless_hand(image)
             self._posed = _Posed(frame.t_ms, thumbnail(frame.pixels), self._hands[:], self._face(frame.pixels))
         elif any(self._hands):
             self._carry_head(frame.pixels)
         for hand, arm in zip(self._hands, landmarks.ARM_ENDS, strict=True):
-            if hand and self._pose is not None:
+            if hand and self._pose is not None and not self._armless:
                 self._pose[arm, :2] = hand.points[landmarks.ARM_END_IN_HAND, :2]
         keypoints = self._keypoints(frame)
         for side, hand in enumerate(self._hands):
-            if hand and self._depth(hand.points[KNUCKLE]) >= IDLE_LINE:
+            if hand and self._is_idle(hand):
                 self._hands[side] = None
                 self._lowered_ms[side] = frame.t_ms if hand.velocity[1] > 0 else self._lowered_ms[side]
         return keypoints
@@ -113,10 +121,15 @@ class Tracker:
         lost = False
         width = self._shoulder_width
         for side, hand in enumerate(self._hands):
-            if hand is None or self._pose is None:
+            if hand is None:
                 continue
-            self._hands[side] = yield from follow_hand(image, hand, elapsed_ms, self._shoulder_line, self._intervals)
-            if self._hands[side] is None:
+            face_line = math.inf if self._armless else self._shoulder_line
+            found = self._hands[side] = yield from follow_hand(image, hand, elapsed_ms, face_line, self._intervals)
+            if self._armless or self._pose is None:
+                if found is None or found.presence < _MIN_ARMLESS_PRESENCE:
+                    self._hands[side] = None
+                    lost = True
+            elif found is None:
                 floor = min(self._shoulder_line + REST_LINE * width, len(image.pixels) - width / 8)
                 if hand.velocity[1] > 0 and hand.points[KNUCKLE, 1] + hand.velocity[1] * elapsed_ms > floor:
                     self._pose[landmarks.ARM_ENDS[side], 1] += _LOWERED_BY * width
@@ -131,10 +144,10 @@ class Tracker:
         followed = sum(hand is not None for hand in self._hands)
         if posed is None or (waited_ms := frame.t_ms - posed.t_ms) >= STILL_MS:
             return True
-        longest_ms = SEARCH_MS if self._pose is None else REFRESH_MS
+        longest_ms = SEARCH_MS if self._pose is None and not followed else REFRESH_MS
         if waited_ms >= longest_ms:
             return bool(Changes(posed.thumbnail, frame.pixels))
-        if self._pose is None or waited_ms < self._intervals.watch_ms[followed]:
+        if self._pose is None or (followed and self._armless) or waited_ms < self._intervals.watch_ms[followed]:
             return False
         changes = Changes(posed.thumbnail, frame.pixels)
         width = self._shoulder_width
@@ -195,10 +208,14 @@ class Tracker:
 
     def _find_hands(self, image: InputImage) -> Steps[None]:
         """Gives each followed hand the side of the arm that it is on, and looks at the ends of the other arms."""
+        followed = self._hands[:]
+        self._armless = self._pose is None
         if self._pose is None:
-            self._hands = [None, None]
             return
         self._match_to_arms()
+        if self._spelling and any(followed) and not any(self._hands):
+            self._hands, self._armless = followed, True
+            return
         height, width = image.pixels.shape[:2]
         self._missed = False
         for side, arm in enumerate(landmarks.ARM_ENDS):
@@ -210,6 +227,16 @@ class Tracker:
                 self._hands[side] = yield from find_hand(image, rough, self._shoulder_line, self._intervals)
                 self._missed |= self._hands[side] is None and self._depth(rough.centre) < REST_LINE
         self._match_to_arms()
+
+    def _find_armless_hand(self, image: InputImage) -> Steps[None]:
+        hand = yield from find_hand_by_palm(image, self._intervals)
+        if hand and hand.presence >= _MIN_ARMLESS_PRESENCE and not self._is_idle(hand):
+            self._armless = True
+            # A right hand is on the left of the picture.
+            self._hands[int(hand.points[KNUCKLE, 0] < image.pixels.shape[1] / 2)] = hand
+
+    def _is_idle(self, hand: Hand) -> bool:
+        return self._pose is not None and self._depth(hand.points[KNUCKLE]) >= IDLE_LINE
 
     def _match_to_arms(self) -> None:
         own, other = ([self._arm_distance(h, side ^ swap) for side, h in enumerate(self._hands)] for swap in (0, 1))

@@ -71,7 +71,7 @@ const REFUSED = 1008;
 /**
  * Captions a <video> live. Each server message becomes an event of its type, with the message as `detail`;
  * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
- * `options` are the stream's query options, and `token`.
+ * `options` are the stream's query options, such as `vocabulary` and `spelling`, and `token`.
  */
 export class CaptionStream extends EventTarget {
   #url;

@@ -92,23 +92,24 @@ function acknowledge(ack) {
 /** Shown as quietly as a partial, and not kept. */
 function unknown() {
   clearTimeout(captionTimer);
-  $("caption").classList.add("partial");
+  $("caption").className = "caption partial";
   show($("caption"), "(sign not recognised)");
   captionTimer = setTimeout(() => show($("caption"), null), CAPTION_STAYS_MS);
 }
 
-function caption({ type, gloss, alternatives, exit_layer }) {
+function caption({ type, gloss, alternatives, exit_layer, spelled }) {
   clearTimeout(captionTimer);
   $("caption").classList.toggle("partial", type === "partial");
+  $("caption").classList.toggle("spelled", spelled);
   show($("caption"), gloss);
   if (!gloss) return;
   showGuesses($("alternatives"), alternatives);
-  $("exit-layer").textContent = `${exit_layer} of ${choice.model.layers}`;
+  $("exit-layer").textContent = `${exit_layer} of ${(spelled ? choice.speller : choice.model).layers}`;
   if (type !== "final") return;
   captionTimer = setTimeout(() => show($("caption"), null), CAPTION_STAYS_MS);
   const transcript = $("transcript");
   const title = alternatives.map((guess) => `${[guess.gloss, ...guess.also].join(" / ")} ${Math.round(100 * guess.confidence)}%`).join(", ");
-  transcript.append(element("li", { title }, gloss));
+  transcript.append(element("li", { title, className: spelled ? "spelled" : "" }, gloss));
   if (transcript.children.length > MOST_CAPTIONS) transcript.firstChild.remove();
   transcript.scrollTop = transcript.scrollHeight;
 }

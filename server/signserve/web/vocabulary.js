@@ -1,4 +1,4 @@
-// The choice of model and vocabulary, and the searchable list of its signs.
+// The choice of model, vocabulary and spelling, and the searchable list of its signs.
 
 import { $, element, show } from "./dom.js";
 import { api } from "./server.js";
@@ -8,23 +8,25 @@ const ALL = "";
 
 class Choice extends EventTarget {
   model = null;
+  speller = null;
   vocabulary = null; // as the server describes it; all of the model's signs have the name ""
 
   query() {
-    return { model: this.model?.name, vocabulary: this.vocabulary?.name };
+    return { model: this.model?.name, vocabulary: this.vocabulary?.name, spelling: $("spelling").value };
   }
 
   /** Reads the server's lists again, chooses the vocabulary `name` or else the usual one, and fires "change". */
   async load(name) {
     const request = (this.request = Symbol());
-    const { models } = await api("GET", "models");
+    const { models, speller } = await api("GET", "models");
     const model = await api("GET", `models/${$("model").value || models[0].name}`);
     const chosen = [name, FIRST_CHOICE, ALL].find((each) => each === ALL || model.vocabularies.includes(each));
     const vocabulary = chosen
       ? await api("GET", `vocabularies/${chosen}`, { query: { model: model.name } })
       : { name: ALL, read_only: true, glosses: model.glosses, examples: [], problems: [] };
     if (request !== this.request) return; // a later choice has overtaken this one
-    Object.assign(this, { model, vocabulary });
+    if (model.name !== this.model?.name) offerSpelling(model, speller);
+    Object.assign(this, { model, speller, vocabulary });
     fill($("model"), models.map((each) => [each.name, each.name]), model.name);
     const all = [`All ${model.glosses.length.toLocaleString("en")} signs`, ALL];
     fill($("vocabulary"), [...model.vocabularies.map((each) => [each, each]), all], chosen);
@@ -39,6 +41,15 @@ export const choice = new Choice();
 function fill(select, options, value) {
   select.replaceChildren(...options.map(([text, each]) => new Option(text, each)));
   select.value = value;
+}
+
+/** Spelling is read among signs where the two are of one language, and both from keypoints. */
+function offerSpelling(model, speller) {
+  const select = $("spelling");
+  const amongSigns = select.querySelector('[value="auto"]');
+  amongSigns.disabled = model.input !== "keypoints";
+  const fits = !amongSigns.disabled && [speller.language, "und"].includes(model.language);
+  if (["auto", "off"].includes(select.value)) select.value = fits ? "auto" : "off";
 }
 
 function listSigns() {
@@ -62,4 +73,5 @@ export async function choose(name) {
 }
 
 $("model").onchange = $("vocabulary").onchange = () => choose($("vocabulary").value);
+$("spelling").onchange = () => choice.dispatchEvent(new Event("change"));
 $("search").oninput = listSigns;

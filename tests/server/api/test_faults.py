@@ -11,7 +11,7 @@ from tests.servers import eventually, keypoint_file, keypoints_message, serve
 PLANTED = """
 from signserve.recognition.scorer import Scorer
 confidences = Scorer.confidences
-Scorer.confidences = lambda self, probs: confidences(self, probs) if len(self.glosses) != 300 else 1 / 0
+Scorer.confidences = lambda self, probs: confidences(self, probs) if len(set(sum(self.words, ()))) != 300 else 1 / 0
 """
 
 

@@ -91,3 +91,13 @@ def test_an_unwritable_cache_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(SignserveError, match="--cache-dir"):
         network_files(tmp_path / "file")
+
+
+def test_a_cache_without_the_palm_detector_serves_offline_and_is_completed_when_it_can_be(originals, tmp_path, caplog):
+    (older := tmp_path / "older").mkdir()
+    for path in originals.iterdir():
+        if "palm" not in path.name:
+            (older / path.name).write_bytes(path.read_bytes())
+    assert network_files(tmp_path, older).keys() == ORIGINALS.keys() - {"palm"}
+    assert "hand" in network_files(tmp_path, tmp_path / "nowhere") and "palm detector is missing" in caplog.text
+    assert network_files(tmp_path, originals).keys() == ORIGINALS.keys()

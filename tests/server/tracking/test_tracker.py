@@ -21,11 +21,11 @@ from tests.videos import empty_room, pictures_of
 def follow(engine):
     networks = crop_networks(network_files(engine.settings.cache_dir), CPU, engine.settings.cache_dir, bound=False)
 
-    def follow(pictures, calls=None, rate_share=1):
+    def follow(pictures, calls=None, rate_share=1, spelling=False):
         def counted(batched):
             return replace(batched, run=lambda requests: (calls.update([batched.name]), batched.run(requests))[1])
 
-        extract = Tracker(networks if calls is None else {name: counted(b) for name, b in networks.items()})
+        extract = Tracker(networks if calls is None else {name: counted(b) for name, b in networks.items()}, spelling)
         frames = (Frame(n * 1000 / 15, p, p.shape[1], p.shape[0]) for n, p in enumerate(pictures))
         return Track.of(run_steps(extract.step(frame, rate_share)) for frame in frames)
 
@@ -112,3 +112,25 @@ def test_googles_runtime_is_the_second_extractor(clip, require):
     require(python.exists(), "needs `make .venv-mediapipe`")
     with serve("--extractor", "mediapipe", python=python) as server:
         assert server.predict(clip).json()["gloss"] == "family"
+
+
+def test_a_hand_with_no_body_is_found_by_its_palm_and_then_followed(data, follow):
+    calls = Counter()
+    track = follow(pictures_of(data / "lessons/videos/spelling-02.mp4", 15), calls)
+    assert with_hands(track).all() and calls["palm"] == 1
+
+
+def test_for_spelling_flow_carries_a_hand_that_moves_but_not_fingers_that_bend(data, follow):
+    picture = pictures_of(data / "lessons/videos/spelling-01.mp4", 1)[0]  # a B
+    height, width = picture.shape[:2]
+    points = follow([picture]).points[0, 33:, :2] * (width, height)
+    (top, bottom), ys = np.nanpercentile(points[:, 1], [0, 100]), np.arange(height)
+    fingers = np.clip((top + bottom) / 2 - ys, 0, None)
+    shortened = picture[np.clip(ys - 0.22 * fingers, 0, None).astype(int)]
+
+    def looks(last, spelling):
+        follow([picture, picture, last], calls := Counter(), spelling=spelling)
+        return calls["hand"]
+
+    assert looks(np.roll(picture, 8, 1), True) == looks(picture, True) == 2
+    assert (looks(shortened, False), looks(shortened, True)) == (2, 3)

@@ -18,6 +18,7 @@ from tests.videos import encode, pictures_of
 expect.set_options(timeout=40_000)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DRAWN = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
+WATCH = "(e) => { shown = []; new MutationObserver(() => shown.push(e.textContent)).observe(e, {childList: true}) }"
 
 
 @contextmanager
@@ -40,9 +41,14 @@ def browse(url, *flags, server_url=None, **options):
 
 @pytest.fixture(scope="module")
 def fake_camera(clip, tmp_path_factory):
-    """Chromium's flags for a camera that repeats the clip every 3.4 s, so that a recording holds it once."""
-    pictures, path = pictures_of(clip, 15), tmp_path_factory.mktemp("camera") / "clip.y4m"
-    path.write_bytes(encode((pictures[:1] * 51 + pictures)[-51:], 15, "yuv4mpegpipe", "wrapped_avframe"))
+    """It repeats the clip every 3.4 s, so that a recording holds it once."""
+    pictures = pictures_of(clip, 15)
+    return camera_flags((pictures[:1] * 51 + pictures)[-51:], tmp_path_factory.mktemp("camera"))
+
+
+def camera_flags(pictures, folder):
+    """Chromium's flags for a camera that repeats the pictures."""
+    (path := folder / "clip.y4m").write_bytes(encode(pictures, 15, "yuv4mpegpipe", "wrapped_avframe"))
     return (
         "--use-fake-device-for-media-stream",
         "--use-fake-ui-for-media-stream",
@@ -64,6 +70,22 @@ def test_a_signer_at_the_camera_is_captioned_by_keyboard_alone(server, fake_came
         assert page.locator("#skeleton").evaluate(DRAWN)
         page.keyboard.press("Enter")
         expect(page.locator("#status")).to_have_text("Camera off")
+
+
+def test_a_spelled_name_grows_on_the_page_and_joins_the_captions(server, data, tmp_path):
+    pictures = pictures_of(data / "lessons/videos/sentence-16.mp4", 15)  # hello L-I-L-A
+    with browse(server.url, *camera_flags(pictures + pictures[-1:] * 15, tmp_path)) as page:
+        expect(page.get_by_label("Vocabulary").first).to_have_value("everyday")
+        expect(page.locator("#spelling")).to_have_value("auto")
+        page.locator("#caption").evaluate(WATCH)
+        page.get_by_role("button", name="Start the camera").click()
+        expect(page.locator("#transcript .spelled").filter(has_text=re.compile("^LILA$")).first).to_be_visible()
+        expect(page.locator("#transcript")).to_contain_text("hello")
+        assert "LIL" in page.evaluate("shown")
+        with page.expect_websocket(lambda socket: "spelling=digits" in socket.url):
+            page.locator("#spelling").select_option(label="Digits only")
+        with page.expect_websocket(lambda socket: "spelling=only" in socket.url):
+            page.locator("#spelling").select_option(label="Letters only")
 
 
 def test_a_sign_taught_through_the_page_is_captioned_live(fake_camera, tmp_path):

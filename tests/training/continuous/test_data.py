@@ -9,7 +9,8 @@ from signserve.keypoints.skeleton import KNUCKLES
 from signserve.service.settings import Settings
 from signserve_training.continuous.corpus import prepare_sentences
 from signserve_training.continuous.inputs import drop_frames, ticked
-from signserve_training.continuous.wer import errors, score_files, tidy
+from signserve_training.continuous.wer import score_files, tidy
+from signserve_training.core.edits import errors
 from signserve_training.core.recipe import load_recipe
 from signserve_training.core.schedule import plateau_factor
 from signserve_training.core.stitching import stitch

@@ -7,26 +7,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-# Sclite's costs; they decide among alignments, and each counts as one error.
-_GAP = 3
-_SWAP = 4
+from signserve_training.core.edits import errors
+
 _RENAMED = {"S0NNE": "SONNE", "HABEN2": "HABEN", "ZEIGEN": "ZEIGEN-BILDSCHIRM"}
 _UNSCORED = {"__EMOTION__", "__PU__", "__LEFTHAND__", "__EPENTHESIS__"}
 _SPELT = r"(?:[A-Z]|SCH|NN)(?:\+(?:[A-Z]|SCH|NN))*"
-
-
-def errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
-    row = [(_GAP * n, n) for n in range(len(hypothesis) + 1)]  # cost, errors
-    for count, expected in enumerate(reference, 1):
-        above = row
-        row = [(_GAP * count, count)]
-        for n, got in enumerate(hypothesis):
-            wrong = expected.casefold() != got.casefold()
-            ways = [(above[n], _SWAP * wrong), (row[n], _GAP), (above[n + 1], _GAP)]
-            row.append(
-                min(((cost + added, so_far + bool(added)) for (cost, so_far), added in ways), key=lambda w: w[0])
-            )
-    return row[-1][1]
 
 
 def score(pairs: Iterable[tuple[Sequence[str], Sequence[str]]], protocol: str = "plain") -> dict[str, Any]:

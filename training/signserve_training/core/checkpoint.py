@@ -17,7 +17,7 @@ from signserve.files import write_atomically
 from signserve.recognition.bundle import DEFAULT_MODEL, checksum, open_bundle
 from signserve_training.core.fingerprint import Fingerprint
 from signserve_training.core.progress import console
-from signserve_training.core.recipe import Recipe, SentenceRecipe
+from signserve_training.core.recipe import AnyRecipe
 
 FORMAT_VERSION = 2
 CHECKPOINT = "checkpoint.safetensors"
@@ -29,12 +29,13 @@ class Epoch(BaseModel):
     train_top1: float | None = None
     val_top1: float | None = None
     val_wer: float | None = None
+    val_cer: float | None = None
     seconds: float
 
 
 class Progress(BaseModel):
     format_version: Literal[1, 2] = 2
-    recipe: Recipe | SentenceRecipe
+    recipe: AnyRecipe
     data: Path
     fingerprint: str
     content_fingerprint: str | None = None  # version 1 has none, and knows its clips by name alone
@@ -100,7 +101,7 @@ def load_checkpoint(run: Path) -> Checkpoint:
         raise SignserveError("damaged_checkpoint", f"{path} is damaged. Train again into another folder.") from error
 
 
-def _start_digest(recipe: Recipe | SentenceRecipe) -> str | None:
+def _start_digest(recipe: AnyRecipe) -> str | None:
     start = recipe.training.start_from
     if not start or recipe.task != "isolated":
         return None
@@ -119,9 +120,7 @@ def started_from_first_weights(run: Path) -> bool:
     return (run / CHECKPOINT).exists() and load_checkpoint(run).progress.recipe.training.start_from == FIRST_WEIGHTS
 
 
-def open_run(
-    run: Path, recipe: Recipe | SentenceRecipe, data: Path, fingerprint: Fingerprint
-) -> tuple[Progress, Checkpoint | None]:
+def open_run(run: Path, recipe: AnyRecipe, data: Path, fingerprint: Fingerprint) -> tuple[Progress, Checkpoint | None]:
     """The run's progress so far, and the checkpoint to resume from, if it has one."""
     progress = Progress(
         recipe=recipe,

@@ -71,13 +71,14 @@ class Clip:
 class DataSet:
     """`glosses` are in the data set's own order. `vocabularies` are named subsets of them.
 
-    `non_signs` are clips with no gloss, of people who talk or idle.
+    `non_signs` are clips with no gloss, of people who talk or idle. `letters` are takes of fingerspelled letters.
     """
 
     clips: list[Clip]
     glosses: list[str]
     vocabularies: dict[str, list[str]]
     non_signs: list[Clip] = field(default_factory=list)
+    letters: list[Clip] = field(default_factory=list)
 
     @classmethod
     def of(cls, clips: list[Clip]) -> "DataSet":

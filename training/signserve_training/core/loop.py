@@ -1,4 +1,4 @@
-"""The training loop, for either model, on one process or several.
+"""The training loop, for any model, on one process or several.
 
 An epoch depends only on the seed and its number, so a resumed run ends where a whole one does.
 """
@@ -124,7 +124,7 @@ def _record(run: Path, progress: Progress, model: nn.Module, optimisers: Sequenc
     with SummaryWriter(str(run / "tensorboard")) as board:
         for name, value in epoch.model_dump(exclude_none=True).items():
             board.add_scalar(name, value, len(progress.history))
-    named = (("val top-1", epoch.val_top1), ("val WER", epoch.val_wer))
+    named = (("val top-1", epoch.val_top1), ("val WER", epoch.val_wer), ("val CER", epoch.val_cer))
     scores = "".join(f", {name} {value:.1%}" for name, value in named if value is not None)
     number = f"{len(progress.history)}/{progress.recipe.training.epochs}"
     console.print(f"Epoch {number}: loss {epoch.loss:.3f}{scores}, {epoch.seconds:.1f} s")

@@ -4,9 +4,9 @@ import codecs
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from signserve.errors import SignserveError, explain
 from signserve.keypoints.features import FeatureSettings
@@ -23,18 +23,20 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+def _known_encoding(name: str | None) -> str | None:
+    try:
+        return name and codecs.lookup(name).name.removesuffix("-sig")
+    except LookupError:
+        raise SignserveError("bad_recipe", f"There is no encoding {name!r}. Write one such as cp1251.") from None
+
+
+Encoding = Annotated[str | None, AfterValidator(_known_encoding)]  # of the data's tables; by default it is detected
+
+
 class _Data(_Section):
     first_glosses: int | None = Field(None, ge=2)
     val_share: float = Field(0.2, ge=0, lt=1)
-    encoding: str | None = None  # of the data's tables; by default it is detected
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, name: str | None) -> str | None:
-        try:
-            return name and codecs.lookup(name).name.removesuffix("-sig")
-        except LookupError:
-            raise SignserveError("bad_recipe", f"There is no encoding {name!r}. Write one such as cp1251.") from None
+    encoding: Encoding = None
 
 
 class Source(_Section):
@@ -186,12 +188,55 @@ class SentenceRecipe(_Recipe):
             raise ValueError('losses.sac needs an RGB model with spatial = "attention"')
         if self.data.stitch and self.model.input == "rgb":
             raise ValueError("only keypoints can be stitched")
+        if self.model.input == "hand":
+            raise ValueError('model.input = "hand" is for task = "spelling"')
         return self
 
 
-def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> Recipe | SentenceRecipe:
+class SpellerData(_Section):
+    """Folders are from the data's."""
+
+    shapes: str  # has `shapes.parquet`
+    takes: tuple[str, ...] = ()  # keypoint tables of letters, and of signs and idling, which are not spelling
+    fluent: str | None = None  # a keypoint table whose one-letter glosses are scored for the card, if it is there
+    encoding: Encoding = None
+    fps: float = Field(15, gt=0, le=60)  # the model's own rate
+    frames: int = Field(64, ge=16)  # of a synthesised sequence
+    sequences: int = Field(ge=2)  # an epoch
+    stills: int = Field(16, ge=0)  # for each sequence, single hands on which the front is trained as well
+    strength: float = Field(1.0, ge=0, le=3)  # of the variation in hands, views and tracking
+
+
+class SpellerRecipe(_Recipe):
+    """For a VLT that reads fingerspelling."""
+
+    task: Literal["spelling"]
+    data: SpellerData
+    model: VltConfig
+    training: _Training
+
+    def for_manifest(self) -> dict[str, Any]:
+        stored = super().for_manifest()
+        data = stored["data"]
+        data |= {key: data[key] and Path(data[key]).name for key in ("shapes", "fluent")}
+        data["takes"] = [Path(each).name for each in data["takes"]]
+        return stored
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.model.input != "hand" or not self.model.reach or self.training.start_from:
+            raise ValueError('a speller needs model.input = "hand" and a model.reach, and starts from nothing')
+        return self
+
+
+AnyRecipe = Recipe | SentenceRecipe | SpellerRecipe
+
+
+def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> AnyRecipe:
     document = _read(name_or_file, changes, name)
     try:
+        if document.get("task") == "spelling":
+            return SpellerRecipe.model_validate(document)
         return (SentenceRecipe if "task" in document else Recipe).model_validate(document)
     except ValidationError as error:
         raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error

@@ -16,7 +16,7 @@ from signserve_training.core.dataset import Clip, DataSet, Excerpt, Split
 from signserve_training.readers.csv_table import read_text
 
 _SUBSETS = (100, 300, 1000)
-_NON_SIGNS = ("idle", "talking")  # of the column `kind`. Others but `word`, such as spelled letters, are left out.
+_NON_SIGNS = ("idle", "talking")  # of the column `kind`. Any other but `word` and `letter` is left out.
 
 
 def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) -> DataSet:
@@ -44,9 +44,9 @@ def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) 
     words = [row for row in rows if row.get("kind", "word") == "word"]
     glosses = list(dict.fromkeys(row["gloss"] for row in sorted(words, key=lambda row: int(row.get("gloss_rank", 0)))))
     subsets = {f"wlasl{size}": glosses[:size] for size in _SUBSETS if size < len(glosses) and "gloss_rank" in rows[0]}
-    return DataSet(
-        list(map(clip, words)), glosses, subsets, [clip(row) for row in rows if row.get("kind") in _NON_SIGNS]
-    )
+    non_signs = [clip(row) for row in rows if row.get("kind") in _NON_SIGNS]
+    letters = [clip(row) for row in rows if row.get("kind") == "letter"]
+    return DataSet(list(map(clip, words)), glosses, subsets, non_signs, letters)
 
 
 def read_keypoint_table(path: Path) -> dict[str, tuple[Floats, Floats]]:

@@ -74,7 +74,7 @@ async def _reports(context: Context, file: IO[bytes], options: Options) -> Async
             with suppress(asyncio.CancelledError):
                 work.exception()  # nobody is left to hear of it
     context.metrics.record(stopwatch)
-    for final in transcript.captions:
+    for final in (final for final in transcript.captions if not final.spelled):
         context.metrics.exits.labels(final.exit_layer).inc()
     yield transcript
 

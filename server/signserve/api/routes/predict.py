@@ -20,13 +20,17 @@ router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 
 @router.post("/predict", openapi_extra=uploads.OPENAPI)
 async def predict(context: Shared, file: Upload, options: Annotated[Options, Query()]) -> Prediction:
-    """Recognises the one sign in a video or keypoint file."""
+    """Recognises the one sign, or the one spelled word, in a video or keypoint file."""
     stopwatch = Stopwatch()
-    model = context.engine.models.for_single_signs(options.model)
-    scorer = (await context.vocabulary(model, options.vocabulary)).scorer
-    prediction = await context.for_clip(predict_clip(context.engine.reader, model, scorer, file, options, stopwatch))
+    engine = context.engine
+    signs = None
+    if options.reads_signs:
+        model = engine.models.for_single_signs(options.model)
+        signs = (model, (await context.vocabulary(model, options.vocabulary)).scorer)
+    steps = predict_clip(engine.reader, signs, engine.models.speller, file, options, stopwatch)
+    prediction = await context.for_clip(steps)
     context.metrics.record(stopwatch)
-    if prediction.exit_layer:
+    if prediction.exit_layer and not prediction.spelled:
         context.metrics.exits.labels(prediction.exit_layer).inc()
     return prediction
 

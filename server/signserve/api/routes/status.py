@@ -9,6 +9,7 @@ from signserve.api.access import KEY, KEY_OR_TOKEN
 from signserve.api.context import Context, Shared
 from signserve.errors import restarting
 from signserve.recognition.model import Model
+from signserve.recognition.speller import Speller
 from signserve.schemas import ModelDetail, ModelList, ModelSummary
 
 router = APIRouter(tags=["server"])
@@ -16,13 +17,16 @@ router = APIRouter(tags=["server"])
 
 @router.get("/models", dependencies=KEY_OR_TOKEN)
 def list_models(context: Shared) -> ModelList:
-    return ModelList(models=[_summary(context, model) for model in context.engine.models])
+    models = context.engine.models
+    return ModelList(models=[_summary(context, model) for model in models], speller=_summary(context, models.speller))
 
 
 @router.get("/models/{name}", dependencies=KEY_OR_TOKEN)
 def get_model(context: Shared, name: str) -> ModelDetail:
-    """One model, with its glosses and its card."""
-    model = context.engine.models.get(name)
+    """One model, or the speller, with its glosses and its card."""
+    models = context.engine.models
+    is_speller = name == models.speller.manifest.name and all(name != each.manifest.name for each in models)
+    model = models.speller if is_speller else models.get(name)
     details = model.manifest.model_dump(include={"glosses", "licence", "scores"})
     return ModelDetail(**_summary(context, model).model_dump(), **details, card=model.bundle.card)
 
@@ -47,10 +51,11 @@ def metrics(context: Shared) -> Response:
     return Response(context.exporter.exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
-def _summary(context: Context, model: Model[Any]) -> ModelSummary:
+def _summary(context: Context, model: Model[Any] | Speller) -> ModelSummary:
+    vocabularies = [] if isinstance(model, Speller) else context.engine.vocabularies.summaries(model)
     return ModelSummary(
         **model.manifest.model_dump(include={"name", "task", "input", "language"}),
         provider=model.provider,
         layers=len(model.manifest.layers),
-        vocabularies=[vocabulary.name for vocabulary in context.engine.vocabularies.summaries(model)],
+        vocabularies=[vocabulary.name for vocabulary in vocabularies],
     )

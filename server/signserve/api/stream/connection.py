@@ -119,7 +119,7 @@ class Connection:
     async def _work(self) -> None:
         pipeline = self._session.pipeline
         max_frame_bytes = self._context.settings.max_frame_bytes
-        ready = Ready(model=pipeline.model.manifest.name, fps=pipeline.fps, max_frame_bytes=max_frame_bytes)
+        ready = Ready(model=pipeline.model_name, fps=pipeline.fps, max_frame_bytes=max_frame_bytes)
         await send(self._socket, ready, *self._new_rate())
         while True:
             received = await self._queue.get()
@@ -196,4 +196,5 @@ class Connection:
             if caption.type == "final":
                 waited_s = max(self._stream_ms - caption.end_ms, 0) / 1000
                 self._metrics.caption_delay.observe(waited_s + perf_counter() - arrived_s)
+            if caption.type == "final" and not caption.spelled:  # the metric is of the sign model's layers
                 self._metrics.exits.labels(caption.exit_layer).inc()

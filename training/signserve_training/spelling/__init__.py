@@ -1,0 +1,1 @@
+"""Training a speller: a VLT on words that are synthesised from real hand shapes."""
