@@ -20,6 +20,7 @@ _MIN_OVERLAP = 0.25  # of two runs' mean probabilities, for them to be one doubt
 _MIN_WEIGHT = 0.55  # frames' worth of probability
 _MIN_SHARE = 0.25  # of the weight of the word's median character,
 _FULL_WEIGHT = 8.0  # which counts as no more than this: the first and the last are often held long
+_DRAWN_SLOWNESS = 4.0  # a J or a Z takes this many times as long as a still letter is held, at a quick pace
 _MIN_DRAWN_FRAMES = 5  # a J or a Z is doubled by drawing it again
 
 
@@ -80,11 +81,15 @@ def _joined(runs: list[Run]) -> list[Run]:
     return result
 
 
+def _slowness(run: Run) -> float:
+    return _DRAWN_SLOWNESS if run.character in MOVING_LETTERS else 1
+
+
 def characters_of(runs: list[Run]) -> list[Run]:
     """One run for each character of the word."""
     joined = _joined(runs)
     # The median by time, so that many short runs do not outvote the few that were held.
-    weights = [min(run.weight, _FULL_WEIGHT) for run in joined]
+    weights = [min(run.weight / _slowness(run), _FULL_WEIGHT) for run in joined]
     usual = median(weight for weight in weights for _ in range(math.ceil(weight))) if joined else 0
     return _joined([run for run in joined if run.weight >= max(_MIN_WEIGHT, _MIN_SHARE * usual)])
 

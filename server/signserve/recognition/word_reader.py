@@ -25,13 +25,12 @@ from signserve.runtime.steps import Steps
 
 _GAP_MS = 1000  # frames this far apart belong to different words
 _MAX_RUNS = 64  # a word ends here, which bounds a stream's memory and work
-_PATIENCE = (
-    2.5  # a word waits this many of its usual intervals for its next character, if that is longer than `wait_ms`
-)
+_PATIENCE = 2.5  # a word waits this many of its usual intervals for a character, if that is longer than `wait_ms`
 # Among signs.
 _MIN_LETTERS = 3  # a sign may have two shapes
 _MIN_LETTER_CONFIDENCE = 0.75  # on average
 _MAX_SHIFT = 1.5  # in palms, from one letter to the next
+_MAX_DRAWN_SHIFT = 5.0  # beside a J or a Z, which a beginner draws large
 
 
 @dataclass(frozen=True)
@@ -174,4 +173,4 @@ class WordReader:
 
 def _has_moved_on(last: Run, run: Run) -> bool:
     is_drawn = last.character in MOVING_LETTERS or run.character in MOVING_LETTERS
-    return abs(run.centre - last.centre) > _MAX_SHIFT * (1 + is_drawn) * max(run.palm, last.palm)
+    return abs(run.centre - last.centre) > (_MAX_DRAWN_SHIFT if is_drawn else _MAX_SHIFT) * max(run.palm, last.palm)
