@@ -25,7 +25,8 @@ from signserve.runtime.steps import Steps
 
 _GAP_MS = 1000  # frames this far apart belong to different words
 _MAX_RUNS = 64  # a word ends here, which bounds a stream's memory and work
-_PATIENCE = 2.5  # a word waits this many of its usual intervals for a character, if that is longer than `wait_ms`
+_WAIT_MS = 2500  # a word ends this long after its last character began,
+_PATIENCE = 2.5  # or after this many of its usual intervals, if that is longer
 # Among signs.
 _MIN_LETTERS = 3  # a sign may have two shapes
 _MIN_LETTER_CONFIDENCE = 0.75  # on average
@@ -36,11 +37,11 @@ _MAX_DRAWN_SHIFT = 5.0  # beside a J or a Z, which a beginner draws large
 @dataclass(frozen=True)
 class _Timing:
     break_ms: float  # a hand that is away, relaxed or signing for this long ends the word
-    wait_ms: float  # and so does this long with no new character
+    hold_ms: float  # and so does a character that is held this long
 
 
-_SPELLING = _Timing(break_ms=500, wait_ms=2500)
-_MAYBE_SIGNING = _Timing(break_ms=260, wait_ms=1600)  # shorter, since a sign's caption may be waiting
+_SPELLING = _Timing(break_ms=500, hold_ms=_WAIT_MS)
+_MAYBE_SIGNING = _Timing(break_ms=260, hold_ms=1600)  # shorter, since a sign's caption may be waiting
 
 
 @dataclass(frozen=True)
@@ -160,9 +161,11 @@ class WordReader:
     def _has_waited_enough(self, t_ms: float) -> bool:
         if not self._runs:
             return False
-        starts = [run.start_ms for run in (self.word.characters if self.word else self._runs[:1])]
-        usual_ms = median(later - earlier for earlier, later in pairwise(starts)) if len(starts) > 1 else 0
-        return t_ms - starts[-1] > max(self._timing.wait_ms, _PATIENCE * usual_ms)
+        runs = self.word.characters if self.word else self._runs[:1]
+        intervals = [later.start_ms - earlier.start_ms for earlier, later in pairwise(runs)]
+        patience_ms = _PATIENCE * median(intervals or [0])
+        held_ms, waited_ms = runs[-1].end_ms - runs[-1].start_ms, t_ms - runs[-1].start_ms
+        return held_ms > max(self._timing.hold_ms, patience_ms) or waited_ms > max(_WAIT_MS, patience_ms)
 
     def _end_word(self) -> list[Word]:
         word, self.word = self.word, None
