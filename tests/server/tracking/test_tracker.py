@@ -132,5 +132,6 @@ def test_for_spelling_flow_carries_a_hand_that_moves_but_not_fingers_that_bend(d
         follow([picture, picture, last], calls := Counter(), spelling=spelling)
         return calls["hand"]
 
-    assert looks(np.roll(picture, 8, 1), True) == looks(picture, True) == 2
+    moved = np.roll(picture, 12, 1)  # a whole pixel of flow's small copy, which then looks as it did
+    assert looks(moved, True) == looks(picture, True) == 2
     assert (looks(shortened, False), looks(shortened, True)) == (2, 3)

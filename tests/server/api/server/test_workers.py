@@ -33,7 +33,8 @@ def test_counters_are_the_sum_of_all_workers_and_outlive_one():
         assert server.metric("rate_share") == 1
         first.kill()
         eventually(lambda: len(workers_of(server)) == 2 and first not in workers_of(server))
-        assert {server.metric(PREDICTED) for _ in range(20)} == {10} and server.metric("model_info") == 1
+        assert {server.metric(PREDICTED) for _ in range(20)} == {10}
+        assert server.metric("model_info") == 2  # the model and the speller, once each
         left = workers_of(server)
         server.process.kill()
         eventually(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in left))

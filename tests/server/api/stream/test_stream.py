@@ -27,7 +27,8 @@ def test_pictures_are_captioned(server, clip, other_clip):
         finals = stream.of("final")
         assert [final["index"] for final in finals] == [0, 1, 2] and stream.of("partial") and stream.of("pause")
         assert epoch + 6000 <= finals[1]["start_ms"] < finals[1]["end_ms"] < epoch + 12000
-        assert finals[0]["alternatives"][0] == {"gloss": "family", "confidence": finals[0]["confidence"], "also": []}
+        best = {"gloss": "family", "confidence": finals[0]["confidence"], "also": [], "spelled": False}
+        assert finals[0]["alternatives"][0] == best
         assert stream.of("ack")[-1]["dropped"] == 0
         stream.socket.send('{"type": "close"}')
         assert stream.close_code() == 1000
