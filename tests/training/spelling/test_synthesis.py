@@ -60,4 +60,4 @@ def test_the_frames_labels_spell_the_word(hands, pace):
         synthesiser.spell("JAZZANNE")
         frames = synthesiser.timeline.frames(np.arange(0, synthesiser.timeline.seconds, 1 / 15), rng)
         assert "".join(names[label] for label, _ in groupby(frames.labels.tolist())) == "JAZZAN+NE"
-        assert np.isfinite(to_points(frames.poses)).all()
+        assert np.isfinite(frames.points).all()

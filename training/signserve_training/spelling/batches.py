@@ -60,7 +60,7 @@ def sequences(hands: Hands, count: int, options: SpellerData, rng: Generator) ->
         synthesiser = Synthesiser(hands, characters, pace, options.fps, options.strength, rng)
         synthesiser.fill(options.frames / options.fps)
         drawn.append(synthesiser.timeline.frames((np.arange(options.frames) + rng.random()) / options.fps, rng))
-    points = to_points(np.concatenate([each.poses for each in drawn])).reshape(count, -1, 21, 3)
+    points = np.stack([each.points for each in drawn])
     flat = camera.project(points, np.stack([each.places for each in drawn]), options.strength, rng)
     flat[~np.stack([each.seen for each in drawn])] = np.nan
     flat = camera.add_lag(camera.add_noise(flat, options.strength, rng), rng)

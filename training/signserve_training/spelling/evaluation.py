@@ -18,7 +18,6 @@ from signserve_training.readers.hand_shapes import HandShapes
 from signserve_training.spelling import camera
 from signserve_training.spelling.batches import alphabets
 from signserve_training.spelling.corpus import Hands, track_of
-from signserve_training.spelling.kinematics import to_points
 from signserve_training.spelling.synthesis import Synthesiser
 from signserve_training.spelling.words import random_word
 
@@ -85,7 +84,7 @@ def word_scores(speller: Speller, hands: Hands, early_exit: bool) -> dict[str, f
                 start = synthesiser.timeline.seconds
                 synthesiser.spell(word)
                 frames = synthesiser.timeline.frames(np.arange(start, synthesiser.timeline.seconds, 1 / fps), rng)
-                flat = camera.project(to_points(frames.poses)[None], frames.places[None], _STRENGTH, rng)
+                flat = camera.project(frames.points[None], frames.places[None], _STRENGTH, rng)
                 flat = camera.add_noise(flat, _STRENGTH, rng)[0]
                 flat[~frames.seen] = np.nan
                 wrong += errors(word, read(speller, hand_track(flat, fps), characters, early_exit))

@@ -6,13 +6,14 @@ from numpy.random import Generator
 from signserve.keypoints.track import Floats
 from signserve.recognition.alphabet import BLANK, CHARACTERS, DIGITS, MOVING_LETTERS, REPEAT, WORD_END
 from signserve_training.spelling.corpus import Hands
-from signserve_training.spelling.kinematics import ABDUCTIONS, AXES, FINGER_OF, FLEXIONS, IN_PLANE, turned
+from signserve_training.spelling.kinematics import ABDUCTIONS, AXES, FINGER_OF, FLEXIONS, IN_PLANE, LENGTHS, turned
 from signserve_training.spelling.signer import Signer
 from signserve_training.spelling.timeline import Timeline
 from signserve_training.spelling.words import random_word
 
 PACES = (0.8, 5.0)  # letters a second
 _MAX_COARTICULATION = 0.2  # at the fastest pace, a letter takes up to this much of each neighbour's shape
+_LINGERS = 0.5  # the share of words whose last character is held longer
 _NOT_DIGITS = "AGHILNPQSTY"
 # A right hand's ways, as the camera sees them, in palms.
 _HOOK = np.array([(0, 0), (-0.05, 0.35), (0.15, 0.6), (0.5, 0.5)])
@@ -45,24 +46,27 @@ class Synthesiser:
             spells = not spells
 
     def away(self) -> None:
-        """The hand drops out of the picture, and comes back."""
+        """The hand drops out of the picture, or is lost where it is, and comes back."""
         line, rng = self.timeline, self._rng
         up = line.place
         down = up + np.array([rng.normal(0, 0.7), rng.uniform(0.5, 3)])
-        if rng.random() < 0.7:
+        if rng.random() < 0.5:
             line.move(self._loosened(line.pose), down, rng.uniform(0.15, 0.4), BLANK)
         line.move(self._any_shape(), up, rng.uniform(0.2, 0.5), WORD_END, seen=False)
 
     def spell(self, word: str) -> None:
         rng = self._rng
         shapes = self._signer.shapes(word.replace("J", "I"))
+        shapes[:, LENGTHS] *= np.exp(rng.normal(0, self._unsteadiness, (len(word), 1)))  # to and from the lens
         bend = rng.uniform(0, _MAX_COARTICULATION * self._pace / PACES[1], (2, len(word), 1))
         shapes[1:] += bend[0, 1:] * (shapes[:-1] - shapes[1:])
         shapes[:-1] += bend[1, :-1] * (shapes[1:] - shapes[:-1])
         for number, (character, shape) in enumerate(zip(word, shapes, strict=True)):
             period = np.exp(rng.normal(0, 0.2)) / self._pace
             change = float(np.clip(rng.uniform(0.25, 0.6) * period, 1.3 * self._frame, 0.7))
-            hold = max(period - change, 1.05 * self._frame) * (1 + (number == len(word) - 1) * rng.random())
+            hold = max(period - change, 1.05 * self._frame)
+            if number == len(word) - 1 and rng.random() < _LINGERS:
+                hold *= 1 + rng.random()
             if number and character == word[number - 1] and character not in MOVING_LETTERS:
                 self._double(shape, hold, CHARACTERS.index(character))
             elif character in MOVING_LETTERS:

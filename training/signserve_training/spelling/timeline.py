@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from signserve.keypoints.track import Floats
 from signserve.recognition.alphabet import BLANK
-from signserve_training.spelling.kinematics import FINGER_OF
+from signserve_training.spelling.kinematics import FINGER_OF, to_points
 
 _EDGE = 0.15  # a frame this near either end of a change of shape may be read as that end
 _FINGER_LAG = 0.3  # spread of the logarithm of the power to which a finger's progress is raised
+_STRAIGHT = 0.25  # the share of timelines whose points go in straight lines, as a tracker that fills in frames has them
 
 
 class _Key(NamedTuple):
@@ -26,9 +27,12 @@ class _Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Frames:
-    """`places` is the wrist's, in palms. Where `sure` is false, a neighbour's label is as good as the frame's own."""
+    """`points` is (frames, 21, 3) from the wrist, and `places` the wrist's, in palms.
 
-    poses: Floats
+    Where `sure` is false, a neighbour's label is as good as the frame's own.
+    """
+
+    points: Floats
     places: Floats
     seen: NDArray[np.bool_]
     labels: NDArray[np.intp]
@@ -67,7 +71,11 @@ class Timeline:
         done += rng.random() * (done * done * (3 - 2 * done) - done)  # between an even pace and an eased one
         by_finger = done[:, None] ** np.exp(rng.normal(0, _FINGER_LAG, (len(ends), 6)))[to]
         pose = poses[to - 1] + (poses[to] - poses[to - 1]) * by_finger[:, FINGER_OF]
+        points = to_points(pose)
+        if rng.random() < _STRAIGHT:
+            ends_at = to_points(poses)
+            points = ends_at[to - 1] + (ends_at[to] - ends_at[to - 1]) * done[:, None, None]
         place = places[to - 1] + (places[to] - places[to - 1]) * done[:, None]
         after = labels[np.minimum(to + 1, len(ends) - 1)]
         near_edge = ((done < _EDGE) & (labels[to - 1] != BLANK)) | ((done > 1 - _EDGE) & (after != BLANK))
-        return Frames(pose.astype(np.float32), place, seen[to], labels[to], (labels[to] != BLANK) | ~near_edge)
+        return Frames(points.astype(np.float32), place, seen[to], labels[to], (labels[to] != BLANK) | ~near_edge)
