@@ -17,7 +17,7 @@ from signserve.recognition.alphabet import CHARACTERS, MOVING_LETTERS
 
 _MIN_REPEAT = 0.9  # the sum of its probabilities between two runs
 _MIN_OVERLAP = 0.25  # of two runs' mean probabilities, for them to be one doubtful character
-_MIN_WEIGHT = 0.55  # frames' worth of probability
+_MIN_WEIGHT = 0.7
 _MIN_SHARE = 0.25  # of the weight of the word's median character,
 _FULL_WEIGHT = 8.0  # which counts as no more than this: the first and the last are often held long
 _DRAWN_SLOWNESS = 4.0  # a J or a Z takes this many times as long as a still letter is held, at a quick pace
@@ -48,7 +48,12 @@ class Run:
 
     @property
     def weight(self) -> float:
-        return float(self.total.max())
+        """Frames' worth of any character: one that is hard to name is there all the same."""
+        return float(self.total.sum())
+
+    @property
+    def confidence(self) -> float:
+        return float(self.total.max()) / self.frames
 
     @property
     def probs(self) -> Floats:

@@ -29,7 +29,7 @@ _WAIT_MS = 2500  # a word ends this long after its last character began,
 _PATIENCE = 2.5  # or after this many of its usual intervals, if that is longer
 # Among signs.
 _MIN_LETTERS = 3  # a sign may have two shapes
-_MIN_LETTER_CONFIDENCE = 0.75  # on average
+_MIN_LETTER_CONFIDENCE = 0.5  # on average
 _MAX_SHIFT = 1.5  # in palms, from one letter to the next
 _MAX_DRAWN_SHIFT = 5.0  # beside a J or a Z, which a beginner draws large
 
@@ -64,7 +64,7 @@ class Word:
 
     @property
     def is_convincing(self) -> bool:
-        confidence = fmean(run.weight / run.frames for run in self.characters)
+        confidence = fmean(run.confidence for run in self.characters)
         return len(self.characters) >= _MIN_LETTERS and len(set(self.text)) > 1 and confidence >= _MIN_LETTER_CONFIDENCE
 
 

@@ -25,6 +25,7 @@ def run(probs, frames=5, gap=2, repeat=0.0):
         ([run("A", 1), run("L", 1), run("D", 1)], "ALD"),
         ([run("I", 3), run("N", 3), run("K", 60)], "INK"),
         ([run("J", 10), run("E", 2), run("F", 2)], "JEF"),
+        ([run("T", 2), run({"A": 0.25, "S": 0.2, "N": 0.2, "M": 0.2}, 1), run("D", 2)], "TAD"),
         ([run({"A": 0.4})], "A"),
         ([run({"A": 0.4}, 1)], ""),
     ],

@@ -5,7 +5,16 @@ from numpy.random import Generator
 
 from signserve.keypoints.track import Floats
 from signserve_training.spelling.corpus import Hands
-from signserve_training.spelling.kinematics import ABDUCTIONS, FLEXIONS, IN_PLANE, LENGTHS, SIZE, blend, turned
+from signserve_training.spelling.kinematics import (
+    ABDUCTIONS,
+    FINGER_OF,
+    FLEXIONS,
+    IN_PLANE,
+    LENGTHS,
+    SIZE,
+    blend,
+    turned,
+)
 
 # Standard deviations. Angles are in radians.
 _FINGER_LENGTH = 0.06
@@ -15,6 +24,9 @@ _SPREAD = 0.03  # small, since U, V and R differ by little more
 _THUMB = 0.05  # small, since A, M, N, S and T differ by little more
 _WRIST = np.array([0.16, 0.2, 0.1])  # pitch, yaw and roll
 _BLENDED = 0.6  # the share of signers who are a blend
+_ODD = 0.15  # the share of shapes
+_MAX_ODD_SHARE = 0.5  # that a finger takes of another character's
+_MAX_ODD_STRENGTH = 2.5
 _THUMB_BONES = np.arange(20) < 4
 _FINGER_JOINTS = ~IN_PLANE
 
@@ -57,7 +69,18 @@ class Signer:
     def shapes(self, characters: str) -> Floats:
         """(characters, SIZE), each made anew."""
         first, second = (np.stack([self._real(each, person) for each in characters]) for person in self._people)
-        return vary(blend(first, second, self._blend) * self._proportions, self._strength, self._rng)
+        shapes = vary(blend(first, second, self._blend) * self._proportions, self._strength, self._rng)
+        for odd in np.flatnonzero(self._rng.random(len(shapes)) < _ODD):
+            shapes[odd] = self._odd(shapes[odd])
+        return shapes
+
+    def _odd(self, shape: Floats) -> Floats:
+        """Made badly or tracked badly. Without these, an unfamiliar shape is taken for a move between two letters."""
+        rng, known = self._rng, list(self._hands.poses)
+        other = self._real(known[rng.integers(len(known))], self._people[0])
+        mixed = shape + (other - shape) * self._strength * rng.uniform(0, _MAX_ODD_SHARE, 6)[FINGER_OF]
+        result: Floats = vary(mixed[None], self._strength * rng.uniform(0, _MAX_ODD_STRENGTH), rng)[0]
+        return result
 
     def _real(self, character: str, person: float) -> Floats:
         return _real_shape(self._hands, character, person, self._rng.random())
