@@ -51,6 +51,7 @@ _SAME_HAND = 0.2  # of a hand's extent: two hands whose points are nearer than t
 _MAX_FLOW_ERROR = 12  # grey levels; a point of the face that differs by more is behind a hand
 _MIN_POSE_PRESENCE = 0.5
 _MIN_ARMLESS_PRESENCE = 0.5  # with no arm to vouch for it, a patch of wall must not pass for a hand
+_MIN_ELBOW_VISIBILITY = 0.5  # a pose that sees both elbows is not mistaken about a raised hand
 _BODY_CROP = [33, 34]  # the pose network's extra points, at the hips and above the head
 
 
@@ -92,7 +93,7 @@ class Tracker:
         if lost or self._on_one_hand() or self._pose_is_due(frame):
             yield from self._find_pose(image)
             yield from self._find_hands(image)
-            if not any(self._hands) and (self._pose is None or self._spelling):
+            if not any(self._hands) and self._may_have_armless_hand():
                 yield from self._find_armless_hand(image)
             self._posed = _Posed(frame.t_ms, thumbnail(frame.pixels), self._hands[:], self._face(frame.pixels))
         elif any(self._hands):
@@ -227,6 +228,12 @@ class Tracker:
                 self._hands[side] = yield from find_hand(image, rough, self._shoulder_line, self._intervals)
                 self._missed |= self._hands[side] is None and self._depth(rough.centre) < REST_LINE
         self._match_to_arms()
+
+    def _may_have_armless_hand(self) -> bool:
+        if self._pose is None:
+            return True
+        arms_are_seen = self._pose[landmarks.ELBOWS, 3].min() >= _MIN_ELBOW_VISIBILITY
+        return self._spelling and (self._missed or not arms_are_seen)
 
     def _find_armless_hand(self, image: InputImage) -> Steps[None]:
         hand = yield from find_hand_by_palm(image, self._intervals)

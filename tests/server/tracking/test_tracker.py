@@ -120,6 +120,13 @@ def test_a_hand_with_no_body_is_found_by_its_palm_and_then_followed(data, follow
     assert with_hands(track).all() and calls["palm"] == 1
 
 
+def test_spelling_adds_no_network_while_the_arms_are_seen_to_be_down(clip, follow):
+    resting = [np.roll(pictures_of(clip, 1)[0], 3 * n, 1) for n in range(20)]
+    assert not with_hands(follow(resting, usual := Counter())).any()
+    follow(resting, spelling := Counter(), spelling=True)
+    assert spelling == usual and usual["pose"] > 1
+
+
 def test_for_spelling_flow_carries_a_hand_that_moves_but_not_fingers_that_bend(data, follow):
     picture = pictures_of(data / "lessons/videos/spelling-01.mp4", 1)[0]  # a B
     height, width = picture.shape[:2]
