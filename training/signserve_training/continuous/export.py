@@ -17,20 +17,11 @@ from signserve_training.continuous.card import sentence_card
 from signserve_training.continuous.corpus import SentenceCorpus
 from signserve_training.continuous.inputs import make_batch
 from signserve_training.core.bundle_writer import writing_bundle
-from signserve_training.core.onnx_files import to_onnx
+from signserve_training.core.onnx_files import VltFront, to_onnx
 from signserve_training.core.recipe import SentenceRecipe
 
 _FRONT = "front.onnx"
 _SURE_BLANK = 0.99
-
-
-class _Front(nn.Module):
-    def __init__(self, model: Vlt) -> None:
-        super().__init__()
-        self.front = model.front
-
-    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor]:
-        return (self.front(state[0])[0],)
 
 
 class _Layer(nn.Module):
@@ -62,7 +53,7 @@ def export(
     if obstacle(model) or not reach:
         raise SignserveError("cannot_export", f"This model cannot be exported: {obstacle(model)}.")
     frames = make_batch([corpus.sentences[0].content], recipe).frames[[0, 0, 0]]
-    files = {_FRONT: to_onnx(_Front(model).eval(), [frames], ["frames"], ["features"])}
+    files = {_FRONT: to_onnx(VltFront(model).eval(), [frames], ["frames"], ["features"])}
     for index in range(model.config.layers):
         example = [torch.zeros(7, model.config.width)]
         files[f"layer{index + 1}.onnx"] = to_onnx(_Layer(model, index).eval(), example, ["x"], ["next_x", "logits"])

@@ -16,9 +16,19 @@ from torch import Tensor, nn
 
 from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
+from signserve_models.vlt import Vlt
 
 _OPSET = 18
 _IR_VERSION = 9
+
+
+class VltFront(nn.Module):
+    def __init__(self, model: Vlt) -> None:
+        super().__init__()
+        self.front = model.front
+
+    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor]:
+        return (self.front(state[0])[0],)
 
 
 @torch.no_grad()

@@ -14,22 +14,13 @@ from signserve.recognition.manifest import SpellerManifest
 from signserve_models.vlt import Vlt
 from signserve_models.vlt.local_transformer import context
 from signserve_training.core.bundle_writer import writing_bundle
-from signserve_training.core.onnx_files import to_onnx
+from signserve_training.core.onnx_files import VltFront, to_onnx
 from signserve_training.core.recipe import SpellerRecipe
 from signserve_training.spelling.batches import sequence_features
 from signserve_training.spelling.card import speller_card
 
 _FRONT = "front.onnx"
 _EXIT_CONFIDENCE = 0.9
-
-
-class _Front(nn.Module):
-    def __init__(self, model: Vlt) -> None:
-        super().__init__()
-        self.front = model.front
-
-    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor]:
-        return (self.front(state[0])[0],)
 
 
 class _Layer(nn.Module):
@@ -60,7 +51,7 @@ def export(
     assert reach, "the recipe requires it"
     back, ahead = reach
     hands = torch.from_numpy(sequence_features(np.zeros((1, 3, 21, 2), np.float32))[0])
-    files = {_FRONT: to_onnx(_Front(model).eval(), [hands], ["hands"], ["features"])}
+    files = {_FRONT: to_onnx(VltFront(model).eval(), [hands], ["hands"], ["features"])}
     window = [torch.zeros(3, back + ahead + 1, model.config.width), torch.ones(3, back + ahead + 1, dtype=torch.bool)]
     for index in range(model.config.layers):
         layer = _Layer(model, index, back).eval()
