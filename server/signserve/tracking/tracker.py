@@ -84,11 +84,24 @@ class Tracker:
         self._shoulder_line = 0.0
         self._shoulder_width = 1.0
 
+    def _resize(self, shape: tuple[int, ...]) -> None:
+        """The same view at another resolution keeps its hands, which are hard to find again while they touch."""
+        if self._pose is None or not math.isclose(shape[0] * self._shape[1], shape[1] * self._shape[0], rel_tol=0.01):
+            self._forget(shape)
+            return
+        scale = shape[0] / self._shape[0]
+        self._shape = shape
+        self._pose[:, :3] *= scale
+        self._posed = None
+        self._hands = [hand and Hand(hand.points * scale, hand.presence, hand.velocity * scale) for hand in self._hands]
+        self._shoulder_line *= scale
+        self._shoulder_width *= scale
+
     def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
         image = InputImage(frame.pixels, self._networks)
         self._intervals = intervals_at(rate_share, spelling=self._spelling and not all(self._hands))
         if frame.pixels.shape != self._shape:
-            self._forget(frame.pixels.shape)
+            self._resize(frame.pixels.shape)
         lost = yield from self._follow_hands(image, frame.t_ms)
         if lost or self._on_one_hand() or self._pose_is_due(frame):
             yield from self._find_pose(image)

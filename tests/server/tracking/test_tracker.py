@@ -2,6 +2,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -97,6 +98,16 @@ def test_a_sparing_tracker_asks_less_and_still_follows_the_hands(clip, follow):
     pictures, full, sparing = pictures_of(clip, 15), Counter(), Counter()
     assert with_hands(follow(pictures, sparing, 0.4)).sum() > 0.7 * with_hands(follow(pictures, full)).sum()
     assert sparing.total() < full.total()
+
+
+@pytest.mark.parametrize("scale", [0.75, 2])
+def test_both_hands_are_kept_through_a_change_of_resolution(clip, follow, scale):
+    pictures = pictures_of(clip, 15)
+    resized = [cv2.resize(picture, None, fx=scale, fy=scale) for picture in pictures]
+    steady = follow(pictures).points[:, 33:, :2]
+    for change in range(12, 26, 3):
+        hands = follow([*pictures[:change], resized[change]]).points[-1, 33:, :2]
+        assert np.abs(hands - steady[change]).mean() < 0.005
 
 
 def test_the_face_moves_with_the_head_between_poses(clip, follow):
