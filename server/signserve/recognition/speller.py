@@ -18,7 +18,7 @@ from signserve.runtime.network import CPU, Network
 from signserve.runtime.steps import Batched, Steps
 
 NO_HAND = np.full((21, 2), np.nan, np.float32)
-_NO_CHARACTER_PENALTY = 1.0  # on their logits. A stranger's letter is more often missed than one is made up.
+NO_CHARACTER_PENALTY = 1.0  # on their logits. A stranger's letter is more often missed than one is made up.
 
 Window = Sequence[Floats | None]  # a layer's input about one frame; None is before the first or after the last
 
@@ -64,7 +64,7 @@ class SpellerStream:
         self._speller = speller
         self._manifest = manifest = speller.manifest
         self._bias = class_bias("".join(set(characters) & set(manifest.glosses)))
-        self._bias[[BLANK, WORD_END]] -= _NO_CHARACTER_PENALTY
+        self._bias[[BLANK, WORD_END]] -= NO_CHARACTER_PENALTY
         self._exit_confidence = manifest.exit_confidence if early_exit else np.inf
         self._before: Floats = NO_HAND
         # By layer and frame number.

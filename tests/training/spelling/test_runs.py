@@ -7,9 +7,9 @@ import torch
 from pyarrow import parquet
 
 from signserve.errors import SignserveError
-from signserve.recognition.alphabet import class_bias
+from signserve.recognition.alphabet import BLANK, WORD_END, class_bias
 from signserve.recognition.bundle import open_bundle
-from signserve.recognition.speller import NO_HAND, Speller, SpellerStream
+from signserve.recognition.speller import NO_CHARACTER_PENALTY, NO_HAND, Speller, SpellerStream
 from signserve.runtime.steps import run_steps
 from signserve_training.core.checkpoint import load_checkpoint
 from signserve_training.core.onnx_files import round_to_half
@@ -73,7 +73,9 @@ def test_the_stream_gives_what_the_whole_sequence_does(trained):
     hands = np.array([NO_HAND if n % 17 == 5 else made_up.hand(abs(np.sin(n / 9))) for n in range(60)], np.float32)
     with torch.no_grad():
         exits = run_on(model, torch.from_numpy(sequence_features(hands[None]))).exits
-    expected = [(logits[0] + torch.from_numpy(class_bias("BCS"))).softmax(-1).numpy() for logits in exits]
+    bias = class_bias("BCS")
+    bias[[BLANK, WORD_END]] -= NO_CHARACTER_PENALTY
+    expected = [(logits[0] + torch.from_numpy(bias)).softmax(-1).numpy() for logits in exits]
     for early_exit in (False, True):
         stream = SpellerStream(Speller(open_bundle(trained / "run")), "BCS", early_exit=early_exit)
         outputs = [output for hand in hands for output in run_steps(stream.push(hand))] + run_steps(stream.flush())
