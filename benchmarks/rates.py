@@ -12,7 +12,7 @@ from time import thread_time
 from benchmarks.wlasl import arguments, videos
 from signserve.api.stream.load import RATE_SHARES
 from signserve.bench.footage import load_footage
-from signserve.keypoints.json_format import frame_parts
+from signserve.keypoints.formats.json_frame import frame_parts
 from signserve.keypoints.track import Keypoints
 from signserve.protocol import CaptionMessage, FrameMessage, KeypointsMessage, PictureMessage
 from signserve.runtime.steps import run_steps

@@ -17,9 +17,10 @@ from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Frame
 from signserve.recognition.captioner import Caption
 from signserve.runtime.steps import run_steps
-from signserve.schemas import Options
+from signserve.schemas import InputOptions, Options
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings
+from signserve.service.source import Source
 from signserve.service.stopwatch import Stopwatch
 from signserve.tracking.tracker import FPS
 from signserve_training.core.edits import errors
@@ -29,8 +30,8 @@ SPEEDS = (1, 2, 3)
 
 def frames_of(engine: Engine, path: Path, speed: float = 1) -> list[Frame | Keypoints]:
     with path.open("rb") as file:
-        frames = engine.reader.frames(file, FPS / speed, 120, Stopwatch())
-        return [replace(frame, t_ms=frame.t_ms / speed) for frame in frames]
+        frames = Source(file, InputOptions(), engine.settings).frames(FPS / speed, 120, Stopwatch())
+        return [replace(frame, t_ms=frame.t_ms / speed) for frame in frames if frame]
 
 
 def finals(engine: Engine, frames: Iterable[Frame | Keypoints], options: Options) -> list[Caption]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 import shutil
 import socket
@@ -22,7 +23,13 @@ import psutil
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from signserve.keypoints.json_format import frame_parts, track_document
+from signserve.keypoints.formats.json_file import track_document
+from signserve.keypoints.formats.json_frame import frame_parts
+from signserve.keypoints.track import Track
+from signserve.schemas import InputOptions
+from signserve.service.settings import Settings
+from signserve.service.source import Source
+from signserve.service.stopwatch import Stopwatch
 from tests import made_up
 from tests.videos import frames_of, jpeg
 
@@ -109,6 +116,13 @@ def keypoints_message(frame):
 
 def keypoint_file(track):
     return json.dumps(track_document(track)).encode()
+
+
+def read_keypoint_file(content, **options):
+    """Of bytes, or of a document, which is written as JSON."""
+    file = io.BytesIO(content if isinstance(content, bytes) else json.dumps(content).encode())
+    frames = Source(file, InputOptions(**options), Settings()).frames(15, math.inf, Stopwatch())
+    return Track.of(filter(None, frames))
 
 
 def exported_vocabulary(examples, kind="wave"):

@@ -50,7 +50,13 @@ File = str | PathLike[str] | bytes | IO[bytes]
 Sent = Pixels | bytes | Mapping[str, Any]
 
 
-class _Options(TypedDict, total=False):
+class _InputOptions(TypedDict, total=False):
+    region: str | Sequence[float] | None
+    fps: float | None
+    aspect: float | None
+
+
+class _Options(_InputOptions, total=False):
     model: str | None
     vocabulary: str | None
     top_k: int
@@ -88,18 +94,21 @@ class Client:
         timeout = httpx.Timeout(self._timeout_s, read=None)
         return Transcript.model_validate(self._upload("caption", file, options, timeout=timeout))
 
-    def keypoints(self, file: File, *, mirrored: bool = False) -> dict[str, Any]:
+    def keypoints(self, file: File, *, mirrored: bool = False, **options: Unpack[_InputOptions]) -> dict[str, Any]:
         """A video's keypoint file."""
-        return self._upload("keypoints", file, {"mirrored": mirrored})
+        return self._upload("keypoints", file, {"mirrored": mirrored, **options})
 
     def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
         """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
         path = f"vocabularies/{quote(name, '')}"
         return Vocabulary.model_validate(self._ask("PUT", path, json={"glosses": list(glosses)}))
 
-    def teach(self, vocabulary: str, gloss: str, file: File, *, mirrored: bool = False) -> TaughtExample:
+    def teach(
+        self, vocabulary: str, gloss: str, file: File, *, mirrored: bool = False, **options: Unpack[_InputOptions]
+    ) -> TaughtExample:
         path = f"vocabularies/{quote(vocabulary, '')}/examples"
-        return TaughtExample.model_validate(self._upload(path, file, {"gloss": gloss, "mirrored": mirrored}))
+        query = {"gloss": gloss, "mirrored": mirrored, **options}
+        return TaughtExample.model_validate(self._upload(path, file, query))
 
     def token(self) -> Token:
         """For a browser, which must not be given the key."""
@@ -209,7 +218,10 @@ class Client:
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None}
+    if not isinstance(region := given.get("region", ""), str):
+        given["region"] = ",".join(map(str, region))
+    return given
 
 
 def _send(socket: ClientConnection, message: ClientMessage) -> None:

@@ -28,6 +28,11 @@ def restarting() -> SignserveError:
     return SignserveError("restarting", "The server is restarting. Connect again in a moment.", 503)
 
 
+def cannot_spool(error: OSError) -> SignserveError:
+    message = f"The server cannot hold the upload ({error.strerror}). Free some space, or set TMPDIR."
+    return SignserveError("cannot_store", message, 507)
+
+
 def explain(problems: Iterable[Mapping[str, Any]]) -> str:
     """The first few of pydantic's validation errors, as one line."""
     return "; ".join(f"{'.'.join(map(str, p['loc'])) or 'value'}: {p['msg']}" for p in list(problems)[:3])

@@ -2,19 +2,19 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """After this returns the content is on disk; until then, `path` is what it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -27,12 +27,19 @@ def write_atomically(path: Path, content: bytes) -> None:
 def building_folder(path: Path) -> Iterator[Path]:
     """Yields an empty folder, which becomes `path` if the block ends without an error. It never replaces a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", suffix=".tmp", dir=path.parent) as workspace:
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent) as workspace:
         draft = Path(workspace) / "new"
         draft.mkdir()
         yield draft
         draft.rename(path)
         sync_folder(path.parent)
+
+
+def abandoned_folders(parent: Path) -> Iterator[tuple[str, Path]]:
+    """Those that a kill may have left while they were built or deleted, each with its own name if that is known."""
+    for path in parent.glob(".*"):
+        if path.suffix in (".tmp", ".deleted") and path.is_dir():
+            yield path.stem.rpartition(".")[0][1:], path
 
 
 def sync_folder(path: Path) -> None:

@@ -19,25 +19,26 @@ def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH) -> Any:
         check_shape(text.encode(errors="surrogatepass"), max_depth)
         return json.loads(text)
     except RecursionError as error:
-        raise _too_deep(max_depth) from error
+        raise too_deep(max_depth) from error
     except ValueError as error:
         raise SignserveError("bad_json", f"The JSON cannot be read: {error}.") from error
 
 
-def check_shape(utf8: bytes, max_depth: int) -> None:
+def check_shape(utf8: bytes, max_depth: int, within: int = 0) -> None:
+    """Of a value that is `within` so many lists or objects."""
     marks = utf8.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_ONE_KIND, _ALL_ELSE).replace(b'""', b"")
     brackets = b"".join(marks.split(b'"', 1 << 16)[::2])  # without those in strings
     lists = brackets.count(b"[")
-    for _ in range(max_depth):
+    for _ in range(max_depth - within):
         if brackets == (brackets := brackets.replace(b"[]", b"")):  # each round takes off the innermost level
             break
-    if b"[]" in brackets or brackets.count(b"[") > max_depth:
-        raise _too_deep(max_depth)
+    if b"[]" in brackets or brackets.count(b"[") > max_depth - within:
+        raise too_deep(max_depth)
     if lists > max(len(utf8) // _MIN_BYTES_A_LIST, 1 << 16):
         raise SignserveError("bad_json", "The JSON is little but empty lists or objects. Send a keypoint file.")
 
 
-def _too_deep(max_depth: int) -> SignserveError:
+def too_deep(max_depth: int) -> SignserveError:
     return SignserveError("bad_json", f"The JSON is nested too deeply: more than {max_depth} levels.")
 
 

@@ -14,6 +14,7 @@ from signserve.jsontext import is_time, load_json
 MAX_TEXT_LENGTH = 1 << 16  # a frame's keypoints take a tenth of this
 _PICTURE_MARK = b"\x01"
 _PICTURE_HEADER = struct.Struct("<cd")  # the mark, and the capture time in milliseconds
+DATA_URL_AS_FRAME = "The frame is a data URL. Send the picture's own bytes as a binary message: use canvas.toBlob()."
 
 Number = int | float  # a whole number is written back with no decimal point
 
@@ -66,6 +67,8 @@ def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -
             raise _bad_message("A frame is the byte 1, its time as a little-endian float64, and then a picture.")
         t_ms = _PICTURE_HEADER.unpack_from(data)[1]
         return PictureMessage(t_ms if is_time(t_ms) else None, data[_PICTURE_HEADER.size :])
+    if "data:image/" in data[:100] and '"keypoints"' not in data:  # alone, or as a message's field
+        raise _bad_message(DATA_URL_AS_FRAME)
     if len(data) > MAX_TEXT_LENGTH:
         raise _bad_message(f"A text message may have {MAX_TEXT_LENGTH:,} characters. Send pictures as binary messages.")
     try:

@@ -1,8 +1,9 @@
 """What is asked and answered, by the routes, `--json` and the Python client alike."""
 
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from signserve.protocol import Also, CaptionMessage, Guess, Spelled, Unknown
 
@@ -11,13 +12,59 @@ SpellingMode = Literal["off", "auto", "only", "digits"]
 CaptionFormat = Literal["json", "vtt", "srt", "eaf"]
 
 
-class Options(BaseModel):
+class Region(NamedTuple):
+    """In fractions of the picture."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        with suppress(ValueError):
+            left, top, right, bottom = map(float, text.split(","))
+            if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+                return cls(left, top, right, bottom)
+        raise ValueError("write left,top,right,bottom in fractions of the picture: 0.5,0,1,1 is its right half")
+
+
+def _check_region(text: str) -> str:
+    Region.parse(text)
+    return text
+
+
+class InputOptions(BaseModel):
+    """How to read a file or a stream's frames."""
+
+    mirrored: bool = Field(False, description="The picture is a mirror image, as a selfie is.")
+    region: Annotated[str, AfterValidator(_check_region)] | None = Field(
+        None, description="left,top,right,bottom, in fractions of the picture: look for the signer only there."
+    )
+    fps: float | None = Field(None, ge=1, le=1000, description="For keypoints with no times; by default 30.")
+    aspect: float | None = Field(
+        None, ge=0.1, le=10, description="The picture's width ÷ height, for keypoints with no size."
+    )
+
+    @property
+    def search_region(self) -> Region | None:
+        return Region.parse(self.region) if self.region else None
+
+    @property
+    def reads_signs(self) -> bool:
+        return True
+
+    @property
+    def reads_spelling(self) -> bool:
+        return False
+
+
+class Options(InputOptions):
     model: str | None = Field(None, description="One of the loaded models; by default the first.")
     vocabulary: str | None = Field(
         None, description="A shipped or taught vocabulary; by default all the model's signs."
     )
     top_k: int = Field(5, ge=1, description="How many predictions to list.")
-    mirrored: bool = Field(False, description="The picture is a mirror image, as a selfie is.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this; by default the bundle's.")
     early_exit: ExitMode = Field(
         "auto", description="When to skip the later layers, and in a stream the end of a sign."
@@ -29,6 +76,20 @@ class Options(BaseModel):
     @property
     def reads_signs(self) -> bool:
         return self.spelling in ("off", "auto")
+
+    @property
+    def reads_spelling(self) -> bool:
+        return self.spelling != "off"
+
+
+class Notice(BaseModel):
+    code: str
+    message: str
+
+
+Warnings = Annotated[
+    list[Notice], Field(exclude_if=lambda notices: not notices, description="Present only if there are any.")
+]
 
 
 class Prediction(BaseModel):
@@ -42,12 +103,14 @@ class Prediction(BaseModel):
     timings_ms: dict[str, float]
     also: Also = []
     spelled: Spelled = False
+    warnings: Warnings = []
 
 
 class Transcript(BaseModel):
     model: str
     captions: list[CaptionMessage]
     unknown: list[Unknown] = Field([], description="Where someone signed, and no sign of the vocabulary fits.")
+    warnings: Warnings = []
 
 
 class ModelSummary(BaseModel):
@@ -79,11 +142,6 @@ class GlossChoice(BaseModel):
 class ExampleSummary(BaseModel):
     id: str
     gloss: str
-
-
-class Notice(BaseModel):
-    code: str
-    message: str
 
 
 class TaughtExample(ExampleSummary):

@@ -10,7 +10,7 @@ from websockets.sync.server import serve as websocket_server
 
 from signserve import client as module
 from signserve.client import Client, SignserveError
-from signserve.keypoints.json_format import frame_parts
+from signserve.keypoints.formats.json_frame import frame_parts
 from tests import made_up
 from tests.servers import free_port, keypoint_file, serve
 from tests.videos import frames_of, jpeg

@@ -1,11 +1,13 @@
 """Who may use the server: which addresses need a key, which sites' pages are let in, and the routes' guards."""
 
 import ipaddress
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from fastapi import Depends, WebSocket
+from fastapi import Depends, Request, Response, WebSocket
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 
@@ -66,5 +68,30 @@ async def _key(context: Shared, bearer: Bearer) -> None:
     context.keys.require(Rights.ALL, bearer.credentials if bearer else None)
 
 
+async def _own_host(context: Shared, request: Request) -> None:
+    """A page that points its own name at loopback sends no Origin with a GET, so the Host must tell."""
+    settings = context.settings
+    host = request.headers.get("host", "").lower()
+    is_guarded = settings.api_key or settings.no_auth or settings.tls_cert or "*" in settings.allow_origin
+    is_allowed = any(origin.partition("://")[2] == host for origin in settings.allow_origin)
+    if not (is_guarded or is_allowed or _is_local(f"http://{host}")):
+        fault = "A server with no key gives this only to requests for localhost or its address."
+        raise SignserveError("forbidden_origin", f"{fault} Set a key, or name this site with --allow-origin.", 403)
+
+
+class KeyFirstRoute(APIRoute):
+    """For a route with a JSON body, which FastAPI would read and judge before any guard."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            await _key(request.app.state.context, await _scheme(request))
+            return await handler(request)
+
+        return guarded
+
+
+OWN_HOST = [Depends(_own_host)]
 KEY_OR_TOKEN = [Depends(_key_or_token)]
 KEY = [Depends(_key)]

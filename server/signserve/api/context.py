@@ -9,10 +9,11 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
+from signserve.api.admission import Arrivals, RequestQueue
+from signserve.api.interruption import OpenRequests
 from signserve.api.keys import Keys
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream.load import ServerLoad
-from signserve.errors import SignserveError
 from signserve.recognition.model import Model
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.scheduler import Scheduler
@@ -26,6 +27,7 @@ from signserve.service.snapshots import Snapshot
 T = TypeVar("T")
 
 _DRAIN_S = 8
+REQUEST_GRACE_S = 10
 
 
 class Context:
@@ -44,11 +46,15 @@ class Context:
         self.exporter = exporter(self.metrics)
         threads = settings.threads or usable_cores()
         self.scheduler: Scheduler = Scheduler(threads, settings.batch_wait_ms / 1000, self.metrics.batch_ran)
-        # Each file that is open holds a decoder's memory. Apart, so that a clip never queues behind long recordings.
-        self._open_clips = asyncio.Semaphore(2 * threads)
-        self._open_recordings = asyncio.Semaphore(4 * threads)
+        depth = self.metrics.queue_depth
+        self.arrivals = Arrivals(settings.max_queued_requests, depth)
+        # Each file that is open holds a decoder's memory. Apart, so that a clip never queues behind long work.
+        self.clips = RequestQueue(settings.max_queued_requests, 2 * threads, depth)
+        self.recordings = RequestQueue(settings.max_queued_requests, 4 * threads, depth)
+        self.imports = RequestQueue(settings.max_queued_requests, 1, depth)
+        self.open_requests = OpenRequests()
         self.draining = asyncio.Event()
-        self.open_streams = self.admitted_streams = self._uploads = 0
+        self.open_streams = self.admitted_streams = 0
 
     async def vocabulary(self, model: Model[Any], name: str | None) -> Snapshot:
         return await asyncio.wrap_future(self.engine.vocabularies.load(model, name))
@@ -60,20 +66,9 @@ class Context:
 
     async def for_clip(self, steps: Steps[T], *, long: bool = False) -> T:
         """Runs in the time that streams leave."""
-        async with self._open_recordings if long else self._open_clips:
+        async with (self.recordings if long else self.clips).turn():
             result: T = await asyncio.wrap_future(self.scheduler.submit(steps, urgent=False).future)
         return result
-
-    @contextmanager
-    def place_in_queue(self) -> Iterator[None]:
-        if self._uploads >= self.settings.max_queued_requests:
-            raise SignserveError("busy", "Too many requests are waiting. Try again in a moment.", 503)
-        self._uploads += 1
-        try:
-            with self.metrics.queue_depth.track_inprogress():
-                yield
-        finally:
-            self._uploads -= 1
 
     @contextmanager
     def admitted_stream(self) -> Iterator[None]:
@@ -85,13 +80,17 @@ class Context:
             self.admitted_streams -= 1
 
     async def drain(self) -> None:
-        """Takes no more streams, and lets each open one send its last captions and close."""
+        """Takes no more streams, and lets each open one send its last captions and close.
+
+        Requests then have `REQUEST_GRACE_S` to finish.
+        """
         self.draining.set()
         self.engine.vocabularies.stop()
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_S):
                 while self.open_streams:
                     await asyncio.sleep(0.02)
+        asyncio.get_running_loop().call_later(REQUEST_GRACE_S, self.open_requests.interrupt_all)
 
     def close(self) -> None:
         self.engine.close()  # first, as its loads may wait for the scheduler

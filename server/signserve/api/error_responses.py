@@ -6,12 +6,12 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.requests import ClientDisconnect
 
 from signserve.errors import SignserveError, explain
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "2"}}
+JSON_LINES = "application/x-ndjson"  # an answer that has begun as this ends with its error as a last line
 INTERNAL = SignserveError("internal", "The server failed; its log has the cause. Other requests are unharmed.", 500)
 
 
@@ -23,7 +23,7 @@ def too_large(max_bytes: int) -> SignserveError:
     return SignserveError("too_large", f"The upload is over {max_bytes:,} bytes. Send a smaller file.", 413)
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+async def _answer(_: Request, error: Exception) -> JSONResponse:
     match error:
         case SignserveError():
             return error_response(error)
@@ -31,8 +31,6 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
             return error_response(SignserveError("bad_request", f"{explain(error.errors())}. See /docs."))
         case HTTPException(__cause__=SignserveError() as cause):  # FastAPI wraps what reading a body raises
             return error_response(cause)
-        case HTTPException(status_code=413):
-            return error_response(too_large(request.scope[MAX_BODY_SIZE_SCOPE_KEY]))
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             response = error_response(

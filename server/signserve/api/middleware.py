@@ -1,40 +1,57 @@
 """What happens around every request: it is logged and counted, its body is capped, and other sites are kept out."""
 
 import asyncio
+import json
 import logging
 from time import perf_counter
+from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from signserve.api.access import from_another_site
 from signserve.api.context import Context
-from signserve.api.error_responses import INTERNAL, error_response, too_large
+from signserve.api.error_responses import INTERNAL, JSON_LINES, error_response, too_large
+from signserve.api.interruption import Interruption
 from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
 from signserve.errors import SignserveError
 
 _MAX_PUT_BYTES = 1 << 20  # a list of glosses, which is parsed on the event loop
+_CLIENT_LEFT = 499  # as nginx counts it
 _ROUTINE = ("/healthz", "/readyz", "/metrics", "other")
 
 logger = logging.getLogger(__name__)
 
 
-def _with_idle_timeout(receive: Receive, idle_s: float) -> Receive:
-    """Refuses a body that has stalled. Once it is whole, the wait for a disconnection has no bound."""
+def _bounded(receive: Receive, announced_bytes: int, max_bytes: int, idle_s: float) -> Receive:
+    """Refuses a body that is too large or has stalled, but only when it is read: after the key has been checked."""
     whole = False
+    received = 0
 
-    async def receive_in_time() -> Message:
-        nonlocal whole
+    async def receive_within_bounds() -> Message:
+        nonlocal whole, received
+        if announced_bytes > max_bytes:
+            raise too_large(max_bytes)
         try:
             async with asyncio.timeout(None if whole else idle_s):
                 message = await receive()
         except TimeoutError:
             raise SignserveError("idle", f"The upload stalled for {idle_s:g} s. Send it again.", 408) from None
         whole = not message.get("more_body")
+        received += len(message.get("body", b""))
+        if received > max_bytes:
+            raise too_large(max_bytes)
         return message
 
-    return receive_in_time
+    return receive_within_bounds
+
+
+def _relative(location: str, path: str) -> str:
+    """A redirect that adds or drops slashes at the end of `path`, such that it stays inside a proxy's prefix."""
+    target = urlsplit(location)
+    up = "../" * (len(path) - len(path.rstrip("/"))) or "./"
+    name = target.path.rstrip("/").rpartition("/")[2] + "/" * target.path.endswith("/")
+    return f"{up}{name}?{target.query}".removesuffix("?")
 
 
 class RequestMiddleware:
@@ -42,39 +59,55 @@ class RequestMiddleware:
         self._app = app
         self._settings = context.settings
         self._metrics = context.metrics
+        self._open_requests = context.open_requests
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        settings = self._settings
         start = perf_counter()
         headers = Headers(scope=scope)
-        status = None
         request_id = begin_request(headers)
+        interruption = Interruption(self._bounded(scope, headers, receive))
+        status = None
+        is_json_lines = is_whole = False
 
         async def noting_send(message: Message) -> None:
-            nonlocal status
+            nonlocal status, is_json_lines, is_whole
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message)[REQUEST_ID_HEADER] = request_id
+                answer_headers = MutableHeaders(scope=message)
+                answer_headers[REQUEST_ID_HEADER] = request_id
+                if status == 307:
+                    answer_headers["location"] = _relative(answer_headers["location"], scope["path"])
+                is_json_lines = answer_headers.get("content-type") == JSON_LINES
+            elif not message.get("more_body"):
+                is_whole = True
+                interruption.answered()
             await send(message)
 
-        max_bytes = (
-            min(settings.max_json_bytes, _MAX_PUT_BYTES) if scope["method"] == "PUT" else settings.max_upload_bytes
-        )
-        # Starlette would refuse an announced length too, but in plain text.
-        refusal = too_large(max_bytes) if int(headers.get("content-length", 0)) > max_bytes else None
-        if scope["method"] not in ("GET", "HEAD", "OPTIONS"):
-            refusal = from_another_site(headers, settings) or refusal
-        app = error_response(refusal) if refusal else RequestBodyLimitMiddleware(self._app, max_bytes)
+        is_safe = scope["method"] in ("GET", "HEAD", "OPTIONS")
+        refusal = None if is_safe else from_another_site(headers, self._settings)
+        app = error_response(refusal) if refusal else self._app
+        self._open_requests.add(interruption)
         try:
-            await app(scope, _with_idle_timeout(receive, settings.max_idle_seconds), noting_send)
-        except Exception:
-            logger.exception("A request failed")
-            if status is None:
-                await error_response(INTERNAL)(scope, receive, noting_send)
+            try:
+                error = await interruption.run(app(scope, interruption.receive, noting_send))
+            except Exception:
+                logger.exception("A request failed")
+                error = INTERNAL
+            if error and status is None:
+                await error_response(error)(scope, receive, noting_send)
+            elif error and is_json_lines:
+                await noting_send({"type": "http.response.body", "body": json.dumps(error.body()).encode() + b"\n"})
         finally:
-            self._record(scope, status or 499, perf_counter() - start)  # 499: the caller left, as nginx counts it
+            self._open_requests.discard(interruption)
+            self._record(scope, status if status and is_whole else _CLIENT_LEFT, perf_counter() - start)
+
+    def _bounded(self, scope: Scope, headers: Headers, receive: Receive) -> Receive:
+        settings = self._settings
+        max_put_bytes = min(settings.max_json_bytes or _MAX_PUT_BYTES, _MAX_PUT_BYTES)
+        max_bytes = max_put_bytes if scope["method"] == "PUT" else settings.max_upload_bytes
+        return _bounded(receive, int(headers.get("content-length", 0)), max_bytes, settings.max_idle_seconds)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         route = getattr(scope.get("route"), "path", "other")

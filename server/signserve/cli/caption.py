@@ -9,7 +9,7 @@ from rich.progress import Progress
 
 from signserve.cli import flags
 from signserve.cli.camera import caption_camera
-from signserve.cli.inputs import check_distinct, for_each_file
+from signserve.cli.inputs import check_distinct, for_each_file, warn
 from signserve.files import write_atomically
 from signserve.runtime.steps import run_steps
 from signserve.schemas import CaptionFormat
@@ -30,6 +30,9 @@ def caption(
     vocabulary: flags.Vocabulary = None,
     top_k: flags.TopK = 5,
     mirrored: flags.Mirrored = False,
+    region: flags.Region = None,
+    fps: flags.Fps = None,
+    aspect: flags.Aspect = None,
     min_confidence: flags.MinConfidence = None,
     early_exit: flags.EarlyExit = "auto",
     spelling: flags.Spelling = "off",
@@ -57,14 +60,16 @@ def caption(
             typer.echo(subtitles.write(transcript, kind))
         return
 
-    def work(_: Path, file: IO[bytes]) -> str:
+    def work(path: Path, file: IO[bytes]) -> str:
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task("Captioning", total=1)
             steps = caption_recording(
                 engine, engine.pipeline(options), file, Stopwatch(), lambda done: progress.update(task, completed=done)
             )
-            text = subtitles.write(run_steps(steps), chosen)
+            transcript = run_steps(steps)
+        warn(path, transcript.warnings)
+        text = subtitles.write(transcript, chosen)
         if out:
             write_atomically(out, text.encode())
         return text if as_json or not out else f"Wrote {out}"

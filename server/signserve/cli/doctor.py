@@ -102,7 +102,8 @@ def _models(settings: Settings) -> str:
 
 def _vocabularies(settings: Settings) -> str:
     store = VocabularyStore(settings.data_dir, settings.max_examples)
-    examples = [store.example(name, each).gloss for name in store.names() for each in store.listing(name).examples]
+    stored = [(name, each) for name in store.names() for each in store.listing(name).examples]
+    examples = [run_steps(store.example(*each)).gloss for each in stored]
     existing = next(folder for folder in (settings.data_dir, *settings.data_dir.parents) if folder.exists())
     try:
         tempfile.TemporaryFile(dir=existing).close()

@@ -4,8 +4,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
+from pydantic import ValidationError
 from typer import Context, Option
 
+from signserve.errors import SignserveError, explain
 from signserve.runtime import providers
 from signserve.schemas import ExitMode, Options, SpellingMode
 from signserve.service.engine import Engine
@@ -20,6 +22,11 @@ DataDir = Annotated[Path | None, Option(help="Where taught vocabularies are kept
 CacheDir = Annotated[Path | None, Option(help="Where the tracker's converted networks are kept.")]
 Networks = Annotated[Path | None, Option(help="MediaPipe's wheel or .tflite files, to do without the download.")]
 Mirrored = Annotated[bool, Option("--mirrored", help="The picture is a mirror image, as a selfie is.")]
+Region = Annotated[
+    str | None, Option(metavar="L,T,R,B", help="Look for the signer only there, in fractions of the picture.")
+]
+Fps = Annotated[float | None, Option(help="Of keypoints with no times; by default 30.")]
+Aspect = Annotated[float | None, Option(help="The picture's width ÷ height, for keypoints with no size.")]
 EarlyExit = Annotated[ExitMode, Option(help="When to skip the later layers.")]
 Spelling = Annotated[SpellingMode, Option(help="Read spelled words among signs (auto), or only letters, or digits.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
@@ -41,4 +48,7 @@ def engine_of(context: Context) -> Engine:
 
 def options_of(context: Context) -> Options:
     """From those that are a request's options. --model is a setting here: it says what to load."""
-    return Options.model_validate({**context.params, "model": None})
+    try:
+        return Options.model_validate({**context.params, "model": None})
+    except ValidationError as error:
+        raise SignserveError("bad_request", f"Check the flags. {explain(error.errors())}.") from error

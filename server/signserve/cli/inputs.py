@@ -8,6 +8,7 @@ from typing import IO, Annotated
 import typer
 
 from signserve.errors import SignserveError
+from signserve.schemas import Notice
 
 Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files.")]
 
@@ -27,6 +28,11 @@ def for_each_file(paths: Sequence[Path], work: Callable[[Path, IO[bytes]], str],
                 typer.echo(json.dumps(fault.body()))
     if failed:
         raise typer.Exit(1)
+
+
+def warn(path: Path, warnings: Sequence[Notice]) -> None:
+    for warning in warnings:
+        typer.echo(f"signserve: {path}: {warning.message}", err=True)
 
 
 def check_distinct(source: Path, out: Path | None) -> None:

@@ -1,17 +1,17 @@
 """`signserve predict` and `extract`, which need no server."""
 
-import json
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
 from signserve.cli import flags
-from signserve.cli.inputs import Files, check_distinct, for_each_file
+from signserve.cli.inputs import Files, check_distinct, for_each_file, warn
 from signserve.files import write_atomically
-from signserve.keypoints.json_format import track_document
+from signserve.runtime.steps import run_steps
 from signserve.schemas import Prediction
 from signserve.service.reader import TrackReader
+from signserve.service.stopwatch import Stopwatch
 
 _REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
 
@@ -23,6 +23,9 @@ def predict(
     vocabulary: flags.Vocabulary = None,
     top_k: flags.TopK = 5,
     mirrored: flags.Mirrored = False,
+    region: flags.Region = None,
+    fps: flags.Fps = None,
+    aspect: flags.Aspect = None,
     min_confidence: flags.MinConfidence = None,
     early_exit: flags.EarlyExit = "auto",
     spelling: flags.Spelling = "off",
@@ -40,6 +43,7 @@ def predict(
 
     def work(path: Path, file: IO[bytes]) -> str:
         prediction = engine.predict(file, options)
+        warn(path, prediction.warnings)
         return prediction.model_dump_json() if as_json else f"{path}: {_in_words(prediction)}"
 
     for_each_file(files, work, as_json=as_json)
@@ -59,6 +63,9 @@ def extract(
     video: Path,
     out: flags.Out = None,
     mirrored: flags.Mirrored = False,
+    region: flags.Region = None,
+    fps: flags.Fps = None,
+    aspect: flags.Aspect = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     cache_dir: flags.CacheDir = None,
@@ -67,10 +74,11 @@ def extract(
 ) -> None:
     """Write a video's keypoint file."""
     check_distinct(video, out)
+    options = flags.options_of(context)
     reader = TrackReader(flags.settings_of(context))
 
     def work(_: Path, file: IO[bytes]) -> str:
-        content = json.dumps(track_document(reader.read(file, mirrored)))
+        content = run_steps(reader.extracting(file, options, Stopwatch()))
         if out:
             write_atomically(out, content.encode())
         return content if as_json or not out else f"Wrote {out}"

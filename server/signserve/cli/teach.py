@@ -7,13 +7,15 @@ from typing import IO, Annotated, Any
 import typer
 
 from signserve.cli import flags
-from signserve.cli.inputs import Files, for_each_file
+from signserve.cli.inputs import Files, for_each_file, warn
 from signserve.files import write_atomically
 from signserve.recognition.model import Model
 from signserve.recognition.vocabulary_store import Example, clean_gloss
 from signserve.runtime.network import CPU
+from signserve.runtime.steps import run_steps
 from signserve.schemas import TaughtExample, VocabularyList
 from signserve.service.models import ModelRegistry
+from signserve.service.stopwatch import Stopwatch
 from signserve.service.teaching import review_example
 from signserve.service.vocabularies import VocabularyService
 
@@ -27,6 +29,9 @@ def teach(
     files: Files,
     model: flags.Models = None,
     mirrored: flags.Mirrored = False,
+    region: flags.Region = None,
+    fps: flags.Fps = None,
+    aspect: flags.Aspect = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,
@@ -36,18 +41,18 @@ def teach(
 ) -> None:
     """Teach a sign from a few examples, with no training."""
     gloss = clean_gloss(gloss)
+    options = flags.options_of(context)
     engine = flags.engine_of(context)
     model_to_teach = engine.models.for_single_signs()
     engine.vocabularies.ensure(vocabulary)
 
     def work(path: Path, file: IO[bytes]) -> str:
-        example = Example(gloss, engine.reader.read(file, mirrored))
-        warnings = review_example(
-            model_to_teach, engine.vocabularies.load(model_to_teach, vocabulary).result(), example
-        )
+        clip = run_steps(engine.reader.reading(file, options, Stopwatch()))
+        example = Example(gloss, clip.track)
+        known = engine.vocabularies.load(model_to_teach, vocabulary).result()
+        warnings = [*review_example(model_to_teach, known, example), *clip.warnings]
         taught = TaughtExample(id=engine.vocabularies.add_example(vocabulary, example), gloss=gloss, warnings=warnings)
-        for warning in taught.warnings:
-            typer.echo(f"signserve: {path}: {warning.message}", err=True)
+        warn(path, warnings)
         return taught.model_dump_json() if as_json else f"{path}: taught as {taught.gloss} (example {taught.id})"
 
     for_each_file(files, work, as_json=as_json)

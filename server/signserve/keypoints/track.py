@@ -30,12 +30,17 @@ def unmirror(points: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Keypoints:
-    """One frame: (75, 4) of x, y, z and visibility, in fractions of the picture, NaN where missing."""
+    """One frame: (75, 4) of x, y, z and visibility, in fractions of the picture, NaN where missing.
+
+    `person` changes when someone else takes the turn. `people` is how many are known to be in view.
+    """
 
     t_ms: float
     points: Floats
     width: int
     height: int
+    person: int = 0
+    people: int = 1
 
 
 @dataclass(frozen=True)

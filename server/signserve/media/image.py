@@ -9,6 +9,7 @@ from PIL import Image
 
 from signserve.errors import SignserveError
 from signserve.media.frame import LONGEST_SIDE, Frame, Pixels
+from signserve.protocol import DATA_URL_AS_FRAME
 
 _REDUCTIONS = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 
@@ -20,6 +21,8 @@ def read_image(content: bytes, t_ms: float, max_pixels: int) -> Frame:
     """A JPEG, PNG or WebP, turned upright by its EXIF tag. Its size is checked before it is decoded."""
     unreadable = SignserveError("bad_frame", "The frame is not a whole JPEG, PNG or WebP picture.")
     too_large = SignserveError("too_large", f"The frame has more than {max_pixels:,} pixels; 640×480 is enough.", 413)
+    if content.startswith(b"data:"):
+        raise SignserveError("bad_frame", DATA_URL_AS_FRAME)
     try:
         with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP")) as header:
             width, height = header.size

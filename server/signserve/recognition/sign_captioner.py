@@ -27,11 +27,11 @@ from statistics import median
 
 import numpy as np
 
+from signserve.keypoints.activity import WINDOW_MS, Activity, ActivityMeter
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.skeleton import BODY, REST_LINE, length
 from signserve.keypoints.track import Floats, Keypoints, Track
 from signserve.protocol import Pause, Unknown
-from signserve.recognition.activity import WINDOW_MS, Activity, ActivityMeter
 from signserve.recognition.captioner import Caption, Events
 from signserve.recognition.recogniser import Answer
 from signserve.recognition.scorer import Scorer

@@ -15,22 +15,24 @@ import shutil
 import time
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from uuid import uuid4
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from signserve.errors import SignserveError
-from signserve.files import building_folder, sync_folder, write_atomically
+from signserve.files import abandoned_folders, building_folder, sync_folder, write_atomically
 from signserve.jsontext import load_json
-from signserve.keypoints.json_format import parse_track, track_document
+from signserve.keypoints.formats.json_file import read_json, write_json
+from signserve.keypoints.formats.recorded import Reading, RecordedKeypoints
+from signserve.keypoints.plausibility import Body, HandSides
 from signserve.keypoints.track import Track
 from signserve.recognition.manifest import NAME_PATTERN
+from signserve.recognition.vocabulary_archive import VocabularyArchive
 
 FORMAT_VERSION = 1
 MAX_GLOSS_LENGTH = 100
@@ -38,7 +40,7 @@ _HEAD = "vocabulary.json"
 _EXAMPLES = "examples"
 _LOCKS = ".locks"
 _ID = re.compile(r"[0-9a-f]{24}")
-_MAX_MEMBER_BYTES = 16 << 20
+_MAX_HEAD_BYTES = 4 << 20
 _COARSEST_CLOCK_S = 3
 
 
@@ -74,9 +76,10 @@ def clean_gloss(text: Any) -> str:
 
 
 class VocabularyStore:
-    def __init__(self, data_dir: Path, max_examples: int) -> None:
+    def __init__(self, data_dir: Path, max_examples: int, max_import_bytes: int = 2 << 30) -> None:
         self._root = data_dir / "vocabularies"
         self._max_examples = max_examples
+        self._max_import_bytes = max_import_bytes
 
     def names(self) -> list[str]:
         found = (path.parent.name for path in self._root.glob(f"*/{_HEAD}"))
@@ -102,13 +105,13 @@ class VocabularyStore:
         with _stored(f"{name}/{_HEAD}", "Set its glosses again with PUT; its examples are untouched."):
             return Listing(_parse_head(head), dict(sorted(_example_keys(folder / _EXAMPLES))))
 
-    def example(self, name: str, example_id: str) -> Example:
+    def example(self, name: str, example_id: str) -> Reading[Example]:
         try:
-            content = self._example_path(name, example_id).read_bytes()
+            file = self._example_path(name, example_id).open("rb")
         except FileNotFoundError:
             raise _no_example(name, example_id) from None
-        with _stored(f"{name}/{_EXAMPLES}/{example_id}.json", "Delete that example, and teach it again."):
-            return _parse_example(content)
+        with file, _stored(f"{name}/{_EXAMPLES}/{example_id}.json", "Delete that example, and teach it again."):
+            return (yield from _read_example(file))
 
     def ensure(self, name: str) -> None:
         """Creates the vocabulary, empty, unless it is there."""
@@ -130,10 +133,11 @@ class VocabularyStore:
             sync_folder(self._root)
 
     def add(self, name: str, example: Example) -> str:
+        content = _example_bytes(example)
         example_id = f"{time.time_ns():016x}{uuid4().hex[:8]}"  # so ids sort by age
         with self._writing(name):
             self._check_count(len(self.listing(name).examples) + 1)
-            write_atomically(self._example_path(name, example_id), _example_bytes(example))
+            write_atomically(self._example_path(name, example_id), content)
             sync_folder(self._folder(name))
         return example_id
 
@@ -148,7 +152,7 @@ class VocabularyStore:
         with self._writing(name):
             if not self._folder(name).is_dir():
                 self.listing(name)
-            leaving = self._folder(name).rename(self._root / f".{uuid4().hex}.deleted")
+            leaving = self._folder(name).rename(self._root / f".{name}.{uuid4().hex}.deleted")
             sync_folder(self._root)
             shutil.rmtree(leaving)
 
@@ -164,35 +168,37 @@ class VocabularyStore:
             raise _no_vocabulary(name)
         return content.getvalue()
 
-    def restore(self, name: str, archive: Any, on_member: Callable[[], None] = lambda: None) -> None:
+    def restore(self, name: str, file: IO[bytes], on_step: Callable[[], None] = lambda: None) -> None:
         """Creates a vocabulary from an exported file, wholly or not at all. It never replaces one.
 
-        `on_member` is called for each file in it, and may raise to give up.
+        `on_step` is called every few milliseconds, and may raise to give up.
         """
         folder = self._folder(name)
+        self.remove_leftovers()
         with self._writing(name):
             if any(folder.glob("*")):  # even without its glosses, as its examples may be wanted
                 message = f"There is already a vocabulary {name!r}. Import under another name, or delete it first."
                 raise SignserveError("vocabulary_exists", message, 409)
+            pattern = rf"{re.escape(_HEAD)}|{_EXAMPLES}/{_ID.pattern}\.json"
+            archive = VocabularyArchive(file, pattern, self._max_import_bytes)
+            examples = archive.names - {_HEAD}
+            self._check_count(len(examples))
             with building_folder(folder) as draft:
-                for member, content in self._members(archive):
-                    on_member()
-                    write_atomically(draft / member, content)
+                write_atomically(draft / _HEAD, archive.pieces(_HEAD))
+                with (draft / _HEAD).open("rb") as head:
+                    _parse_head(head.read(_MAX_HEAD_BYTES))
+                for member in examples:
+                    write_atomically(draft / member, archive.pieces(member))
+                    with (draft / member).open("rb") as example:
+                        for _ in _read_example(example):
+                            on_step()
 
-    def _members(self, file: Any) -> Iterator[tuple[str, bytes]]:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                examples = {n for n in archive.namelist() if re.fullmatch(rf"{_EXAMPLES}/{_ID.pattern}\.json", n)}
-                self._check_count(len(examples))
-                for member in (_HEAD, *examples):
-                    with archive.open(member) as stored:
-                        content = stored.read(_MAX_MEMBER_BYTES)
-                    _parse_head(content) if member == _HEAD else _parse_example(content)
-                    yield member, content
-        except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError, OSError) as error:
-            raise SignserveError(
-                "bad_vocabulary", "The file is not a whole exported vocabulary. Export it again."
-            ) from error
+    def remove_leftovers(self) -> None:
+        """Of imports and deletions that were killed. One that is under way holds its vocabulary's lock."""
+        with suppress(OSError):
+            for name, path in abandoned_folders(self._root):
+                with suppress(Timeout), FileLock(self._root / _LOCKS / name, timeout=0) if name else nullcontext():
+                    shutil.rmtree(path, ignore_errors=True)
 
     def _check_count(self, examples: int) -> None:
         if examples > self._max_examples:
@@ -267,10 +273,17 @@ def _parse_head(content: bytes) -> tuple[str, ...]:
 
 
 def _example_bytes(example: Example) -> bytes:
-    return json.dumps({"gloss": example.gloss, **track_document(example.track)}, separators=(",", ":")).encode()
+    track = example.track
+    return "".join(write_json(track.frames(), track.width, track.height, gloss=example.gloss)).encode()
 
 
-def _parse_example(content: bytes) -> Example:
-    document = load_json(content)
-    track = parse_track(document)
-    return Example(clean_gloss(document.get("gloss")), track)
+def _read_example(file: IO[bytes]) -> Reading[Example]:
+    """It is not judged as an upload is, since an earlier release may have stored what this one would refuse."""
+    frames = []
+    sides = HandSides()
+    with closing(RecordedKeypoints()) as recorded:
+        gloss = clean_gloss((yield from read_json(file, recorded)))
+        for frame, *_ in recorded.frames():
+            frames.append(sides(frame, Body(frame)))
+            yield None
+    return Example(gloss, Track.of(frames))

@@ -15,6 +15,7 @@ from signserve.keypoints.track import Floats
 from signserve.recognition.manifest import BaseManifest
 
 Embeddings = dict[str, tuple[str, Floats]]  # by an example's key in its listing, its gloss and its embedding
+_REVISION = 2  # rises whenever the same file would give another embedding
 
 
 class EmbeddingCache:
@@ -45,7 +46,7 @@ class EmbeddingCache:
 
     def _path(self, manifest: BaseManifest, vocabulary: str) -> Path:
         """By the model's weights and input, not its name. A release may also change how a sign is cut out."""
-        model = [__version__, manifest.model_dump(mode="json", include={"checksums", "features"})]
+        model = [__version__, _REVISION, manifest.model_dump(mode="json", include={"checksums", "features"})]
         return self._root / _digest(json.dumps(model, sort_keys=True)) / f"{vocabulary}.npz"
 
 

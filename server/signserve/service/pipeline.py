@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from signserve.errors import SignserveError
+from signserve.keypoints.plausibility import Body, without_body
 from signserve.keypoints.track import Keypoints, unmirror
 from signserve.media.frame import Frame, FrameSampler
 from signserve.recognition.captioner import Captioner, Events
@@ -19,6 +20,7 @@ from signserve.service.reader import TrackReader
 from signserve.service.stopwatch import Stopwatch
 from signserve.tracking.extractors import Extractor
 from signserve.tracking.tracker import FPS
+from signserve.tracking.view import cut_region
 
 _MAX_KEYPOINT_FPS = 30  # signs are sampled more coarsely than this anyway
 
@@ -42,6 +44,7 @@ class CaptionPipeline:
 
     def __init__(self, reader: TrackReader, model: Model[Any], scorer: Any, speller: Speller, options: Options) -> None:
         self.model = model
+        self.options = options
         self.model_name = (model if options.reads_signs else speller).manifest.name
         self.needs_body = options.reads_signs
         self._picture_fps = model.picture_fps if options.reads_signs else None
@@ -49,7 +52,6 @@ class CaptionPipeline:
         self.keypoints: Keypoints | None = None
         self._reader = reader
         self._mirrored = options.mirrored
-        self._spelling = options.spelling != "off"
         self._captioner = _captioner(model, scorer, speller, options)
         self._extractor: Extractor | None = None
         self._sampler = FrameSampler(_MAX_KEYPOINT_FPS)
@@ -60,6 +62,7 @@ class CaptionPipeline:
 
     def push(self, frame: Frame | Keypoints, stopwatch: Stopwatch, rate_share: float = 1) -> Steps[Events | None]:
         """None for keypoints that come faster than is of use."""
+        new_turn = False
         if self._picture_fps:
             frame = self._picture(frame)
         else:
@@ -67,9 +70,12 @@ class CaptionPipeline:
                 frame = yield from self._track(frame, stopwatch, rate_share)
             elif not self._sampler.wants(frame.t_ms):
                 return None
+            new_turn = self.keypoints is not None and frame.person != self.keypoints.person
             frame = self.keypoints = replace(frame, points=unmirror(frame.points)) if self._mirrored else frame
+            frame = without_body(frame) if self.needs_body and Body(frame).head_is_out else frame
         with stopwatch("recognize"):
-            return (yield from self._captioner.push(frame, rate_share))
+            events = (yield from self._captioner.flush()) if new_turn else []
+            return events + (yield from self._captioner.push(frame, rate_share))
 
     def flush(self, stopwatch: Stopwatch) -> Steps[Events]:
         with stopwatch("recognize"):
@@ -86,9 +92,12 @@ class CaptionPipeline:
         if isinstance(frame, Keypoints):
             message = f"The model {self.model.manifest.name} takes pictures, not keypoints."
             raise SignserveError("needs_pictures", message)
+        if region := self.options.search_region:
+            frame, _ = cut_region(frame, region)
         return replace(frame, pixels=np.fliplr(frame.pixels)) if self._mirrored else frame
 
     def _track(self, frame: Frame, stopwatch: Stopwatch, rate_share: float) -> Steps[Keypoints]:
         with stopwatch("track"):
-            self._extractor = self._extractor or self._reader.new_extractor(self._spelling)
+            if self._extractor is None:
+                self._extractor = self._reader.new_extractor(self.options.reads_spelling, self.options.search_region)
             return (yield from self._extractor.step(frame, rate_share))

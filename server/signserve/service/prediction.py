@@ -28,11 +28,12 @@ def predict_clip(
     stopwatch: Stopwatch,
 ) -> Steps[Prediction]:
     """`signs` is None when nothing but spelling is read."""
-    track = yield from reader.reading(file, options.mirrored, stopwatch, options.spelling != "off")
+    clip = yield from reader.reading(file, options, stopwatch)
     with stopwatch("recognize"):
-        word = None if options.spelling == "off" else (yield from _read_word(speller, track, options))
-        prediction = yield from _choose(track, word, signs, speller, options)
+        word = (yield from _read_word(speller, clip.track, options)) if options.reads_spelling else None
+        prediction = yield from _choose(clip.track, word, signs, speller, options)
     prediction.timings_ms = stopwatch.milliseconds()
+    prediction.warnings = clip.warnings
     return prediction
 
 

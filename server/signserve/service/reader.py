@@ -1,81 +1,82 @@
-"""Any accepted file to a keypoint track. Its content decides its kind, never its name."""
+"""A clip, as a video or a keypoint file, to its keypoints."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import IO
 
-from signserve.errors import SignserveError
-from signserve.jsontext import load_json
-from signserve.keypoints.json_format import MAX_FRAMES, looks_like_json, parse_track
-from signserve.keypoints.pose_format import looks_like_pose, parse_pose
-from signserve.keypoints.track import Keypoints, Track
+from signserve.keypoints.formats.json_file import write_json
+from signserve.keypoints.plausibility import without_body
+from signserve.keypoints.track import Keypoints, Track, unmirror
+from signserve.keypoints.turns import main_signer
 from signserve.media.frame import Frame
-from signserve.media.video import read_video
 from signserve.runtime.providers import choose_provider
 from signserve.runtime.steps import Steps, run_steps
+from signserve.schemas import InputOptions, Notice, Region
+from signserve.service.hints import FramingTally
 from signserve.service.settings import Settings
+from signserve.service.source import Source
 from signserve.service.stopwatch import Stopwatch
-from signserve.tracking.extractors import extractor_factory
+from signserve.tracking.extractors import Extractor, extractor_factory
 from signserve.tracking.tracker import FPS
+from signserve.tracking.view import View
+
+
+@dataclass(frozen=True)
+class TrackedClip:
+    """`track` is one person's: of several, whoever signed for longest."""
+
+    track: Track
+    warnings: list[Notice]
 
 
 class TrackReader:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.provider = choose_provider(settings.device)
-        self.new_extractor = extractor_factory(
+        self._new_extractor = extractor_factory(
             settings.extractor, settings.cache_dir, self.provider.name, settings.networks
         )
 
-    def read(self, file: IO[bytes], mirrored: bool = False) -> Track:
-        """A clip's keypoints."""
-        return run_steps(self.reading(file, mirrored, Stopwatch()))
+    def new_extractor(self, spelling: bool = False, region: Region | None = None) -> Extractor:
+        return View(self._new_extractor(spelling), region)
 
-    def reading(self, file: IO[bytes], mirrored: bool, stopwatch: Stopwatch, spelling: bool = False) -> Steps[Track]:
+    def read(self, file: IO[bytes], options: InputOptions | None = None) -> Track:
+        """A clip's keypoints."""
+        return run_steps(self.reading(file, options or InputOptions(), Stopwatch())).track
+
+    def reading(self, file: IO[bytes], options: InputOptions, stopwatch: Stopwatch) -> Steps[TrackedClip]:
+        source = Source(file, options, self._settings)
+        tally = FramingTally()
+        frames = main_signer((yield from self._keypoints(source, options, stopwatch, tally)))
+        if tally.head_is_out:
+            frames = list(map(without_body, frames))
+        return TrackedClip(Track.of(frames), [*source.warnings, *tally.warnings(needs_body=options.reads_signs)])
+
+    def extracting(self, file: IO[bytes], options: InputOptions, stopwatch: Stopwatch) -> Steps[str]:
+        """A clip's keypoint file, which has each frame's signer."""
+        frames = yield from self._keypoints(Source(file, options, self._settings), options, stopwatch, FramingTally())
+        track = Track.of(frames)  # which puts them all in the first one's picture
+        numbered = (replace(each, person=frame.person) for each, frame in zip(track.frames(), frames, strict=True))
+        pieces = []
+        for piece in write_json(numbered, track.width, track.height):
+            pieces.append(piece)
+            yield None
+        return "".join(pieces)
+
+    def _keypoints(
+        self, source: Source, options: InputOptions, stopwatch: Stopwatch, tally: FramingTally
+    ) -> Steps[list[Keypoints]]:
         found = []
         with ExitStack() as stack:
-            extract = cache(lambda: stack.enter_context(closing(self.new_extractor(spelling))))
-            for frame in self.frames(file, FPS, self._settings.max_clip_seconds, stopwatch):
+            spelling, region = options.reads_spelling, options.search_region
+            extract = cache(lambda: stack.enter_context(closing(self.new_extractor(spelling, region))))
+            for frame in stack.enter_context(closing(source.frames(FPS, self._settings.max_clip_seconds, stopwatch))):
                 if isinstance(frame, Frame):
                     with stopwatch("track"):
                         frame = yield from extract().step(frame)
-                    yield None
-                found.append(frame)
-        return Track.of(found).unmirrored() if mirrored else Track.of(found)
-
-    def frames(
-        self, file: IO[bytes], fps: float, max_seconds: float, stopwatch: Stopwatch
-    ) -> Iterator[Frame | Keypoints]:
-        """A video's pictures, thinned to `fps` and decoded as they are wanted, or a keypoint file's frames."""
-        start = file.read(256)
-        file.seek(0)
-        is_keypoints = looks_like_json(start) or looks_like_pose(start)
-        frames: Iterator[Frame | Keypoints] = (
-            self._keypoints(file, max_seconds)
-            if is_keypoints
-            else read_video(file, fps, max_seconds, self._settings.max_pixels)
-        )
-        while True:
-            with stopwatch("decode"):
-                frame = next(frames, None)
-            if frame is None:
-                return
-            yield frame
-
-    def _keypoints(self, file: IO[bytes], max_seconds: float) -> Iterator[Keypoints]:
-        max_bytes = self._settings.max_json_bytes
-        content = file.read(max_bytes + 1)
-        if len(content) > max_bytes:
-            raise SignserveError(
-                "too_large", f"A keypoint file may have {max_bytes:,} bytes. Send a shorter part.", 413
-            )
-        if looks_like_pose(content):
-            track = parse_pose(content)
-        else:
-            document = load_json(content, self._settings.max_json_depth)
-            track = parse_track(document, max(MAX_FRAMES, len(content) // 256))
-        if track.t_ms[-1] - track.t_ms[0] > 1000 * max_seconds:
-            message = f"The keypoints span more than {max_seconds:g} s. Send a shorter part, with t_ms in milliseconds."
-            raise SignserveError("too_long", message, 413)
-        yield from track.frames()
+                if frame:
+                    tally.add(frame)
+                    found.append(replace(frame, points=unmirror(frame.points)) if options.mirrored else frame)
+                yield None
+        return found

@@ -1,6 +1,5 @@
 """Captions a whole recording: a stream that never drops a frame, and keeps nothing but its captions."""
 
-import os
 from collections.abc import Callable
 from contextlib import closing
 from typing import IO
@@ -10,7 +9,9 @@ from signserve.recognition.captioner import Caption, Events
 from signserve.runtime.steps import Steps
 from signserve.schemas import Transcript
 from signserve.service.engine import Engine
+from signserve.service.hints import FramingTally
 from signserve.service.pipeline import CaptionPipeline
+from signserve.service.source import Source
 from signserve.service.stopwatch import Stopwatch
 
 _FRAMES_A_REPORT = 30
@@ -23,10 +24,11 @@ def caption_recording(
     stopwatch: Stopwatch,
     on_progress: Callable[[float], object],
 ) -> Steps[Transcript]:
-    """`on_progress` is told the share of the file that is read, from the first frame on."""
+    """`on_progress` is told the share of the file that is done, from the first frame on."""
     transcript = Transcript(model=pipeline.model_name, captions=[])
-    size = max(file.seek(0, os.SEEK_END), 1)
-    file.seek(0)
+    source = Source(file, pipeline.options, engine.settings)
+    tally = FramingTally()
+    count = 0
 
     def keep(events: Events | None) -> None:
         for event in events or ():
@@ -35,12 +37,17 @@ def caption_recording(
             elif isinstance(event, Caption) and event.kind == "final":
                 transcript.captions.append(event.message())
 
-    with closing(pipeline):
-        frames = engine.reader.frames(file, pipeline.fps, engine.settings.max_recording_seconds, stopwatch)
-        for number, frame in enumerate(frames):
-            keep((yield from pipeline.push(frame, stopwatch)))
-            if number % _FRAMES_A_REPORT == 0:
-                on_progress(min(file.tell() / size, 1))
+    max_seconds = engine.settings.max_recording_seconds
+    with closing(pipeline), closing(source.frames(pipeline.fps, max_seconds, stopwatch)) as frames:
+        for frame in frames:
+            if frame:
+                keep((yield from pipeline.push(frame, stopwatch)))
+                if pipeline.keypoints:
+                    tally.add(pipeline.keypoints)
+                if count % _FRAMES_A_REPORT == 0:
+                    on_progress(source.progress)
+                count += 1
             yield None
         keep((yield from pipeline.flush(stopwatch)))
+    transcript.warnings = [*source.warnings, *tally.warnings(needs_body=pipeline.needs_body)]
     return transcript

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from signserve.errors import SignserveError
-from signserve.keypoints.json_format import frame_parts, parse_message
+from signserve.keypoints.formats.json_frame import frame_parts, parse_message
+from signserve.keypoints.signer import SignerPicker
 from signserve.keypoints.track import no_points
 from signserve.media.frame import Frame
 from signserve.media.image import read_image
 from signserve.protocol import FrameMessage, Hint, KeypointsMessage, PictureMessage, ServerMessage
 from signserve.recognition.captioner import Caption, Events
 from signserve.runtime.steps import Steps
-from signserve.service.hints import HINTS, Hinter
+from signserve.service.hints import Hinter
 from signserve.service.pipeline import CaptionPipeline
 from signserve.service.rate import StreamRate
 from signserve.service.stopwatch import Stopwatch
@@ -40,12 +41,15 @@ class StreamSession:
         self._stale_frames = 0
         self._last_ms = float("-inf")
         self._hinter = Hinter(pipeline.needs_body)
+        self._time_hint: Hint | None = None
+        self._pick = SignerPicker(pipeline.options.search_region, spelling=pipeline.options.reads_spelling)
 
     def skip(self, sent: FrameMessage | Frame) -> bool:
         """Whether the frame comes sooner than is wanted, and is passed over unread. Any other is for `push`."""
         if sent.t_ms is None or sent.t_ms <= self._last_ms:
             return False
-        if self.rate.accept(sent.t_ms, is_picture=not isinstance(sent, KeypointsMessage)):
+        self._time_hint = self._time_hint or self._hinter.on_time(sent.t_ms)
+        if self.rate.accept(sent.t_ms, is_picture=not isinstance(sent, KeypointsMessage)) or self._time_hint:
             return False
         self._last_ms = sent.t_ms
         self._stale_frames = 0
@@ -58,19 +62,23 @@ class StreamSession:
         For a client's message, the first step neither decodes a picture nor runs a network, and nor does `flush`'s.
         """
         self.stopwatch = Stopwatch()
-        parsed = parse_message(sent.fields) if isinstance(sent, KeypointsMessage) else sent
+        parsed = self._pick(parse_message(sent.fields)) if isinstance(sent, KeypointsMessage) else sent
         if parsed.t_ms is None:
             raise SignserveError("bad_time", "The frame's time must be a finite number of milliseconds.")
         messages = yield from self._check_time(parsed.t_ms)
         frame = (yield from self._decode(parsed.content, parsed.t_ms)) if isinstance(parsed, PictureMessage) else parsed
         events = yield from self.pipeline.push(frame, self.stopwatch, self.rate.rate_share)
         self._last_ms = frame.t_ms
+        if self._time_hint:
+            messages.append(self._time_hint)
+            self._time_hint = None
         if events is None:
             return Outcome(False, messages)
         messages += _messages(events)
         keypoints = self.pipeline.keypoints
-        if keypoints and (hint := self._hinter(keypoints, frame.pixels if isinstance(frame, Frame) else None)):
-            messages.append(Hint(code=hint, message=HINTS[hint]))
+        pixels, fault = (frame.pixels, None) if isinstance(frame, Frame) else (None, self._pick.fault)
+        if keypoints and (hint := self._hinter(keypoints, pixels, fault)):
+            messages.append(hint)
         return Outcome(True, messages)
 
     def flush(self) -> Steps[list[ServerMessage]]:

@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_upload_bytes: int = Field(2 << 30, gt=0)
-    max_json_bytes: int = Field(32 << 20, gt=0)
+    max_json_bytes: int | None = Field(None, gt=0)  # by default it depends on the format
     max_json_depth: int = Field(DEFAULT_DEPTH, ge=5, le=200)
     max_clip_seconds: float = Field(120, gt=0)
     max_recording_seconds: float = Field(4 * 3600, gt=0)

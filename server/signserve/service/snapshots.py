@@ -120,7 +120,7 @@ class SnapshotBuilder:
                 yield None
                 self.check_running()
                 try:
-                    example = self.store.example(name, example_id)
+                    example = yield from self.store.example(name, example_id)
                     signs.append(find_sign(example.track))
                     glosses[key] = example.gloss
                 except SignserveError as error:

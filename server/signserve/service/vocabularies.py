@@ -29,7 +29,8 @@ class VocabularyService:
         self, settings: Settings, models: ModelRegistry, run: Callable[[Steps[None]], None] = run_steps
     ) -> None:
         self._models = models
-        self._store = VocabularyStore(settings.data_dir, settings.max_examples)
+        self._store = VocabularyStore(settings.data_dir, settings.max_examples, settings.max_upload_bytes)
+        self._store.remove_leftovers()
         self._embeddings = EmbeddingCache(settings.cache_dir, settings.data_dir)
         self._stopping = threading.Event()
         self._shipped = {
@@ -93,8 +94,15 @@ class VocabularyService:
     def export(self, name: str) -> bytes:
         return self._store.export(self.writable(name))
 
-    def restore(self, name: str, file: IO[bytes]) -> None:
-        self._store.restore(self.writable(name), file, self._check_running)
+    def restore(self, name: str, file: IO[bytes], abandoned: threading.Event | None = None) -> None:
+        """It gives up once `abandoned` is set."""
+
+        def on_step() -> None:
+            self._check_running()
+            if abandoned and abandoned.is_set():
+                raise SignserveError("cut_off", "The import was given up.", 400)
+
+        self._store.restore(self.writable(name), file, on_step)
 
     def stop(self) -> None:
         """From now on, embedding and importing fail with `restarting`, so that neither holds up an exit."""

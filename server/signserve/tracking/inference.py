@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from signserve.runtime.bound import BATCH_SIZES, BoundNetwork
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU, Network
 from signserve.runtime.steps import Batched, Steps, run_steps
+from signserve.tracking import changes
 from signserve.tracking.crops import Crop, whole_picture
 from signserve.tracking.cutter import Cutter
 from signserve.tracking.outputs import REPEAT_EDGE, SIZES
@@ -27,6 +28,10 @@ class InputImage:
     pixels: Pixels
     networks: "CropNetworks"
     uploaded: Any = None
+
+    @cached_property
+    def thumbnail(self) -> Pixels:
+        return changes.thumbnail(self.pixels)
 
     def infer(self, network: str, crop: Crop) -> Steps[list[Floats]]:
         return self.networks[network]((self, crop))

@@ -1,5 +1,8 @@
 """What the detectors' and the pose network's raw outputs mean."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
 from signserve.keypoints.track import Floats
@@ -32,29 +35,37 @@ def _sigmoid(logits: Floats) -> Floats:
     return result
 
 
-def _largest(boxes: Floats, logits: Floats, anchors: Floats, min_score: float) -> Floats | None:
-    """(n, 2) of the largest detection, averaged with those that overlap it: its centre, its size, and its points."""
+@dataclass(frozen=True)
+class Face:
+    centre: Floats
+    body: Crop
+
+
+def _detections(boxes: Floats, logits: Floats, anchors: Floats, min_score: float) -> Iterator[Floats]:
+    """From the largest down, each averaged with those that overlap it: (n, 2) of its centre, size and points."""
     scores = _sigmoid(logits[:, 0])
     found = np.flatnonzero(scores > min_score)
-    if not len(found):
-        return None
-    rows = boxes[found].reshape(len(found), -1, 2) + anchors[found, None]
+    rows = boxes[found].reshape(len(found), boxes.shape[1] // 2, 2) + anchors[found, None]
     rows[:, 1] = boxes[found, 2:4]
-    best = np.argmax(rows[:, 1, 0] * scores[found])
-    weights = scores[found] * (np.hypot(*(rows[:, 0] - rows[best, 0]).T) <= abs(rows[best, 1, 0]) / 2)
-    result: Floats = np.average(rows, 0, weights)
-    return result
+    scores = scores[found]
+    while len(rows):
+        best = np.argmax(rows[:, 1, 0] * scores)
+        overlapping = np.hypot(*(rows[:, 0] - rows[best, 0]).T) <= abs(rows[best, 1, 0]) / 2
+        overlapping[best] = True
+        yield np.average(rows, 0, scores * overlapping)
+        rows, scores = rows[~overlapping], scores[~overlapping]
 
 
-def nearest_person(boxes: Floats, logits: Floats, shown: Crop) -> Crop | None:
-    """The body crop of the largest face that the detector is sure of: the signer, not someone behind."""
-    face = _largest(boxes, logits, _PERSON_ANCHORS, _MIN_FACE_SCORE)
-    return None if face is None else body_crop(*shown.to_picture(face[2:4], SIZES["person"]))
+def detected_faces(boxes: Floats, logits: Floats, shown: Crop) -> list[Face]:
+    """Those that the detector is sure of, the largest first."""
+    found = _detections(boxes, logits, _PERSON_ANCHORS, _MIN_FACE_SCORE)
+    faces = (shown.to_picture(each, SIZES["person"]) for each in found)
+    return [Face(centre, body_crop(hips, crown)) for centre, _, hips, crown, *_ in faces]
 
 
 def nearest_palm(boxes: Floats, logits: Floats, shown: Crop) -> Crop | None:
     """The hand crop of the largest palm."""
-    palm = _largest(boxes, logits, _PALM_ANCHORS, _MIN_PALM_SCORE)
+    palm = next(_detections(boxes, logits, _PALM_ANCHORS, _MIN_PALM_SCORE), None)
     if palm is None:
         return None
     centre, wrist, knuckle = shown.to_picture(palm[[0, 2, 4]], SIZES["palm"])

@@ -1,305 +1,108 @@
-"""Follows one signer's body and hands from frame to frame.
+"""Finds the people in a picture, follows each, and gives the keypoints of whoever signs.
 
-The tracker does no I/O and runs no network: `step` yields its network calls, and is sent
-their outputs. It spends the costly pose network only where that may find something: see `_pose_is_due`.
+The tracker does no I/O and runs no network: `step` yields its network calls, and is sent their outputs.
 
-A hand is found at the end of one of the pose's arms. With no body in view it is found by its palm, and is then
-`_armless`. For spelling, so is a hand held up to the lens, which the pose often misplaces.
+The person detector sees the whole picture when nobody is followed. It takes a closer look where the picture moves
+away from everyone who is followed, which finds a newcomer, or a face too small for the first look.
 """
 
 import math
-from dataclasses import dataclass
+from functools import partial
+from itertools import count
 
-import numpy as np
-
-from signserve.keypoints import landmarks
-from signserve.keypoints.skeleton import KNUCKLE, REST_LINE
-from signserve.keypoints.track import PARTS, Floats, Keypoints, no_points
-from signserve.media.frame import Frame, Pixels
+from signserve.keypoints.track import Keypoints
+from signserve.keypoints.turns import Turns
+from signserve.media.frame import Frame
 from signserve.runtime.steps import Steps
-from signserve.tracking.changes import Box, Changes, box_around, thumbnail
-from signserve.tracking.crops import Crop, body_crop, crop_from_arm, whole_picture
-from signserve.tracking.flow import FlowPatch
-from signserve.tracking.hands import Hand, find_hand, find_hand_by_palm, follow_hand
+from signserve.tracking.crops import Crop, upright, whole_picture
 from signserve.tracking.inference import CropNetworks, InputImage
-from signserve.tracking.intervals import intervals_at
-from signserve.tracking.outputs import nearest_person, pose_points
+from signserve.tracking.outputs import Face, detected_faces
+from signserve.tracking.person import PersonTracker
+from signserve.tracking.search import MotionSearch
 
 FPS = 15  # the rate worth tracking at; faster sources are thinned to it
-REVISION = 3  # rises whenever the same frames would give other keypoints, so that caches are not reused
+REVISION = 4  # rises whenever the same frames would give other keypoints, so that caches are not reused
+MAX_PEOPLE = 3  # followed at once; another who moves takes the place of the least active
 
-REFRESH_MS = 1000  # between poses while anything moves
-STILL_MS = 4000  # and while nothing does
-SEARCH_MS = 250  # with nobody in view, while anything moves
-STALE_MS = 500  # after a gap this long, the last places of the hands say nothing
-SETTLING_MS = 300  # an arm that was just lowered goes on moving, and is not watched
-IDLE_LINE = REST_LINE + 0.25  # shoulder widths below the shoulders; a hand lower than this is not followed
-
-# Distances in shoulder widths.
-_HAND_RADIUS = 0.3  # about where the pose puts an idle hand
-_HAND_MARGIN = 0.12  # round a followed hand, whose own movement says nothing of the other
-_MIN_CHANGED_AREA = 0.035  # about half a hand, moving where an idle one would come up
-_CHEST_TOP = (0.2, 0.6)  # below the shoulders, where that is watched for: with no hand followed, and with one
-_MIN_WATCHED_HEIGHT = 0.35  # so that a view cut off at the chest still has some to watch
-_EDGE_MARGIN = 0.1  # a hand this far beyond the picture's edge, or the idle line, is still partly in view
-_LOWERED_BY = 0.4  # a hand lost on its way down is put this much lower, so that it is not looked for again
-_MIN_SEARCH_SIDE = 0.9  # the pose's own hand points are too close together to size a crop by
-_SWAP_MARGIN = 0.25  # hands change sides only when they fit the other arms better by this
-_MAX_ARM_DISTANCE = 0.7  # a hand farther from its arm is someone else's, or no hand
-
-_SAME_HAND = 0.2  # of a hand's extent: two hands whose points are nearer than this are one
-_MAX_FLOW_ERROR = 12  # grey levels; a point of the face that differs by more is behind a hand
-_MIN_POSE_PRESENCE = 0.5
-_MIN_ARMLESS_PRESENCE = 0.5  # with no arm to vouch for it, a patch of wall must not pass for a hand
-_MIN_ELBOW_VISIBILITY = 0.5  # a pose that sees both elbows is not mistaken about a raised hand
-_BODY_CROP = [33, 34]  # the pose network's extra points, at the hips and above the head
-
-
-@dataclass(frozen=True)
-class _Posed:
-    """How things were when the pose last ran."""
-
-    t_ms: float
-    thumbnail: Pixels
-    hands: list[Hand | None]
-    face: tuple[FlowPatch, Floats] | None
+# In shoulder widths.
+_SAME_HEAD = 0.45
+_MAX_MOVE = 1.0  # a face farther than this from where someone was lost is someone else's
+_CLOSE_LOOK = 4.0
 
 
 class Tracker:
     def __init__(self, networks: CropNetworks, spelling: bool = False) -> None:
         self._networks = networks
         self._spelling = spelling
-        self._intervals = intervals_at(1)
-        self._forget((0, 0))
-
-    def _forget(self, shape: tuple[int, ...]) -> None:
-        self._shape = shape
-        self._pose: Floats | None = None
-        self._posed: _Posed | None = None
-        self._hands: list[Hand | None] = [None, None]
-        self._armless = False  # the hands that are followed are on none of the pose's arms
-        self._missed = False  # the pose had an arm raised, and no hand was found on it
-        self._last_ms = -math.inf
-        self._lowered_ms = [-math.inf, -math.inf]
-        self._shoulder_line = 0.0
-        self._shoulder_width = 1.0
-
-    def _resize(self, shape: tuple[int, ...]) -> None:
-        """The same view at another resolution keeps its hands, which are hard to find again while they touch."""
-        if self._pose is None or not math.isclose(shape[0] * self._shape[1], shape[1] * self._shape[0], rel_tol=0.01):
-            self._forget(shape)
-            return
-        scale = shape[0] / self._shape[0]
-        self._shape = shape
-        self._pose[:, :3] *= scale
-        self._posed = None
-        self._hands = [hand and Hand(hand.points * scale, hand.presence, hand.velocity * scale) for hand in self._hands]
-        self._shoulder_line *= scale
-        self._shoulder_width *= scale
+        self._numbers = count()
+        self._people = [PersonTracker(next(self._numbers), spelling)]
+        self._turns = Turns()
+        self._search = MotionSearch()
+        self._new_faces: list[Face] = []  # detected in this frame, and perhaps not followed yet
 
     def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
         image = InputImage(frame.pixels, self._networks)
-        self._intervals = intervals_at(rate_share, spelling=self._spelling and not all(self._hands))
-        if frame.pixels.shape != self._shape:
-            self._resize(frame.pixels.shape)
-        lost = yield from self._follow_hands(image, frame.t_ms)
-        if lost or self._on_one_hand() or self._pose_is_due(frame):
-            yield from self._find_pose(image)
-            yield from self._find_hands(image)
-            if not any(self._hands) and self._may_have_armless_hand():
-                yield from self._find_armless_hand(image)
-            self._posed = _Posed(frame.t_ms, thumbnail(frame.pixels), self._hands[:], self._face(frame.pixels))
-        elif any(self._hands):
-            self._carry_head(frame.pixels)
-        for hand, arm in zip(self._hands, landmarks.ARM_ENDS, strict=True):
-            if hand and self._pose is not None and not self._armless:
-                self._pose[arm, :2] = hand.points[landmarks.ARM_END_IN_HAND, :2]
-        keypoints = self._keypoints(frame)
-        for side, hand in enumerate(self._hands):
-            if hand and self._is_idle(hand):
-                self._hands[side] = None
-                self._lowered_ms[side] = frame.t_ms if hand.velocity[1] > 0 else self._lowered_ms[side]
-        return keypoints
+        found = {}
+        for person in self._people:
+            find_body = partial(self._find_again, image, person)
+            found[person] = yield from person.step(image, frame, rate_share, find_body, alone=len(self._people) == 1)
+        if not any(person.is_close_up for person in self._people):
+            if shown := self._search(image.thumbnail, frame, self._people):
+                self._new_faces += yield from _faces(image, shown)
+            yield from self._add_newcomers(image, frame, found)
+        self._new_faces.clear()
+        self._people = self._worth_following(list(found))
+        return self._turns([found[person] for person in self._people])
+
+    def _add_newcomers(self, image: InputImage, frame: Frame, found: dict[PersonTracker, Keypoints]) -> Steps[None]:
+        for face in self._new_faces[:MAX_PEOPLE]:
+            if any(_is_at(person, face, _SAME_HEAD) or person.has_hand_at(face.centre) for person in found):
+                continue
+            newcomer = PersonTracker(next(self._numbers), self._spelling)
+            keypoints = yield from newcomer.step(image, frame, 1, partial(_given, face), alone=False)
+            if newcomer.is_upright and _is_at(newcomer, face, _SAME_HEAD):
+                found[newcomer] = keypoints
 
     def close(self) -> None:
         """The networks are shared, so there is nothing to free."""
 
-    def _follow_hands(self, image: InputImage, t_ms: float) -> Steps[bool]:
-        """Whether one was lost, other than on its way down."""
-        elapsed_ms = t_ms - self._last_ms
-        self._last_ms = t_ms
-        if elapsed_ms >= STALE_MS:
-            lost = any(self._hands)
-            self._hands = [None, None]
-            return lost
-        lost = False
-        width = self._shoulder_width
-        for side, hand in enumerate(self._hands):
-            if hand is None:
-                continue
-            face_line = math.inf if self._armless else self._shoulder_line
-            found = self._hands[side] = yield from follow_hand(image, hand, elapsed_ms, face_line, self._intervals)
-            if self._armless or self._pose is None:
-                if found is None or found.presence < _MIN_ARMLESS_PRESENCE:
-                    self._hands[side] = None
-                    lost = True
-            elif found is None:
-                floor = min(self._shoulder_line + REST_LINE * width, len(image.pixels) - width / 8)
-                if hand.velocity[1] > 0 and hand.points[KNUCKLE, 1] + hand.velocity[1] * elapsed_ms > floor:
-                    self._pose[landmarks.ARM_ENDS[side], 1] += _LOWERED_BY * width
-                    self._lowered_ms[side] = t_ms
-                else:
-                    lost = True
-        return lost
+    def _find_again(self, image: InputImage, person: PersonTracker) -> Steps[Crop | None]:
+        """The body of someone whose pose was lost. Anyone will do for someone alone: the nearest to the camera."""
+        alone = len(self._people) == 1
+        whole = whole_picture(image.pixels.shape[1], image.pixels.shape[0])
+        faces = (yield from _faces(image, whole)) if alone else []
+        self._new_faces += faces[1:]
+        side = _CLOSE_LOOK * person.shoulder_width
+        if not faces and person.is_upright and not person.is_close_up and (not alone or side < whole.side / 2):
+            nearby = yield from _faces(image, upright(person.mouth, side))
+            faces = [face for face in nearby if _is_at(person, face, _MAX_MOVE)]
+        return faces[0].body if faces else None
 
-    def _pose_is_due(self, frame: Frame) -> bool:
-        """The body hardly moves. The pose is needed mostly to notice a hand that comes up."""
-        posed = self._posed
-        followed = sum(hand is not None for hand in self._hands)
-        if posed is None or (waited_ms := frame.t_ms - posed.t_ms) >= STILL_MS:
-            return True
-        longest_ms = SEARCH_MS if self._pose is None and not followed else REFRESH_MS
-        if waited_ms >= longest_ms:
-            return bool(Changes(posed.thumbnail, frame.pixels))
-        if self._pose is None or (followed and self._armless) or waited_ms < self._intervals.watch_ms[followed]:
-            return False
-        changes = Changes(posed.thumbnail, frame.pixels)
-        width = self._shoulder_width
-        if followed and self._missed and changes:
-            return True
-        for hand, before in zip(self._hands, posed.hands, strict=True):
-            for each in filter(None, (hand, before) if hand else ()):
-                changes.ignore(box_around(each.points[:, :2], _HAND_MARGIN * width))
-        return any(
-            changes.area(self._way_up(self._pose, arm, len(frame.pixels))) > _MIN_CHANGED_AREA * width**2
-            for hand, arm, lowered_ms in zip(self._hands, landmarks.ARM_ENDS, self._lowered_ms, strict=True)
-            if hand is None and frame.t_ms - lowered_ms > SETTLING_MS
-        )
-
-    def _way_up(self, pose: Floats, arm: list[int], height: int) -> Box:
-        """Where an idle hand would be seen to move: round it and, if it is down, before the chest above it.
-
-        The pose only guesses at a hand that is hidden, so with no other to stir the picture, the whole chest counts.
-        """
-        width = self._shoulder_width
-        hand = pose[arm, :2]
-        low, high = box_around(
-            hand if any(self._hands) else np.vstack([hand, pose[landmarks.SHOULDERS, :2]]), _HAND_RADIUS * width
-        )
-        line = min(self._shoulder_line + IDLE_LINE * width, height)
-        if hand[:, 1].mean() > line:
-            low[1] = min(self._shoulder_line + _CHEST_TOP[any(self._hands)] * width, line - _MIN_WATCHED_HEIGHT * width)
-        high[1] = min(high[1], line + _EDGE_MARGIN * width)
-        return low, high
-
-    def _find_pose(self, image: InputImage) -> Steps[None]:
-        if self._pose is not None:
-            self._pose = yield from _body_landmarks(image, body_crop(*self._pose[_BODY_CROP, :2]))
-        if self._pose is None:
-            shown = whole_picture(image.pixels.shape[1], image.pixels.shape[0])
-            boxes, logits = yield from image.infer("person", shown)
-            crop = nearest_person(boxes, logits, shown)
-            self._pose = (yield from _body_landmarks(image, crop)) if crop else None
-        if self._pose is not None:
-            left, right = self._pose[landmarks.SHOULDERS, :2]
-            self._shoulder_line = (left[1] + right[1]) / 2
-            self._shoulder_width = max(math.dist(left, right), 1.0)
-
-    def _face(self, pixels: Pixels) -> tuple[FlowPatch, Floats] | None:
-        if self._pose is None:
-            return None
-        head = self._pose[landmarks.HEAD, :2].copy()
-        centre = head[landmarks.EYES + landmarks.MOUTH].mean(0)
-        return FlowPatch(pixels, centre, self._shoulder_width, head[[*landmarks.EYES, landmarks.NOSE]]), head
-
-    def _carry_head(self, pixels: Pixels) -> None:
-        """Signs are placed against the face, so it moves with the eyes and the nose, unless a hand hides them."""
-        if self._pose is not None and self._posed and self._posed.face:
-            patch, head = self._posed.face
-            movement, errors = patch.movement(pixels)
-            if len(clear := np.sort(movement[errors < _MAX_FLOW_ERROR], 0)) >= 2:
-                self._pose[landmarks.HEAD, :2] = head + (clear[1] + clear[-2]) / 2  # the median of two or three
-
-    def _find_hands(self, image: InputImage) -> Steps[None]:
-        """Gives each followed hand the side of the arm that it is on, and looks at the ends of the other arms."""
-        followed = self._hands[:]
-        self._armless = self._pose is None
-        if self._pose is None:
-            return
-        self._match_to_arms()
-        if self._spelling and any(followed) and not any(self._hands):
-            self._hands, self._armless = followed, True
-            return
-        height, width = image.pixels.shape[:2]
-        self._missed = False
-        for side, arm in enumerate(landmarks.ARM_ENDS):
-            wrist, little, index = self._pose[arm[:3], :2]
-            rough = crop_from_arm(wrist, little, index, _MIN_SEARCH_SIDE * self._shoulder_width)
-            x, y = rough.centre
-            in_view = 0 < x < width and 0 < y < height + _EDGE_MARGIN * self._shoulder_width
-            if self._hands[side] is None and in_view and self._depth(rough.centre) < IDLE_LINE:
-                self._hands[side] = yield from find_hand(image, rough, self._shoulder_line, self._intervals)
-                self._missed |= self._hands[side] is None and self._depth(rough.centre) < REST_LINE
-        self._match_to_arms()
-
-    def _may_have_armless_hand(self) -> bool:
-        if self._pose is None:
-            return True
-        arms_are_seen = self._pose[landmarks.ELBOWS, 3].min() >= _MIN_ELBOW_VISIBILITY
-        return self._spelling and (self._missed or not arms_are_seen)
-
-    def _find_armless_hand(self, image: InputImage) -> Steps[None]:
-        hand = yield from find_hand_by_palm(image, self._intervals)
-        if hand and hand.presence >= _MIN_ARMLESS_PRESENCE and not self._is_idle(hand):
-            self._armless = True
-            # A right hand is on the left of the picture.
-            self._hands[int(hand.points[KNUCKLE, 0] < image.pixels.shape[1] / 2)] = hand
-
-    def _is_idle(self, hand: Hand) -> bool:
-        return self._pose is not None and self._depth(hand.points[KNUCKLE]) >= IDLE_LINE
-
-    def _match_to_arms(self) -> None:
-        own, other = ([self._arm_distance(h, side ^ swap) for side, h in enumerate(self._hands)] for swap in (0, 1))
-        if np.nansum(other) < np.nansum(own) - _SWAP_MARGIN:
-            self._hands.reverse()
-            own = other[::-1]
-        if self._on_one_hand():
-            self._hands[int(np.argmax(own))] = None
-        self._hands = [
-            None if distance > _MAX_ARM_DISTANCE else hand for hand, distance in zip(self._hands, own, strict=True)
-        ]
-
-    def _arm_distance(self, hand: Hand | None, side: int) -> float:
-        """In shoulder widths, between a hand's wrist and palm and those of one of the pose's arms."""
-        if hand is None or self._pose is None:
-            return np.nan
-        offsets = hand.points[landmarks.ARM_END_IN_HAND[:3], :2] - self._pose[landmarks.ARM_ENDS[side][:3], :2]
-        return float(np.hypot(*offsets.T) @ (0.5, 0.25, 0.25) / self._shoulder_width)
-
-    def _on_one_hand(self) -> bool:
-        """When the hands cross, both crops can settle on the same one."""
-        left, right = self._hands
-        if left is None or right is None:
-            return False
-        apart = np.hypot(*(left.points - right.points)[:, :2].T).mean()
-        return bool(apart < _SAME_HAND * np.ptp(left.points[:, :2], axis=0).max())
-
-    def _depth(self, point: Floats) -> float:
-        return (float(point[1]) - self._shoulder_line) / self._shoulder_width
-
-    def _keypoints(self, frame: Frame) -> Keypoints:
-        points = no_points()
-        if self._pose is not None:
-            points[PARTS["pose"]] = self._pose[:33]
-        for hand, part in zip(self._hands, ("left_hand", "right_hand"), strict=True):
-            if hand is not None:
-                points[PARTS[part], :3] = hand.points
-                points[PARTS[part], 3] = hand.presence
-        height, width = frame.pixels.shape[:2]
-        points[:, :3] /= (width, height, width)
-        return Keypoints(frame.t_ms, points, frame.width, frame.height)
+    def _worth_following(self, people: list[PersonTracker]) -> list[PersonTracker]:
+        """Without those who have left, or whose pose has slid on to someone else. There is always one."""
+        kept: list[PersonTracker] = []
+        for person in people:
+            if person.in_view and not any(_have_one_head(person, other) for other in kept):
+                kept.append(person)
+        while len(kept) > MAX_PEOPLE:
+            leaving = self._turns.least_active([person.number for person in kept[:MAX_PEOPLE]])
+            kept = [person for person in kept if person.number != leaving]
+        return kept or people[:1]
 
 
-def _body_landmarks(image: InputImage, crop: Crop) -> Steps[Floats | None]:
-    raw, presence, heatmap = yield from image.infer("pose", crop)
-    return pose_points(raw, heatmap, crop) if presence[0] >= _MIN_POSE_PRESENCE else None
+def _faces(image: InputImage, shown: Crop) -> Steps[list[Face]]:
+    boxes, logits = yield from image.infer("person", shown)
+    return detected_faces(boxes, logits, shown)
+
+
+def _given(face: Face) -> Steps[Crop | None]:
+    yield from ()
+    return face.body
+
+
+def _is_at(person: PersonTracker, face: Face, shoulder_widths: float) -> bool:
+    return person.in_view and math.dist(person.mouth, face.centre) < shoulder_widths * person.shoulder_width
+
+
+def _have_one_head(one: PersonTracker, other: PersonTracker) -> bool:
+    return math.dist(one.mouth, other.mouth) < _SAME_HEAD * max(one.shoulder_width, other.shoulder_width)

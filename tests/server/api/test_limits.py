@@ -56,17 +56,15 @@ def test_pixels_length_and_examples(strict):
     assert first.is_success and code(second) == (413, "too_many_examples")
 
 
-def test_stalled_uploads_fill_the_queue_only_until_they_are_idle(strict):
+def test_the_slowest_upload_gives_way_to_a_new_one_and_a_stalled_one_ends(strict):
     with ExitStack() as stack:
         address = strict.http.base_url.host, strict.http.base_url.port
-        stalled = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(2)]
-        for each in stalled:
-            each.sendall(b"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: 1000\r\n\r\n{")
+        slow, quicker = (stack.enter_context(socket.create_connection(address, 30)) for _ in range(2))
+        for each, body in ((slow, b"{"), (quicker, bytes(500_000))):
+            each.sendall(b"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000\r\n\r\n" + body)
         eventually(lambda: strict.metric("queue_depth") == 2)
-        busy = strict.predict(WAVE)
-        assert code(busy) == (503, "busy") and busy.headers["retry-after"]
-        assert all(each.recv(100).startswith(b"HTTP/1.1 408") for each in stalled)
-    assert strict.predict(WAVE).is_success
+        assert strict.predict(WAVE).is_success
+        assert slow.recv(100).startswith(b"HTTP/1.1 503") and quicker.recv(100).startswith(b"HTTP/1.1 408")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")

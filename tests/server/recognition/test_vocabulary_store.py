@@ -12,6 +12,7 @@ import pytest
 
 from signserve.errors import SignserveError
 from signserve.recognition.vocabulary_store import Example, VocabularyStore, clean_gloss
+from signserve.runtime.steps import run_steps
 from tests import made_up
 
 EXAMPLE = Example("größe/../<b>", made_up.track())
@@ -42,7 +43,7 @@ def test_an_example_is_kept_whole_and_outlives_a_change_of_glosses(store, tmp_pa
     track.points[..., 2:] = np.where(np.isnan(track.points[..., :2]), np.nan, (-0.25, 0.75))
     example_id = store.add("mine", Example(EXAMPLE.gloss, track))
     store.set_glosses("mine", [])
-    again = VocabularyStore(tmp_path, 3).example("mine", example_id)
+    again = run_steps(VocabularyStore(tmp_path, 3).example("mine", example_id))
     assert again.gloss == EXAMPLE.gloss
     np.testing.assert_allclose(again.track.points, track.points, atol=1e-5)
 
@@ -62,7 +63,7 @@ def test_a_kill_loses_no_example_that_was_acknowledged(store, tmp_path):
             acknowledged.update(line for line in process.stdout.read().split() if len(line) == 24)
     stored = store.listing("mine").examples
     assert acknowledged <= set(stored)
-    assert all(store.example("mine", each).gloss == "x" for each in stored)
+    assert all(run_steps(store.example("mine", each)).gloss == "x" for each in stored)
 
 
 def test_a_full_disk_loses_nothing(store, monkeypatch):
@@ -94,7 +95,7 @@ def test_an_import_never_takes_the_place_of_examples_whose_glosses_are_lost(stor
     (tmp_path / "vocabularies/mine/vocabulary.json").unlink()
     with pytest.raises(SignserveError, match="already"):
         store.restore("mine", io.BytesIO(exported))
-    assert store.example("mine", example_id).gloss == EXAMPLE.gloss
+    assert run_steps(store.example("mine", example_id)).gloss == EXAMPLE.gloss
 
 
 def test_a_bad_import_creates_nothing(store):

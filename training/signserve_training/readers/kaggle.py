@@ -4,11 +4,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import parquet
 
-from signserve.errors import SignserveError
-from signserve.keypoints.track import PARTS, POINTS, Track
+from signserve.keypoints.formats.table_file import read_table
+from signserve.keypoints.track import Track
+from signserve.runtime.steps import run_steps
 from signserve_training.core.dataset import Clip, DataSet
 from signserve_training.readers.csv_table import Row
 
@@ -29,15 +28,7 @@ def read_kaggle(rows: list[Row], folder: Path, fps: float | None, aspect: float 
 
 
 def _track(path: Path, fps: float, aspect: float) -> Track:
-    try:
-        table = parquet.read_table(path, columns=["frame", "type", "landmark_index", "x", "y", "z"])
-        frames, rows = np.unique(table["frame"].to_numpy(), return_inverse=True)
-        kinds = table["type"].cast(pa.string()).to_numpy()
-        numbers = table["landmark_index"].to_numpy()
-        xyz = np.stack([table[axis].to_numpy() for axis in "xyz"], -1)
-        points = np.full((len(frames), POINTS, 4), np.nan, np.float32)
-        for part, span in PARTS.items():
-            points[:, span][rows[kinds == part], numbers[kinds == part], :3] = xyz[kinds == part]
-    except (pa.ArrowException, IndexError) as error:
-        raise SignserveError("bad_keypoints", "It is not a whole Parquet file of landmarks.") from error
-    return Track(frames * 1000.0 / fps, points, round(1000 * aspect), 1000)
+    with path.open("rb") as file:
+        frames, _, points = run_steps(read_table(file, is_parquet=True))
+    order = np.argsort(frames)
+    return Track(frames[order] * 1000 / fps, np.array(points)[order], round(1000 * aspect), 1000)

@@ -6,13 +6,13 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from typing import IO, Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
-from starlette.requests import ClientDisconnect
 
 from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Context, Shared
+from signserve.api.error_responses import JSON_LINES
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.errors import SignserveError
@@ -23,7 +23,7 @@ from signserve.service.stopwatch import Stopwatch
 
 router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 
-_OTHER_ANSWERS = [*(each.partition(";")[0] for each in subtitles.MEDIA_TYPES.values()), "application/x-ndjson"]
+_OTHER_ANSWERS = [*(each.partition(";")[0] for each in subtitles.MEDIA_TYPES.values()), JSON_LINES]
 
 
 class CaptionOptions(Options):
@@ -37,18 +37,14 @@ class CaptionOptions(Options):
     responses={200: {"content": {media_type: {} for media_type in _OTHER_ANSWERS}}},
     openapi_extra=uploads.OPENAPI,
 )
-async def caption(
-    request: Request, context: Shared, file: Upload, options: Annotated[CaptionOptions, Query()]
-) -> Response:
+async def caption(context: Shared, file: Upload, options: Annotated[CaptionOptions, Query()]) -> Response:
     """Captions every sign in a video or keypoint file."""
     reports = _reports(context, file, options)
     report = await anext(reports)  # a file that cannot be read at all gets its status, with or without progress
     if options.progress:
-        return StreamingResponse(_lines(report, reports, options.format), media_type="application/x-ndjson")
+        return StreamingResponse(_lines(report, reports, options.format), media_type=JSON_LINES)
     async with aclosing(reports):
         while not isinstance(report, Transcript):
-            if await request.is_disconnected():
-                raise ClientDisconnect
             report = await anext(reports)
     return Response(subtitles.write(report, options.format), media_type=subtitles.MEDIA_TYPES[options.format])
 

@@ -1,6 +1,5 @@
 """The routes that take one clip."""
 
-import json
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -9,9 +8,7 @@ from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
-from signserve.keypoints.json_format import track_document
-from signserve.runtime.steps import Steps
-from signserve.schemas import Options, Prediction
+from signserve.schemas import InputOptions, Options, Prediction
 from signserve.service.prediction import predict_clip
 from signserve.service.stopwatch import Stopwatch
 
@@ -36,13 +33,9 @@ async def predict(context: Shared, file: Upload, options: Annotated[Options, Que
 
 
 @router.post("/keypoints", openapi_extra=uploads.OPENAPI)
-async def keypoints(context: Shared, file: Upload, mirrored: bool = False) -> Response:
+async def keypoints(context: Shared, file: Upload, options: Annotated[InputOptions, Query()]) -> Response:
     """A video's keypoint file, which `/predict` takes in the video's place."""
     stopwatch = Stopwatch()
-
-    def extract() -> Steps[str]:
-        return json.dumps(track_document((yield from context.engine.reader.reading(file, mirrored, stopwatch))))
-
-    content = await context.for_clip(extract())
+    content = await context.for_clip(context.engine.reader.extracting(file, options, stopwatch))
     context.metrics.record(stopwatch)
     return Response(content, media_type="application/json")

@@ -32,12 +32,14 @@ def get_model(context: Shared, name: str) -> ModelDetail:
 
 
 @router.get("/healthz")
+@router.head("/healthz", include_in_schema=False)
 async def health() -> dict[str, str]:
     """The process is alive."""
     return {"status": "ok"}
 
 
 @router.get("/readyz")
+@router.head("/readyz", include_in_schema=False)
 async def readiness(context: Shared) -> dict[str, str]:
     """The networks are loaded, as they are before the port opens, and the server is not stopping."""
     if context.draining.is_set():

@@ -7,11 +7,12 @@ from typing import IO, Annotated, Any
 
 from fastapi import Depends, Request
 from starlette.datastructures import UploadFile
+from starlette.types import Message
 
 from signserve.api.context import Shared
-from signserve.errors import SignserveError
+from signserve.errors import SignserveError, cannot_spool
 
-_IN_MEMORY_BYTES = 4 << 20
+_IN_MEMORY_BYTES = 1 << 20
 _BINARY = {"type": "string", "format": "binary"}
 
 OPENAPI: dict[str, Any] = {
@@ -28,14 +29,19 @@ OPENAPI: dict[str, Any] = {
 
 
 async def _upload(request: Request, context: Shared) -> AsyncIterator[IO[bytes]]:
-    with context.place_in_queue():
-        async with AsyncExitStack() as stack:
+    async with AsyncExitStack() as stack:
+        async with context.arrivals.place() as arrival:
+
+            async def counting_receive() -> Message:
+                message = await request.receive()
+                arrival.received += len(message.get("body", b""))
+                return message
+
             try:
-                file = await _receive(request, stack)
+                file = await _receive(Request(request.scope, counting_receive), stack)
             except OSError as error:
-                message = f"The server cannot hold the upload ({error.strerror}). Free some space, or set TMPDIR."
-                raise SignserveError("cannot_store", message, 507) from error
-            yield file
+                raise cannot_spool(error) from error
+        yield file
 
 
 async def _receive(request: Request, stack: AsyncExitStack) -> IO[bytes]:

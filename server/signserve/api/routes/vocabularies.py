@@ -1,16 +1,19 @@
 """The routes for choosing and teaching signs. What waits for the disk or a lock runs on a plain thread."""
 
-from fastapi import APIRouter, Depends, Request, Response
+import threading
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from signserve.api.access import KEY, KEY_OR_TOKEN
+from signserve.api.access import KEY, KEY_OR_TOKEN, OWN_HOST, KeyFirstRoute
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.jsontext import check_shape
 from signserve.recognition.vocabulary_store import Example, clean_gloss
 from signserve.runtime.steps import Steps
-from signserve.schemas import GlossChoice, Notice, TaughtExample, Vocabulary, VocabularyList
+from signserve.schemas import GlossChoice, InputOptions, Notice, TaughtExample, Vocabulary, VocabularyList
 from signserve.service.stopwatch import Stopwatch
 from signserve.service.teaching import review_example
 
@@ -31,12 +34,20 @@ async def _not_too_deep(request: Request, context: Shared) -> None:
     check_shape(await request.body(), context.settings.max_json_depth)
 
 
-@router.put("/{name}", dependencies=[*KEY, Depends(_not_too_deep)])
 async def put_vocabulary(context: Shared, name: str, choice: GlossChoice, model: str | None = None) -> Vocabulary:
     """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
     engine = context.engine
     await run_in_threadpool(engine.vocabularies.choose_glosses, engine.models.get(model), name, choice.glosses)
     return await get_vocabulary(context, name, model)
+
+
+router.add_api_route(
+    "/{name}",
+    put_vocabulary,
+    methods=["PUT"],
+    dependencies=[*KEY, Depends(_not_too_deep)],
+    route_class_override=KeyFirstRoute,
+)
 
 
 @router.delete("/{name}", status_code=204, dependencies=KEY)
@@ -45,19 +56,25 @@ def delete_vocabulary(context: Shared, name: str) -> None:
     context.engine.vocabularies.delete(name)
 
 
+class ExampleOptions(InputOptions):
+    gloss: str
+    model: str | None = None
+
+
 @router.post("/{name}/examples", status_code=201, openapi_extra=uploads.OPENAPI, dependencies=KEY)
 async def teach_example(
-    context: Shared, name: str, gloss: str, file: Upload, mirrored: bool = False, model: str | None = None
+    context: Shared, name: str, file: Upload, options: Annotated[ExampleOptions, Query()]
 ) -> TaughtExample:
     """Teaches one example of a sign, from a video or keypoint file. Only its keypoints are kept."""
     engine = context.engine
-    sign_model = engine.models.for_single_signs(model)
-    gloss = clean_gloss(gloss)
+    sign_model = engine.models.for_single_signs(options.model)
+    gloss = clean_gloss(options.gloss)
     vocabulary = await context.vocabulary(sign_model, engine.vocabularies.writable(name))
 
     def review() -> Steps[tuple[Example, list[Notice]]]:
-        example = Example(gloss, (yield from engine.reader.reading(file, mirrored, Stopwatch())))
-        return example, review_example(sign_model, vocabulary, example)
+        clip = yield from engine.reader.reading(file, options, Stopwatch())
+        example = Example(gloss, clip.track)
+        return example, [*review_example(sign_model, vocabulary, example), *clip.warnings]
 
     example, warnings = await context.for_clip(review())
     example_id = await run_in_threadpool(engine.vocabularies.add_example, name, example)
@@ -70,7 +87,10 @@ def forget_example(context: Shared, name: str, example_id: str) -> None:
 
 
 @router.get(
-    "/{name}/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}}, dependencies=KEY
+    "/{name}/export",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+    dependencies=[*KEY, *OWN_HOST],
 )
 def export_vocabulary(context: Shared, name: str) -> Response:
     """The vocabulary and its examples, as one file."""
@@ -83,5 +103,10 @@ def export_vocabulary(context: Shared, name: str) -> Response:
 async def import_vocabulary(context: Shared, name: str, file: Upload, model: str | None = None) -> Vocabulary:
     """Creates a vocabulary from an exported file. It never replaces one."""
     context.engine.models.get(model)  # an unknown one is refused before anything is written
-    await run_in_threadpool(context.engine.vocabularies.restore, name, file)
+    abandoned = threading.Event()
+    try:
+        async with context.imports.turn():
+            await run_in_threadpool(context.engine.vocabularies.restore, name, file, abandoned)
+    finally:
+        abandoned.set()
     return await get_vocabulary(context, name, model)

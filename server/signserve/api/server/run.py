@@ -13,6 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from signserve.api.app import create_app
+from signserve.api.context import REQUEST_GRACE_S
 from signserve.api.server.logs import start_logging
 from signserve.errors import SignserveError
 from signserve.runtime.providers import Provider
@@ -43,7 +44,7 @@ def uvicorn_config(app_factory: Callable[[], FastAPI], settings: Settings, worke
         access_log=False,
         ws_max_size=2 * settings.max_frame_bytes,  # the margin lets the protocol say why, before it closes
         ws_per_message_deflate=False,
-        timeout_graceful_shutdown=10,
+        timeout_graceful_shutdown=REQUEST_GRACE_S + 2,  # ours comes first, and answers in JSON
         timeout_worker_healthcheck=60,  # a worker answers none while it imports
         ssl_certfile=settings.tls_cert,
         ssl_keyfile=settings.tls_key,

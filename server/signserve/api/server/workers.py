@@ -10,6 +10,7 @@ import socket
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import astuple
 from functools import partial
@@ -33,12 +34,14 @@ CORES_A_WORKER = 4  # a quarter of a camera's time is Python's, under its lock
 # Beside the metrics, a starting worker leaves one of these for the supervisor to print.
 _PROVIDER = "provider.json"
 _ERROR = "error.json"
+_STARTED = "started"  # the supervisor's own, once the first workers are serving
+_RETRY_S = 5
 
 logger = logging.getLogger(__name__)
 
 
 class _Supervisor(Multiprocess):
-    """uvicorn's, which replaces a worker that dies or hangs, and stops them all if one cannot start."""
+    """uvicorn's, which replaces a worker that dies or hangs, and stops them all if one of the first cannot start."""
 
     on_started: Callable[[], None]
     started = False
@@ -69,7 +72,12 @@ def supervise(listener: socket.socket, settings: Settings, count: int, on_ready:
         folder = Path(name)
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = name
         supervisor = _Supervisor(uvicorn_config(partial(_worker_app, settings, folder), settings, count), [listener])
-        supervisor.on_started = lambda: on_ready(Provider(*json.loads((folder / _PROVIDER).read_bytes())))
+
+        def on_started() -> None:
+            (folder / _STARTED).touch()
+            on_ready(Provider(*json.loads((folder / _PROVIDER).read_bytes())))
+
+        supervisor.on_started = on_started
         supervisor.run()
         if (folder / _ERROR).exists():
             raise SignserveError(*json.loads((folder / _ERROR).read_bytes()))
@@ -82,7 +90,13 @@ def _worker_app(settings: Settings, folder: Path) -> FastAPI:
     start_logging(settings.log_level)
     try:
         app = create_app(settings, WorkerExporter)
-    except SignserveError as error:
+    except Exception as error:
+        if (folder / _STARTED).exists():  # a replacement, whose failure must not stop the workers that are serving
+            logger.error("A worker could not start: %s", error)
+            time.sleep(_RETRY_S)
+            sys.exit(1)
+        if not isinstance(error, SignserveError):
+            raise
         write_atomically(folder / _ERROR, json.dumps(error.args).encode())
         sys.exit(STARTUP_FAILURE)
     write_atomically(folder / _PROVIDER, json.dumps(astuple(app.state.context.engine.reader.provider)).encode())

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from pympi import Eaf
 
-from signserve.keypoints.json_format import parse_track
 from signserve.keypoints.sign import find_sign
 from signserve.protocol import CaptionMessage
 from signserve.schemas import Transcript
 from signserve.service.subtitles import write
 from signserve_training.core.stitching import as_track, stitch
-from tests.servers import keypoint_file, keypoints_message, run
+from tests.servers import keypoint_file, keypoints_message, read_keypoint_file, run
 from tests.videos import empty_room, encode, pictures_of
 
 
@@ -27,7 +26,7 @@ def twice(clip):
 def sentence(server, clip, other_clip):
     """Three signs with no pause between them."""
     one, other = (
-        find_sign(parse_track(server.http.post("/keypoints", content=c.read_bytes()).json()))
+        find_sign(read_keypoint_file(server.http.post("/keypoints", content=c.read_bytes()).json()))
         for c in (clip, other_clip)
     )
     return as_track(stitch([one, other, one], 15, np.random.default_rng(0), pauses=0).skeletons, 15)

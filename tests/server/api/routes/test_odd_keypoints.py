@@ -1,4 +1,4 @@
-"""Well-formed keypoints that no person could make still get an answer, never a failure."""
+"""Well-formed keypoints that no person could make get an answer or a refusal, never a failure."""
 
 import numpy as np
 import pytest
@@ -24,6 +24,12 @@ def spoilt(seed):
 
 @pytest.mark.parametrize("route", ["/predict", "/caption"])
 def test_any_such_file_is_answered(server, route):
+    answered = 0
     for seed in range(120):
-        answer = server.http.post(route, params={"min_confidence": 0}, content=spoilt(seed)).raise_for_status().json()
+        answer = server.http.post(route, params={"min_confidence": 0}, content=spoilt(seed)).json()
+        if "error" in answer:
+            assert answer["error"]["code"] == "bad_keypoints", seed
+            continue
+        answered += 1
         assert all(0 <= each["confidence"] <= 1 for each in answer.get("predictions", answer.get("captions"))), seed
+    assert answered > 50

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from signserve.keypoints.json_format import parse_track
 from tests import made_up
-from tests.servers import keypoint_file, serve
+from tests.servers import keypoint_file, read_keypoint_file, serve
 from tests.videos import empty_room, encode, frames_of, pictures_of
 
 
@@ -83,7 +82,7 @@ def test_pose_files_are_read_or_refused_by_name(server, data, route):
 def test_mirrored_puts_the_sides_right(server):
     track = made_up.track()
     selfie = server.http.post("/keypoints?mirrored=true", content=keypoint_file(track.unmirrored())).json()
-    np.testing.assert_allclose(parse_track(selfie).points, track.points, atol=1e-4)
+    np.testing.assert_allclose(read_keypoint_file(selfie).points, track.points, atol=1e-4)
 
 
 def test_declining(server, clip):

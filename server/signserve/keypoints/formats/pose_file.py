@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from signserve.errors import SignserveError
-from signserve.keypoints.track import PARTS, POINTS, Track
+from signserve.keypoints import landmarks
+from signserve.keypoints.formats.recorded import (
+    MAX_FRAMES,
+    MAX_PEOPLE,
+    Reading,
+    RecordedKeypoints,
+    invalid,
+    too_many_frames,
+)
+from signserve.keypoints.track import PARTS, POINTS
 
 _VERSIONS = [struct.pack("<f", version) for version in (0.0, 0.1, 0.2)]
 _SIDED = ["SHOULDER", "ELBOW", "WRIST", "PINKY", "INDEX", "THUMB", "HIP", "KNEE", "ANKLE", "HEEL", "FOOT_INDEX"]
@@ -37,34 +46,45 @@ def looks_like_pose(start: bytes) -> bool:
     return start[:4] in _VERSIONS and start[13:14] == b"\0" and start[14:16].isalpha()
 
 
-def parse_pose(content: bytes) -> Track:
+def read_pose(content: bytes, into: RecordedKeypoints) -> Reading[None]:
     pose = _read(content)
     size = pose.header.dimensions
     fps = float(pose.body.fps)
     if not (pose.body.data.size and size.width and size.height and 0 < fps < np.inf):
-        raise SignserveError("bad_keypoints", "The .pose file has no frames, no frame rate or no picture size.")
-    xy = np.ma.filled(pose.body.data[:, 0, :, :2], np.nan)
-    seen = pose.body.confidence[:, 0] > 0
-    xy = np.where(seen[..., None] & (np.abs(xy) < 1e6), xy / (size.width, size.height), np.nan)
-    points = np.full((len(xy), POINTS, 4), np.nan, np.float32)
+        raise invalid("The .pose file has no frames, no frame rate or no picture size.")
+    if len(pose.body.data) > MAX_FRAMES:
+        raise too_many_frames()
+    into.width, into.height = size.width, size.height
+    sources, places = _layout(pose.header.components)
+    data, confidences = np.ma.getdata(pose.body.data)[:, :MAX_PEOPLE], pose.body.confidence[:, :MAX_PEOPLE]
+    if data.shape[2] <= max(sources) or data.shape[3] < 2:
+        raise invalid("The .pose file has fewer points than its header lists. Save it again.")
+    for number, (people, confidence) in enumerate(zip(data, confidences, strict=True)):
+        yield None
+        xy = people[:, sources, :2]
+        seen = (confidence[:, sources, None] > 0) & (np.abs(xy) < 1e6)
+        points = np.full((len(people), POINTS, 4), np.nan, np.float32)
+        points[:, places, :2] = np.where(seen, xy, np.nan) / (size.width, size.height)
+        into.add(number * 1000 / fps, points)
+
+
+def _layout(components: list[Any]) -> tuple[list[int], list[int]]:
+    """Which of the file's points are used, and which of ours each is."""
+    sources: dict[int, int] = {}
     first = 0
-    has_hands = False
-    has_shoulders = False
-    for component in pose.header.components:
+    for component in components:
         if component.name in _HANDS and len(component.points) == 21:
-            points[:, PARTS[_HANDS[component.name]], :2] = xy[:, first : first + 21]
-            has_hands = True
+            sources |= {PARTS[_HANDS[component.name]].start + n: first + n for n in range(21)}
         for offset, name in enumerate(component.points):
             place = _TO_POSE.get(component.name, {}).get(name)
-            if place is not None and (component.name != "FACE_LANDMARKS" or np.isnan(points[:, place]).all()):
-                points[:, place, :2] = xy[:, first + offset]
-                has_shoulders |= place == 11
+            if place is not None and (component.name != "FACE_LANDMARKS" or place not in sources):
+                sources[place] = first + offset
         first += len(component.points)
-    if not (has_hands and has_shoulders):
-        layout = ", ".join(component.name for component in pose.header.components)
+    if landmarks.SHOULDERS[0] not in sources or max(sources) < PARTS["pose"].stop:
+        layout = ", ".join(component.name for component in components)
         message = f"The .pose layout ({layout:.200}) cannot be used: it needs MediaPipe's or OpenPose's hands and body."
         raise SignserveError("unsupported_layout", message)
-    return Track(np.arange(len(points)) * 1000 / fps, points, size.width, size.height)
+    return list(sources.values()), list(sources)
 
 
 def _read(content: bytes) -> Any:
@@ -76,4 +96,4 @@ def _read(content: bytes) -> Any:
     try:
         return Pose.read(content)
     except Exception as error:  # the library has no exceptions of its own
-        raise SignserveError("bad_keypoints", "The .pose file is cut off or damaged. Save it again.") from error
+        raise invalid("The .pose file is cut off or damaged. Save it again.") from error

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from signserve.errors import SignserveError
 from signserve.jsontext import load_json
-from signserve.keypoints.json_format import looks_like_json, parse_track, track_document
+from signserve.keypoints.formats.json_file import looks_like_json, track_document
 from tests import made_up
+from tests.servers import read_keypoint_file
 from tests.strategies import ANYTHING
 
 TRACK = made_up.track()
@@ -35,7 +36,7 @@ def rewritten(point=lambda xy: xy, missing=None):
     ids=["plain", "zeros", "zeros with z", "NaN", "objects", "shuffled and repeated"],
 )
 def test_the_usual_spellings_give_one_track(document):
-    track = parse_track(load_json(json.dumps(document)))
+    track = read_keypoint_file(document)
     np.testing.assert_allclose(track.points, TRACK.points, atol=1e-5)
     np.testing.assert_allclose(track.t_ms, TRACK.t_ms)
 
@@ -44,7 +45,7 @@ def test_the_usual_spellings_give_one_track(document):
 def test_encodings(encoding):
     content = json.dumps(track_document(TRACK), indent=1).encode(encoding)
     assert looks_like_json(content[:256])
-    assert len(parse_track(load_json(content)).t_ms) == len(TRACK.t_ms)
+    assert len(read_keypoint_file(content).t_ms) == len(TRACK.t_ms)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_encodings(encoding):
 )
 def test_a_refusal_names_the_cause(document, cause):
     with pytest.raises(SignserveError, match=cause):
-        parse_track(document)
+        read_keypoint_file(document)
 
 
 @given(st.sampled_from(["width", "format_version", "frames", "t_ms", "pose", "point"]), ANYTHING)
@@ -72,7 +73,7 @@ def test_any_value_anywhere_is_read_or_refused(where, value):
     else:
         (document["frames"][0] if where in ("t_ms", "pose") else document)[where] = value
     try:
-        track = parse_track(document)
+        track = read_keypoint_file(document)
     except SignserveError as error:
         assert error.status == 422
     else:
@@ -84,7 +85,7 @@ def test_lists_and_objects_are_read_alike(hand):
     as_objects = [point and dict(zip(("x", "y", "z", "visibility"), point, strict=False)) for point in hand]
     for points in (hand, [point and point[:2] for point in hand]):
         lists, objects = (
-            parse_track({"width": 1, "height": 1, "frames": [{"t_ms": 0, "left_hand": each}]}).points[..., :2]
+            read_keypoint_file({"width": 1, "height": 1, "frames": [{"t_ms": 0, "left_hand": each}]}).points[..., :2]
             for each in (points, as_objects)
         )
         np.testing.assert_array_equal(lists, objects)
@@ -113,4 +114,4 @@ def test_a_small_file_that_would_take_much_memory_is_refused():
     with pytest.raises(SignserveError, match="empty lists"):
         load_json(b"[" + b"[]," * 100_000 + b"[]]")
     with pytest.raises(SignserveError, match="over 250,000 frames"):
-        parse_track({"width": 1, "height": 1, "frames": [{"t_ms": 0}] * 250_001})
+        read_keypoint_file({"width": 1, "height": 1, "frames": [{"t_ms": 0}] * 250_001})

@@ -1,0 +1,1 @@
+"""Keypoints as other programs write them."""

@@ -1,0 +1,102 @@
+"""Whether keypoints can be a person's, in the units that they claim.
+
+These run for every frame of a keypoint stream, so points are plain complex numbers, x + iy in picture heights.
+A missing one is NaN, with which every comparison is false.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from signserve.keypoints import landmarks
+from signserve.keypoints.track import PARTS, Keypoints
+
+MIN_INTERVAL_MS = 1.9  # between a camera's frames
+MAX_INTERVAL_MS = 8000
+WRONG_TIME_UNIT = "t_ms must be in milliseconds: multiply seconds by 1,000, and divide microseconds by 1,000."
+_FRACTIONS = "Give x and y in fractions of the picture, from its top left corner."
+UPSIDE_DOWN = "The head is below the shoulders, so y seems to grow upward. Send 1 − y, or turn the picture upright."
+OFF_THE_PICTURE = f"The body is outside the picture, as it is in MediaPipe's world landmarks. {_FRACTIONS}"
+DETACHED_HANDS = (
+    f"The hands are far from their wrists, as they are in world landmarks or a hand's own crop. {_FRACTIONS}"
+)
+
+# In shoulder widths.
+_MAX_WRIST_DISTANCE = 1.0
+_MIN_DROP = 0.15  # of the head below the shoulders
+_MAX_ABOVE_PICTURE = 0.5
+_SWAP_MARGIN = 0.1
+
+_POINTS = [
+    *landmarks.SHOULDERS,
+    *landmarks.WRISTS,
+    *(PARTS[hand].start + landmarks.WRIST for hand in ("left_hand", "right_hand")),
+    landmarks.NOSE,
+    *landmarks.EYES,
+    *landmarks.MOUTH,
+]
+_OTHER_HAND = np.r_[PARTS["pose"], PARTS["right_hand"], PARTS["left_hand"]]
+
+
+class Body:
+    """The few points of one frame by which it is judged."""
+
+    def __init__(self, frame: Keypoints) -> None:
+        self._aspect = frame.width / frame.height
+        points = [complex(x * self._aspect, y) for x, y, _, _ in frame.points.take(_POINTS, 0).tolist()]
+        left, right = points[:2]
+        self.middle = (left + right) / 2
+        self.width = abs(left - right) or math.nan
+        self._wrists = points[2:4]
+        self._hands = points[4:6]
+        self._face_heights = [point.imag for point in points[6:] if not math.isnan(point.imag)]
+
+    def wrist_distance(self, *, swapped: bool) -> float:
+        """The hands' mean, from their own arms' wrists or else from the others'."""
+        pairs = zip(self._hands, self._wrists[::-1] if swapped else self._wrists, strict=True)
+        distances = [distance for hand, wrist in pairs if (distance := abs(hand - wrist) / self.width) >= 0]
+        return sum(distances) / len(distances) if distances else math.nan
+
+    @property
+    def has_hands(self) -> bool:
+        return any(not math.isnan(hand.real) for hand in self._hands)
+
+    @property
+    def head_is_out(self) -> bool:
+        """The shoulders are in the picture and the face is above it. A sign at the head then looks like another."""
+        in_picture = self.middle.imag > 0.02 and 0.05 < self.middle.real / self._aspect < 0.95
+        return in_picture and max(self._face_heights, default=1) < 0
+
+    def fault(self, *, spelling: bool) -> str | None:
+        """Why these cannot be a person's. In `spelling`, a hand at the lens may leave the pose far from it."""
+        is_detached = all(self.wrist_distance(swapped=swapped) > _MAX_WRIST_DISTANCE for swapped in (False, True))
+        if spelling and is_detached:
+            return None
+        if min(self._face_heights, default=math.nan) > self.middle.imag + _MIN_DROP * self.width:
+            return UPSIDE_DOWN
+        if not spelling and self.middle.imag < -_MAX_ABOVE_PICTURE * self.width:
+            return OFF_THE_PICTURE
+        return DETACHED_HANDS if is_detached else None
+
+
+class HandSides:
+    """Gives each hand the side of the nearer arm, since MediaPipe Hands names them as a mirror would.
+
+    While the wrists are too close together to tell, it does as it last did.
+    """
+
+    def __init__(self) -> None:
+        self._swapped = False
+
+    def __call__(self, frame: Keypoints, body: Body) -> Keypoints:
+        own, other = body.wrist_distance(swapped=False), body.wrist_distance(swapped=True)
+        if min(own, other) < _MAX_WRIST_DISTANCE and (abs(own - other) > _SWAP_MARGIN or min(own, other) < 1e-3):
+            self._swapped = other < own
+        return replace(frame, points=frame.points[_OTHER_HAND]) if self._swapped else frame
+
+
+def without_body(frame: Keypoints) -> Keypoints:
+    points = frame.points.copy()
+    points[PARTS["pose"]] = np.nan
+    return replace(frame, points=points)

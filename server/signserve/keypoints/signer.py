@@ -1,0 +1,58 @@
+"""The signer's keypoints, of those that another tracker gave for everyone in a frame."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from signserve.keypoints.plausibility import Body, HandSides
+from signserve.keypoints.region import contains
+from signserve.keypoints.track import Keypoints, no_points
+from signserve.keypoints.turns import Turns
+from signserve.schemas import Region
+
+_MAX_MOVE = 0.7  # shoulder widths between frames; anyone farther is someone else
+
+
+class SignerPicker:
+    """`fault` says why the last frame could not be a person's. It is then given as nobody's."""
+
+    def __init__(self, region: Region | None, *, spelling: bool) -> None:
+        self.fault: str | None = None
+        self._region = region
+        self._spelling = spelling
+        self._turns = Turns()
+        self._sides = defaultdict[int, HandSides](HandSides)
+        self._numbers = count(1)
+        self._places: dict[int, complex] = {0: complex(math.nan)}
+
+    def __call__(self, people: Sequence[Keypoints]) -> Keypoints:
+        inside = [each for each in people if self._region is None or contains(self._region, each.points)]
+        bodies = [Body(each) for each in inside]
+        faults = [body.fault(spelling=self._spelling) for body in bodies]
+        self.fault = faults[0] if faults and all(faults) else None
+        kept = [(each, body) for each, body, fault in zip(inside, bodies, faults, strict=True) if not fault]
+        if not kept:
+            return replace(people[0], points=no_points(), person=people[0].person or next(iter(self._places)))
+        found = []
+        for (frame, body), number in zip(kept, self._identify([body for _, body in kept]), strict=True):
+            numbered = replace(frame, person=number) if number and not frame.person else frame
+            found.append(self._sides[number](numbered, body))
+        return self._turns(found)
+
+    def _identify(self, bodies: list[Body]) -> list[int]:
+        """A number for each, by who was there in the last frame: trackers list people in any order."""
+        before = self._places
+        if len(bodies) == len(before) == 1:
+            numbers = list(before)
+        else:
+            numbers = []
+            for body in bodies:
+                near = [n for n, place in before.items() if not abs(place - body.middle) > _MAX_MOVE * body.width]
+                nearest = min(set(near) - set(numbers), key=lambda n: abs(before[n] - body.middle), default=None)
+                numbers.append(next(self._numbers) if nearest is None else nearest)
+            for number in self._sides.keys() - set(numbers):
+                del self._sides[number]
+        self._places = {number: body.middle for number, body in zip(numbers, bodies, strict=True)}
+        return numbers
