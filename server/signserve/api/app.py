@@ -2,9 +2,11 @@
 
 import gc
 import mimetypes
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
@@ -19,6 +21,9 @@ from signserve.api.stream import endpoint
 from signserve.schemas import ErrorBody
 from signserve.service.settings import Settings
 
+_SWITCH_INTERVAL_S = 0.0005  # the longest that a thread in plain Python keeps a frame waiting for its lock
+_BLOCKING_THREADS = 8  # for the disk; each reserves some 70 MB of address space
+
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse the modules
 
 
@@ -29,6 +34,8 @@ def create_app(settings: Settings, exporter: Callable[[Metrics], Exporter] = Exp
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         gc.freeze()  # what is loaded by now stays, and a collection that walked it all would stall every stream
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        current_default_thread_limiter().total_tokens = _BLOCKING_THREADS
         yield
         await context.drain()
         context.close()

@@ -28,10 +28,11 @@ _MIN_DROP = 0.15  # of the head below the shoulders
 _MAX_ABOVE_PICTURE = 0.5
 _SWAP_MARGIN = 0.1
 
+_HANDS = ("left_hand", "right_hand")
 _POINTS = [
     *landmarks.SHOULDERS,
     *landmarks.WRISTS,
-    *(PARTS[hand].start + landmarks.WRIST for hand in ("left_hand", "right_hand")),
+    *(PARTS[hand].start + point for point in (landmarks.WRIST, landmarks.MIDDLE_MCP) for hand in _HANDS),
     landmarks.NOSE,
     *landmarks.EYES,
     *landmarks.MOUTH,
@@ -49,8 +50,9 @@ class Body:
         self.middle = (left + right) / 2
         self.width = abs(left - right) or math.nan
         self._wrists = points[2:4]
-        self._hands = points[4:6]
-        self._face_heights = [point.imag for point in points[6:] if not math.isnan(point.imag)]
+        # A wrist at the origin passes for a missing one, and is where a hand that is measured from it has it.
+        self._hands = [points[n + 2] if math.isnan(points[n].real) else points[n] for n in (4, 5)]
+        self._face_heights = [point.imag for point in points[8:] if not math.isnan(point.imag)]
 
     def wrist_distance(self, *, swapped: bool) -> float:
         """The hands' mean, from their own arms' wrists or else from the others'."""

@@ -28,11 +28,12 @@ from signserve.errors import SignserveError
 from signserve.files import abandoned_folders, building_folder, sync_folder, write_atomically
 from signserve.jsontext import load_json
 from signserve.keypoints.formats.json_file import read_json, write_json
-from signserve.keypoints.formats.recorded import Reading, RecordedKeypoints
+from signserve.keypoints.formats.recorded import RecordedKeypoints, Stepwise
 from signserve.keypoints.plausibility import Body, HandSides
 from signserve.keypoints.track import Track
 from signserve.recognition.manifest import NAME_PATTERN
 from signserve.recognition.vocabulary_archive import VocabularyArchive
+from signserve.runtime.steps import Steps, run_steps
 
 FORMAT_VERSION = 1
 MAX_GLOSS_LENGTH = 100
@@ -42,6 +43,8 @@ _LOCKS = ".locks"
 _ID = re.compile(r"[0-9a-f]{24}")
 _MAX_HEAD_BYTES = 4 << 20
 _COARSEST_CLOCK_S = 3
+
+Run = Callable[[Steps[Any]], Any]  # does the work of parsing or writing an example, and may raise to give up
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class VocabularyStore:
         with _stored(f"{name}/{_HEAD}", "Set its glosses again with PUT; its examples are untouched."):
             return Listing(_parse_head(head), dict(sorted(_example_keys(folder / _EXAMPLES))))
 
-    def example(self, name: str, example_id: str) -> Reading[Example]:
+    def example(self, name: str, example_id: str) -> Stepwise[Example]:
         try:
             file = self._example_path(name, example_id).open("rb")
         except FileNotFoundError:
@@ -132,8 +135,8 @@ class VocabularyStore:
             write_atomically(path, _head(glosses))
             sync_folder(self._root)
 
-    def add(self, name: str, example: Example) -> str:
-        content = _example_bytes(example)
+    def add(self, name: str, example: Example, run: Run = run_steps) -> str:
+        content = run(_encode_example(example))
         example_id = f"{time.time_ns():016x}{uuid4().hex[:8]}"  # so ids sort by age
         with self._writing(name):
             self._check_count(len(self.listing(name).examples) + 1)
@@ -168,11 +171,8 @@ class VocabularyStore:
             raise _no_vocabulary(name)
         return content.getvalue()
 
-    def restore(self, name: str, file: IO[bytes], on_step: Callable[[], None] = lambda: None) -> None:
-        """Creates a vocabulary from an exported file, wholly or not at all. It never replaces one.
-
-        `on_step` is called every few milliseconds, and may raise to give up.
-        """
+    def restore(self, name: str, file: IO[bytes], run: Run = run_steps) -> None:
+        """Creates a vocabulary from an exported file, wholly or not at all. It never replaces one."""
         folder = self._folder(name)
         self.remove_leftovers()
         with self._writing(name):
@@ -190,8 +190,7 @@ class VocabularyStore:
                 for member in examples:
                     write_atomically(draft / member, archive.pieces(member))
                     with (draft / member).open("rb") as example:
-                        for _ in _read_example(example):
-                            on_step()
+                        run(_read_example(example))
 
     def remove_leftovers(self) -> None:
         """Of imports and deletions that were killed. One that is under way holds its vocabulary's lock."""
@@ -272,12 +271,12 @@ def _parse_head(content: bytes) -> tuple[str, ...]:
     return tuple(map(clean_gloss, head["glosses"]))
 
 
-def _example_bytes(example: Example) -> bytes:
+def _encode_example(example: Example) -> Steps[bytes]:
     track = example.track
-    return "".join(write_json(track.frames(), track.width, track.height, gloss=example.gloss)).encode()
+    return (yield from write_json(track.frames(), track.width, track.height, gloss=example.gloss)).encode()
 
 
-def _read_example(file: IO[bytes]) -> Reading[Example]:
+def _read_example(file: IO[bytes]) -> Stepwise[Example]:
     """It is not judged as an upload is, since an earlier release may have stored what this one would refuse."""
     frames = []
     sides = HandSides()

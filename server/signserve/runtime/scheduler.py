@@ -4,6 +4,12 @@ Urgent jobs, which are cameras' frames, go first. Any other job gives way to the
 now and then however many there are. Calls that can be batched wait for each other while there is other urgent work
 to do, or while more of them are about to come, up to a bound; so a lone stream never waits, and batches grow
 with the load.
+
+While frames are coming, other jobs leave one core free for them.
+
+A job that has lately made no native call, such as the reading of a keypoint file, holds Python's lock nearly all the
+time. A frame takes that lock anew after each of its many calls to OpenCV and ONNX Runtime, and would wait each time.
+So such jobs run one at a time, pause while a frame is worked on, and let go of the lock every millisecond.
 """
 
 import threading
@@ -12,7 +18,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from time import perf_counter, thread_time
+from time import perf_counter, sleep, thread_time
 from typing import Any
 
 from signserve.runtime.steps import Batched, Call, Steps
@@ -21,6 +27,10 @@ _MAX_IDLE_WAIT_S = 0.015  # for a batch to fill while a core is idle
 _MAX_STARVATION_S = 0.1  # the longest that jobs that are not urgent, all together, go without a step
 _GAP_SMOOTHING = 8  # calls over which the usual gap between them is averaged
 _MAX_GAP_S = 0.1  # one long silence must not outweigh the calls that follow it
+_LIVE_S = 0.25  # after an urgent job, for which more are expected
+_PYTHON_BOUND_STEPS = 30  # with no native call
+_PYTHON_TURN_S = 0.001
+_HANDOVER_S = 0.00001  # long enough for a thread that waits for Python's lock to take it
 
 
 @dataclass(eq=False)
@@ -34,6 +44,11 @@ class Job:
     since_s: float = 0.0  # when it began to wait for a batch
     value: Any = None  # the item of the call that it waits for, and then the result
     error: Exception | None = None
+    python_steps: int = 0  # in a row
+
+    @property
+    def is_python_bound(self) -> bool:
+        return not self.urgent and self.python_steps >= _PYTHON_BOUND_STEPS
 
 
 class Scheduler:
@@ -51,7 +66,8 @@ class Scheduler:
         # For each kind of call, the time of the last urgent one, and the usual gap between them.
         self._arrivals: dict[Batched[Any, Any], tuple[float, float]] = {}
         self._busy = self._busy_with_other = 0
-        self._turn_s = 0.0
+        self._turn_s = self._urgent_s = 0.0
+        self._python_is_taken = False
         self._closed = False
         # One to spare, so that a frame need not wait for the end of a clip's step, which a large file can make long.
         self._threads = [threading.Thread(target=self._work, name="scheduler", daemon=True) for _ in range(cores + 1)]
@@ -62,6 +78,7 @@ class Scheduler:
         """`call` is what steps that were begun elsewhere wait for. Cancelling the job's future stops it."""
         job = Job(steps, urgent, value=call[1] if call else None, since_s=perf_counter())
         with self._changed:
+            self._urgent_s = job.since_s if urgent else self._urgent_s
             self._queue(job, call[0] if call else None)
             # A thread already waits for a batch that has begun to fill.
             joined = call and 1 < len(self._calls[call[0]]) < call[0].max_batch_size
@@ -86,7 +103,7 @@ class Scheduler:
                 task, urgent = chosen
                 self._busy += 1
                 self._busy_with_other += not urgent
-                if self._busy < self._cores and (self._urgent or self._other or self._calls):
+                if self._busy < self._cores and (self._urgent or self._calls or self._next_other(perf_counter())):
                     self._changed.notify()
             task()
             with self._changed:
@@ -106,12 +123,27 @@ class Scheduler:
                 if not self._calls[batched]:
                     del self._calls[batched]
                 return partial(self._run_batch, batched, taken), True
-        if self._other and self._busy < self._cores and (not self._urgent or now - self._turn_s > _MAX_STARVATION_S):
+        if self._busy < self._cores and (job := self._next_other(now)):
+            self._other.remove(job)
             self._turn_s = now
-            return partial(self._advance, self._other.popleft()), False
+            self._python_is_taken |= job.is_python_bound
+            return partial(self._advance_in_python if job.is_python_bound else self._advance, job), False
         if self._urgent:
             return partial(self._advance, self._urgent.popleft()), True
         return None
+
+    def _next_other(self, now: float) -> Job | None:
+        is_starving = now - self._turn_s > _MAX_STARVATION_S
+        is_live = now - self._urgent_s < _LIVE_S
+        if (self._urgent and not is_starving) or self._busy_with_other >= max(self._cores - is_live, 1):
+            return None
+        may_take_python = not self._python_is_taken and (is_starving or self._busy == self._busy_with_other)
+        return next((job for job in self._other if may_take_python or not job.is_python_bound), None)
+
+    def _advance_in_python(self, job: Job) -> None:
+        sleep(_HANDOVER_S)
+        self._advance(job)
+        self._python_is_taken = False
 
     def _until_due(self) -> float | None:
         if not self._calls or self._busy - self._busy_with_other >= self._cores:
@@ -126,7 +158,7 @@ class Scheduler:
         return bool(self._urgent) or more_to_come
 
     def _advance(self, job: Job) -> None:
-        """Runs a job up to a call that may be batched, or to its end. One that is not urgent takes a single step."""
+        """Runs a job up to a call that may be batched, or to its end. One that is not urgent takes a short turn."""
         start = perf_counter()
         while True:
             try:
@@ -138,14 +170,16 @@ class Scheduler:
                 job.worked_s += perf_counter() - start
                 return _settle(job, error)
             batched, job.value, job.error = (*call, None) if call else (None, None, None)
-            if batched and batched.max_batch_size == 1:
+            job.python_steps = 0 if batched and batched.is_native else job.python_steps + 1
+            if batched and (batched.max_batch_size == 1 or job.is_python_bound):
                 self._call(batched, [job])
-            if not job.urgent or (batched and batched.max_batch_size > 1):
+                batched = None
+            if batched or not (job.urgent or (job.is_python_bound and perf_counter() - start < _PYTHON_TURN_S)):
                 break
         job.since_s = perf_counter()
         job.worked_s += job.since_s - start
         with self._changed:
-            self._queue(job, batched if batched and batched.max_batch_size > 1 else None)
+            self._queue(job, batched)
 
     def _queue(self, job: Job, batched: Batched[Any, Any] | None) -> None:
         if batched is None:

@@ -1,9 +1,9 @@
 """The services of one process, put together."""
 
-from collections.abc import Callable
 from typing import IO
 
-from signserve.runtime.steps import Steps, run_steps
+from signserve.recognition.vocabulary_store import Run
+from signserve.runtime.steps import run_steps
 from signserve.schemas import Options, Prediction
 from signserve.service.models import ModelRegistry
 from signserve.service.pipeline import CaptionPipeline
@@ -20,7 +20,7 @@ class Engine:
     `run` does background inference: by default on the thread that needs it.
     """
 
-    def __init__(self, settings: Settings, run: Callable[[Steps[None]], None] = run_steps) -> None:
+    def __init__(self, settings: Settings, run: Run = run_steps) -> None:
         self.settings = settings
         self.reader = TrackReader(settings)
         self.models = ModelRegistry(settings.model, self.reader.provider.for_models, settings.speller)

@@ -58,11 +58,7 @@ class TrackReader:
         frames = yield from self._keypoints(Source(file, options, self._settings), options, stopwatch, FramingTally())
         track = Track.of(frames)  # which puts them all in the first one's picture
         numbered = (replace(each, person=frame.person) for each, frame in zip(track.frames(), frames, strict=True))
-        pieces = []
-        for piece in write_json(numbered, track.width, track.height):
-            pieces.append(piece)
-            yield None
-        return "".join(pieces)
+        return (yield from write_json(numbered, track.width, track.height))
 
     def _keypoints(
         self, source: Source, options: InputOptions, stopwatch: Stopwatch, tally: FramingTally

@@ -1,7 +1,7 @@
 """The vocabulary service: reading and changing vocabularies, shipped and taught."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, nullcontext
 from difflib import get_close_matches
@@ -10,7 +10,7 @@ from typing import IO, Any
 from signserve import schemas
 from signserve.errors import SignserveError, restarting
 from signserve.recognition.model import Model
-from signserve.recognition.vocabulary_store import Example, VocabularyStore
+from signserve.recognition.vocabulary_store import Example, Run, VocabularyStore
 from signserve.runtime.steps import Steps, run_steps
 from signserve.service.embedding_cache import EmbeddingCache
 from signserve.service.models import ModelRegistry
@@ -22,12 +22,11 @@ from signserve.service.vocabulary_cache import Listener, VocabularyCache
 class VocabularyService:
     """Safe to use from any thread. `load`, `listening` and `writable` never block; the rest wait for the disk.
 
-    `run` does the work of embedding examples. A change returns once this process's streams have it.
+    `run` does the work of parsing and embedding examples. A change returns once this process's streams have it.
     """
 
-    def __init__(
-        self, settings: Settings, models: ModelRegistry, run: Callable[[Steps[None]], None] = run_steps
-    ) -> None:
+    def __init__(self, settings: Settings, models: ModelRegistry, run: Run = run_steps) -> None:
+        self._run = run
         self._models = models
         self._store = VocabularyStore(settings.data_dir, settings.max_examples, settings.max_upload_bytes)
         self._store.remove_leftovers()
@@ -78,7 +77,7 @@ class VocabularyService:
         wait(self._cache.refresh(name))
 
     def add_example(self, name: str, example: Example) -> str:
-        example_id = self._store.add(self.writable(name), example)
+        example_id = self._store.add(self.writable(name), example, self._run)
         wait(self._cache.refresh(name))
         return example_id
 
@@ -97,12 +96,14 @@ class VocabularyService:
     def restore(self, name: str, file: IO[bytes], abandoned: threading.Event | None = None) -> None:
         """It gives up once `abandoned` is set."""
 
-        def on_step() -> None:
-            self._check_running()
-            if abandoned and abandoned.is_set():
-                raise SignserveError("cut_off", "The import was given up.", 400)
+        def checked(steps: Steps[Any]) -> Steps[None]:
+            for _ in steps:
+                self._check_running()
+                if abandoned and abandoned.is_set():
+                    raise SignserveError("cut_off", "The import was given up.", 400)
+                yield None
 
-        self._store.restore(self.writable(name), file, on_step)
+        self._store.restore(self.writable(name), file, lambda steps: self._run(checked(steps)))
 
     def stop(self) -> None:
         """From now on, embedding and importing fail with `restarting`, so that neither holds up an exit."""

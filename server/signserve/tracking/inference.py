@@ -49,9 +49,9 @@ def crop_networks(files: Mapping[str, Path], provider: str, cache_dir: Path, *, 
         if bound or provider != CPU:
             network = BoundNetwork(source, provider, cache_dir / f"tensorrt-{onnxruntime.__version__}-{name}")
             cutter = Cutter(SIZES[name], provider, repeat_edge=name in REPEAT_EDGE)
-            result[name] = Batched(name, partial(_on_device, network, cutter), BATCH_SIZES[-1])
+            result[name] = Batched(name, partial(_on_device, network, cutter), BATCH_SIZES[-1], is_native=True)
         else:
-            result[name] = Batched(name, partial(_on_host, Network(source, provider), name))
+            result[name] = Batched(name, partial(_on_host, Network(source, provider), name), is_native=True)
         # A first call sets up memory, which would otherwise delay the first stream.
         run_steps(InputImage(np.zeros((48, 64, 3), np.uint8), result).infer(name, whole_picture(64, 48)))
     return result

@@ -8,7 +8,9 @@ away from everyone who is followed, which finds a newcomer, or a face too small 
 
 import math
 from functools import partial
-from itertools import count
+from itertools import count, islice
+
+import numpy as np
 
 from signserve.keypoints.track import Keypoints
 from signserve.keypoints.turns import Turns
@@ -23,6 +25,8 @@ from signserve.tracking.search import MotionSearch
 FPS = 15  # the rate worth tracking at; faster sources are thinned to it
 REVISION = 4  # rises whenever the same frames would give other keypoints, so that caches are not reused
 MAX_PEOPLE = 3  # followed at once; another who moves takes the place of the least active
+_SMALL = 0.13  # shoulders, of the picture's longer side
+_HALF = 0.55  # of that side, with some overlap
 
 # In shoulder widths.
 _SAME_HEAD = 0.45
@@ -38,6 +42,7 @@ class Tracker:
         self._people = [PersonTracker(next(self._numbers), spelling)]
         self._turns = Turns()
         self._search = MotionSearch()
+        self._has_surveyed = False
         self._new_faces: list[Face] = []  # detected in this frame, and perhaps not followed yet
 
     def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
@@ -49,15 +54,30 @@ class Tracker:
         if not any(person.is_close_up for person in self._people):
             if shown := self._search(image.thumbnail, frame, self._people):
                 self._new_faces += yield from _faces(image, shown)
+            yield from self._survey(image)
             yield from self._add_newcomers(image, frame, found)
         self._new_faces.clear()
         self._people = self._worth_following(list(found))
         return self._turns([found[person] for person in self._people])
 
+    def _survey(self, image: InputImage) -> Steps[None]:
+        """Once, if someone is small: there may be others of that size who keep still, as in a call's grid."""
+        height, width = image.pixels.shape[:2]
+        small = (each.in_view and each.shoulder_width < _SMALL * max(width, height) for each in self._people)
+        if not self._has_surveyed and any(small):
+            self._has_surveyed = True
+            size = np.array([width, height])
+            side = _HALF * max(width, height)
+            for centre in (np.minimum(side, size) / 2, size - np.minimum(side, size) / 2):
+                self._new_faces += yield from _faces(image, upright(centre, side))
+
     def _add_newcomers(self, image: InputImage, frame: Frame, found: dict[PersonTracker, Keypoints]) -> Steps[None]:
-        for face in self._new_faces[:MAX_PEOPLE]:
-            if any(_is_at(person, face, _SAME_HEAD) or person.has_hand_at(face.centre) for person in found):
-                continue
+        unknown = (
+            face
+            for face in self._new_faces
+            if not any(_is_at(person, face, _SAME_HEAD) or person.has_hand_at(face.centre) for person in found)
+        )
+        for face in islice(unknown, MAX_PEOPLE - 1):
             newcomer = PersonTracker(next(self._numbers), self._spelling)
             keypoints = yield from newcomer.step(image, frame, 1, partial(_given, face), alone=False)
             if newcomer.is_upright and _is_at(newcomer, face, _SAME_HEAD):
@@ -85,7 +105,7 @@ class Tracker:
             if person.in_view and not any(_have_one_head(person, other) for other in kept):
                 kept.append(person)
         while len(kept) > MAX_PEOPLE:
-            leaving = self._turns.least_active([person.number for person in kept[:MAX_PEOPLE]])
+            leaving = self._turns.least_active([person.number for person in kept if person in self._people])
             kept = [person for person in kept if person.number != leaving]
         return kept or people[:1]
 

@@ -1,9 +1,12 @@
 import re
 import shutil
+import socket
 import ssl
 import subprocess
 import sys
 import time
+import zipfile
+from urllib.parse import urljoin
 
 import pytest
 
@@ -152,3 +155,47 @@ def test_tls(require, tmp_path):
     with serve("--tls-cert", cert, "--tls-key", key, verify=trust) as server, server.stream(ssl=trust) as stream:
         assert server.url.startswith("https://") and stream.first["type"] == "ready"
     assert "must name a PEM certificate" in run("serve", "--port", 0, "--tls-cert", key, timeout=60).stderr
+
+
+def test_a_missing_key_is_said_before_the_body_is_judged(locked):
+    for body in (b"{broken", b" " * (2 << 20)):
+        put = {"content": body, "headers": {"content-type": "application/json"}}
+        assert locked.http.put("/vocabularies/mine", **put).status_code == 401
+        put["headers"] |= bearer(KEY)
+        assert locked.http.put("/vocabularies/mine", **put).status_code in (413, 422)
+    with socket.create_connection((locked.http.base_url.host, locked.http.base_url.port), 30) as connection:
+        connection.sendall(b"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: 99999999999\r\n\r\n")
+        assert connection.recv(100).startswith(b"HTTP/1.1 401")
+
+
+def test_probes_answer_head(locked):
+    assert [locked.http.head(probe).status_code for probe in ("/healthz", "/readyz")] == [200, 200]
+
+
+def test_a_keyless_server_exports_only_to_its_own_host(server):
+    server.http.put("/vocabularies/private", json={"glosses": ["book"]})
+    statuses = {
+        host: server.http.get("/vocabularies/private/export", headers={"Host": host}).status_code
+        for host in ("localhost:8000", "127.0.0.1", "[::1]:80", "rebound.example:8000")
+    }
+    server.http.delete("/vocabularies/private")
+    assert list(statuses.values()) == [200, 200, 200, 403]
+
+
+@pytest.mark.parametrize(
+    ("path", "target"),
+    [("docs/", "docs"), ("models/asl/", "models/asl"), ("vocabularies/?a=b", "vocabularies?a=b"), ("web", "web/")],
+)
+def test_a_redirect_stays_inside_a_proxys_prefix(server, path, target):
+    prefix = "https://site.example/signs/"
+    assert urljoin(prefix + path, server.http.get(f"/{path}").headers["location"]) == prefix + target
+
+
+def test_a_read_only_data_folder_can_be_exported(require, tmp_path):
+    require(can_be_alone(), "needs namespaces")
+    run("vocabulary", "choose", "mine", "book", "--data-dir", tmp_path / "data")
+    (tmp_path / "data/vocabularies/.left.tmp").mkdir()
+    script = 'mount --bind -o ro "$0/data" "$0/data" && "$1" -m signserve vocabulary export mine "$0/mine.zip"'
+    command = ["unshare", "--mount", "--map-root-user", "sh", "-c", f'{script} --data-dir "$0/data"']
+    subprocess.run([*command, tmp_path, sys.executable], check=True)
+    assert zipfile.ZipFile(tmp_path / "mine.zip").namelist() == ["vocabulary.json"]

@@ -5,12 +5,16 @@ import subprocess
 import sys
 import time
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
+from benchmarks.hostile_files import padded_vocabulary
 from signserve.errors import SignserveError
+from signserve.keypoints.track import Track
 from signserve.recognition.vocabulary_store import Example, VocabularyStore, clean_gloss
 from signserve.runtime.steps import run_steps
 from tests import made_up
@@ -140,3 +144,41 @@ def test_glosses_are_tidied_or_refused():
     for text in ("", " ", "a\0", "\ud800", "x" * 101, None):
         with pytest.raises(SignserveError):
             clean_gloss(text)
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"),
+    [(zipfile.ZIP_BZIP2, "bzip2"), (zipfile.ZIP_LZMA, "LZMA"), (zipfile.ZIP_DEFLATED, "unpacks to")],
+)
+def test_a_small_file_that_unpacks_to_much_is_refused_unopened(store, tmp_path, method, cause):
+    padding = 33 << 20 if method == zipfile.ZIP_DEFLATED else 1 << 20
+    content = padded_vocabulary(b'{"gloss": "x"}', 2, padding, method)
+    with pytest.raises(SignserveError, match=cause):
+        store.restore("copy", io.BytesIO(content))
+    assert {path.name for path in (tmp_path / "vocabularies").iterdir()} == {".locks", "mine"}
+
+
+def test_an_example_of_any_size_that_was_stored_can_be_imported(store):
+    points = np.random.default_rng(0).random((7000, 75, 4), np.float32)
+    example_id = store.add("mine", Example("long", Track(np.arange(7000) * 17.0, points, 640, 480)))
+    exported = io.BytesIO(store.export("mine"))
+    assert max(member.file_size for member in zipfile.ZipFile(exported).infolist()) > 17_000_000
+    store.restore("copy", exported)
+    assert list(store.listing("copy").examples) == [example_id]
+
+
+def test_what_a_kill_left_is_removed_but_not_an_import_under_way(store, tmp_path):
+    root = tmp_path / "vocabularies"
+    for name in (".k3j_x9ab.tmp", f".{'0' * 32}.deleted", ".dead.k3j_x9ab.tmp", ".mine.k3j_x9ab.tmp"):
+        (root / name / "new").mkdir(parents=True)
+    with FileLock(root / ".locks/mine"):
+        store.remove_leftovers()
+    assert {path.name for path in root.iterdir()} == {".locks", "mine", ".mine.k3j_x9ab.tmp"}
+
+
+def test_an_example_that_was_stored_with_its_hands_swapped_is_read_as_uploads_are(store):
+    points = EXAMPLE.track.points[:, [*range(33), *range(54, 75), *range(33, 54)]]
+    example_id = store.add("mine", Example("x", replace(EXAMPLE.track, points=points)))
+    np.testing.assert_allclose(
+        run_steps(store.example("mine", example_id)).track.points, EXAMPLE.track.points, atol=1e-5
+    )

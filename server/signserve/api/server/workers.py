@@ -35,7 +35,7 @@ CORES_A_WORKER = 4  # a quarter of a camera's time is Python's, under its lock
 _PROVIDER = "provider.json"
 _ERROR = "error.json"
 _STARTED = "started"  # the supervisor's own, once the first workers are serving
-_RETRY_S = 5
+_RETRY_S = 2
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +57,8 @@ class _Supervisor(Multiprocess):
             self.should_exit.set()
 
     def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            process.child_conn.close()  # our copy, or one that dies while it is asked would be waited for a minute
         super().keep_subprocess_alive()
         pids = frozenset(process.pid for process in self.processes)
         for pid in self._known_pids - pids:

@@ -1,14 +1,14 @@
 """The keypoint file: JSON with the picture's size and a list of frames."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import IO, Any
 
 from signserve.errors import SignserveError
 from signserve.jsontext import DEFAULT_DEPTH, is_number
 from signserve.keypoints.formats.json_frame import frame_parts, parse_frame, picture_size
 from signserve.keypoints.formats.json_reader import JsonReader
-from signserve.keypoints.formats.recorded import MAX_FRAMES, Reading, RecordedKeypoints, invalid, too_many_frames
+from signserve.keypoints.formats.recorded import MAX_FRAMES, RecordedKeypoints, Stepwise, invalid, too_many_frames
 from signserve.keypoints.track import Keypoints, Track
 
 FORMAT_VERSION = 1
@@ -23,7 +23,7 @@ def looks_like_json(start: bytes) -> bool:
 
 def read_json(
     file: IO[bytes], into: RecordedKeypoints, max_depth: int = DEFAULT_DEPTH, max_frames: int = MAX_FRAMES
-) -> Reading[Any]:
+) -> Stepwise[Any]:
     """Gives the file's "gloss", which a taught example has."""
     reader = JsonReader(file, max_depth)
     if not (yield from reader.take("{")):
@@ -55,7 +55,7 @@ def read_json(
     return head.get("gloss")
 
 
-def _read_frames(reader: JsonReader, into: RecordedKeypoints, max_frames: int) -> Reading[SignserveError | None]:
+def _read_frames(reader: JsonReader, into: RecordedKeypoints, max_frames: int) -> Stepwise[SignserveError | None]:
     """The first frame's fault, which is held back since a later "format_version" may explain it."""
     fault = None
     number = 0
@@ -99,10 +99,12 @@ def track_document(track: Track) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "width": track.width, "height": track.height, "frames": frames}
 
 
-def write_json(frames: Iterable[Keypoints], width: int, height: int, **more: Any) -> Iterator[str]:
-    """A keypoint file, in a piece for each frame."""
+def write_json(frames: Iterable[Keypoints], width: int, height: int, **more: Any) -> Stepwise[str]:
+    """A keypoint file, a frame at a time."""
     encode = json.JSONEncoder(separators=(",", ":")).encode
-    yield encode({**more, "format_version": FORMAT_VERSION, "width": width, "height": height})[:-1] + ',"frames":['
-    for number, frame in enumerate(frames):
-        yield "," * bool(number) + encode(_frame_document(frame))
-    yield "]}"
+    head = encode({**more, "format_version": FORMAT_VERSION, "width": width, "height": height})
+    pieces = []
+    for frame in frames:
+        pieces.append(encode(_frame_document(frame)))
+        yield None
+    return f'{head[:-1]},"frames":[{",".join(pieces)}]}}'

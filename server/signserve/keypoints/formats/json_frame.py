@@ -11,7 +11,7 @@ import numpy as np
 from signserve.jsontext import is_number, is_time
 from signserve.keypoints import landmarks
 from signserve.keypoints.formats.recorded import MAX_PEOPLE, invalid, tidy
-from signserve.keypoints.track import PARTS, POINTS, Floats, Keypoints
+from signserve.keypoints.track import PARTS, POINTS, Floats, Keypoints, no_points
 
 _FIELDS = ("x", "y", "z", "visibility")
 _HUGE = 1e30
@@ -24,13 +24,14 @@ _NAMES = {
     "right_hand": ("right_hand", "right_hand_landmarks", "rightHandLandmarks", "rightHand"),
 }
 _HAND_NAMES = {*_NAMES["left_hand"], *_NAMES["right_hand"]}
+_NOBODY = np.empty((0, POINTS, 4), np.float32)
 
 
 def parse_message(message: Mapping[str, Any]) -> list[Keypoints]:
     """For each person in it, and for at least one."""
     size = picture_size(message)
     t_ms, people, person = parse_frame(message)
-    return [Keypoints(t_ms, points, *size, person) for points in people]
+    return [Keypoints(t_ms, points, *size, person) for points in list(people) or [no_points()]]
 
 
 def picture_size(document: Mapping[str, Any]) -> tuple[int, int]:
@@ -41,21 +42,23 @@ def picture_size(document: Mapping[str, Any]) -> tuple[int, int]:
 
 
 def parse_frame(item: Any) -> tuple[float, Floats, int]:
-    """Its time, (people, 75, 4) of one or more, and the number of its "person"."""
+    """Its time, (people, 75, 4), and the number of its "person"."""
     if not isinstance(item, dict) or not is_time(item.get("t_ms")):
         raise invalid('a frame is an object with "t_ms", its time in milliseconds as a finite number.')
     if _HAND_NAMES.isdisjoint(item):
         _refuse_unknown_parts(item)
     listed = {part: _each_persons(item, part) for part in PARTS}
-    people = np.full((max(1, *map(len, listed.values())), POINTS, 4), np.nan)
+    person = number if type(number := item.get("person")) is int and 0 <= number < 1 << 31 else 0
+    if not any(listed.values()):
+        return float(item["t_ms"]), _NOBODY, person
+    people = np.full((max(map(len, listed.values())), POINTS, 4), np.nan)
     for part, span in PARTS.items():
         for points, each in zip(people, listed[part], strict=False):
             _fill(points[span], each, part)
     people = tidy(people)
     if len(people) > 1:
         return float(item["t_ms"]), _with_own_hands(people), 0
-    person = item.get("person")
-    return float(item["t_ms"]), people, person if type(person) is int and 0 <= person < 1 << 31 else 0
+    return float(item["t_ms"]), people, person
 
 
 def _each_persons(item: dict[str, Any], part: str) -> list[list[Any]]:

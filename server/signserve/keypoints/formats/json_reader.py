@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from signserve.errors import SignserveError
 from signserve.jsontext import check_shape, too_deep
-from signserve.keypoints.formats.recorded import Reading
+from signserve.keypoints.formats.recorded import Stepwise
 
 MAX_VALUE_LENGTH = 1 << 20  # characters; a frame with several people's whole faces takes a fifth of this
 _CHUNK_BYTES = 1 << 18
@@ -29,7 +29,7 @@ class JsonReader:
         self._dropped = 0  # characters before `_text`
         self._ended = False
 
-    def peek(self) -> Reading[str]:
+    def peek(self) -> Stepwise[str]:
         """The next character that is not a space, or none at the end."""
         while True:
             self._place = _SPACE.match(self._text, self._place).end()  # type: ignore[union-attr]
@@ -42,7 +42,7 @@ class JsonReader:
             self._text = self._text[self._place :] + self._decode(chunk)
             self._place = 0
 
-    def take(self, mark: str) -> Reading[bool]:
+    def take(self, mark: str) -> Stepwise[bool]:
         """Passes a bracket, a comma or a colon, if it is next."""
         if (yield from self.peek()) != mark:
             return False
@@ -50,11 +50,11 @@ class JsonReader:
         self._depth += (mark in "[{") - (mark in "]}")
         return True
 
-    def expect(self, mark: str) -> Reading[None]:
+    def expect(self, mark: str) -> Stepwise[None]:
         if not (yield from self.take(mark)):
             raise self.unreadable(f"Expecting {mark!r}")
 
-    def value(self) -> Reading[Any]:
+    def value(self) -> Stepwise[Any]:
         yield None
         yield from self.peek()
         start = self._place

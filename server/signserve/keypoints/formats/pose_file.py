@@ -10,8 +10,8 @@ from signserve.keypoints import landmarks
 from signserve.keypoints.formats.recorded import (
     MAX_FRAMES,
     MAX_PEOPLE,
-    Reading,
     RecordedKeypoints,
+    Stepwise,
     invalid,
     too_many_frames,
 )
@@ -46,7 +46,7 @@ def looks_like_pose(start: bytes) -> bool:
     return start[:4] in _VERSIONS and start[13:14] == b"\0" and start[14:16].isalpha()
 
 
-def read_pose(content: bytes, into: RecordedKeypoints) -> Reading[None]:
+def read_pose(content: bytes, into: RecordedKeypoints) -> Stepwise[None]:
     pose = _read(content)
     size = pose.header.dimensions
     fps = float(pose.body.fps)

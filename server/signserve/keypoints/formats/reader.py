@@ -15,7 +15,7 @@ from signserve.keypoints import landmarks
 from signserve.keypoints.formats.json_file import looks_like_json, read_json
 from signserve.keypoints.formats.numpy_file import looks_like_numpy, numpy_frames
 from signserve.keypoints.formats.pose_file import looks_like_pose, read_pose
-from signserve.keypoints.formats.recorded import MAX_FRAMES, Reading, RecordedKeypoints, invalid, tidy
+from signserve.keypoints.formats.recorded import MAX_FRAMES, RecordedKeypoints, Stepwise, invalid, tidy
 from signserve.keypoints.formats.table_file import looks_like_csv, looks_like_parquet, read_table
 from signserve.keypoints.track import Floats
 from signserve.schemas import InputOptions, Notice
@@ -42,7 +42,7 @@ def is_keypoint_file(start: bytes) -> bool:
     return any(looks_like(start) for looks_like in kinds)
 
 
-def read_keypoints(file: IO[bytes], into: RecordedKeypoints, options: InputOptions, limits: Limits) -> Reading[None]:
+def read_keypoints(file: IO[bytes], into: RecordedKeypoints, options: InputOptions, limits: Limits) -> Stepwise[None]:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     start = file.read(SNIFFED_BYTES)
@@ -65,7 +65,7 @@ def read_keypoints(file: IO[bytes], into: RecordedKeypoints, options: InputOptio
 
 def _add_frames(
     into: RecordedKeypoints, stamps: Iterable[float], are_times: bool, frames: Iterable[Floats], options: InputOptions
-) -> Reading[None]:
+) -> Stepwise[None]:
     """Of a format that has no picture size, and perhaps no times."""
     scale = 1 if are_times else 1000 / (options.fps or _USUAL_FPS)
     for number, (stamp, points) in enumerate(zip(stamps, frames, strict=False)):

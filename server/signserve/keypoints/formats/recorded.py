@@ -17,7 +17,7 @@ from signserve.keypoints.track import POINTS, Floats, Keypoints, no_points
 from signserve.schemas import Notice
 
 T = TypeVar("T")
-Reading = Generator[None, Any, T]  # yields after each small piece of work, so that its caller can give way or give up
+Stepwise = Generator[None, Any, T]  # yields after each small piece of work, so that its caller can give way or give up
 
 MAX_FRAMES = 250_000  # an empty frame takes a few bytes to send, and far more to work through
 MAX_PEOPLE = 16  # in a frame
@@ -70,7 +70,7 @@ class RecordedKeypoints:
 
     def add(self, t_ms: float, people: Floats, person: int = 0) -> None:
         """`people` is (n, 75, 4), from `tidy`."""
-        people = people[~np.isnan(people[..., 0]).all(-1)][:MAX_PEOPLE]
+        people = people[~np.isnan(people[..., 0]).all(-1)][:MAX_PEOPLE] if len(people) else people
         try:
             self._points.write(people.tobytes())
         except OSError as error:

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signserve.errors import SignserveError
-from signserve.keypoints.formats.recorded import Reading, invalid, too_many_frames
+from signserve.keypoints.formats.recorded import Stepwise, invalid, too_many_frames
 from signserve.keypoints.track import PARTS, POINTS, Floats
 
 MAX_TABLE_FRAMES = 36_000  # a table's rows may come in any order, so all its frames are held
@@ -45,7 +45,7 @@ def looks_like_csv(start: bytes) -> bool:
     return "\0" not in text and bool(has_numbers or re.search(r"(?i)(pose|hand)\D{0,12}\d|landmark.?index", text[:512]))
 
 
-def read_table(file: IO[bytes], *, is_parquet: bool) -> Reading[tuple[Floats, bool, list[Floats]]]:
+def read_table(file: IO[bytes], *, is_parquet: bool) -> Stepwise[tuple[Floats, bool, list[Floats]]]:
     """The frames' numbers or times, whether they are times, and each frame's (75, 4) points."""
     frames: dict[float, Floats] = {}
     has_times = False

@@ -1,9 +1,11 @@
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
+from signserve.recognition.bundle import PRETRAINED
 from tests import made_up
 from tests.servers import eventually, keypoint_file, run, serve
 
@@ -43,3 +45,16 @@ def test_counters_are_the_sum_of_all_workers_and_outlive_one():
 def test_a_worker_that_cannot_start_gives_one_line():
     result = run("serve", "--port", 0, "--workers", 2, "--model", "absent", timeout=120)
     assert result.returncode == 1 and "absent is neither" in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_a_replacement_that_cannot_start_does_not_end_the_others(tmp_path):
+    model = shutil.copytree(PRETRAINED / "asl", tmp_path / "asl")
+    with serve("--workers", 2, "--model", model) as server:
+        server.http.headers["Connection"] = "close"
+        server.http.get("/readyz")
+        (model / "manifest.json").rename(tmp_path / "away")
+        first, second = workers_of(server)
+        first.kill()
+        eventually(lambda: sum("is replaced" in entry["message"] for entry in server.entries()) == 2)
+        assert any("could not start" in entry["message"] for entry in server.entries())
+        assert second.is_running() and server.predict(keypoint_file(made_up.track())).is_success

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from signserve.errors import SignserveError
 from signserve.jsontext import load_json
 from signserve.keypoints.formats.json_file import looks_like_json, track_document
+from signserve.keypoints.formats.json_reader import MAX_VALUE_LENGTH
 from tests import made_up
 from tests.servers import read_keypoint_file
 from tests.strategies import ANYTHING
@@ -115,3 +116,27 @@ def test_a_small_file_that_would_take_much_memory_is_refused():
         load_json(b"[" + b"[]," * 100_000 + b"[]]")
     with pytest.raises(SignserveError, match="over 250,000 frames"):
         read_keypoint_file({"width": 1, "height": 1, "frames": [{"t_ms": 0}] * 250_001})
+
+
+def test_a_long_file_is_read_a_frame_at_a_time_whatever_the_order_of_its_keys():
+    track = made_up.track(length=100_000, fps=20)
+    content = json.dumps(track_document(track), sort_keys=True, indent=2).encode("utf-16")
+    assert len(content) > 8 * MAX_VALUE_LENGTH
+    np.testing.assert_allclose(read_keypoint_file(content).points, track.points, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda text: text[:-9], "cannot be read"),
+        (lambda text: text + text, "Extra data"),
+        (lambda text: text.replace("}, {", "} {", 1), "Expecting ','"),
+        (lambda text: text.replace("}]}", "},]}"), "Expecting value"),
+        (lambda text: text.replace('"frames"', '"Frames"'), '"Frames"'),
+        (lambda text: text.replace("{", '{"a": "' + "x" * 3_000_000 + '",', 1), "may have 1,048,576 characters"),
+        (lambda text: text.replace("{", '{"a": [' + "1," * 3_000_000 + "1],", 1), "may have 1,048,576 characters"),
+    ],
+)
+def test_broken_json_is_explained(change, cause):
+    with pytest.raises(SignserveError, match=cause):
+        read_keypoint_file(change(json.dumps(track_document(TRACK))).encode())
