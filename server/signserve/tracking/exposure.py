@@ -12,7 +12,7 @@ from signserve.media.frame import Frame, Pixels
 
 # Levels are of 255, in a pixel's brightest channel.
 _DIM = 70  # well under a dark face in good light
-_TARGET = 150
+_TARGET = 200
 _MAX_GAIN = 8
 _MIN_CHANGE = 1.3  # of the gain, since each change looks like movement
 _SMOOTH_FROM = 3  # a gain that makes a sensor's noise as strong as a finger's edge

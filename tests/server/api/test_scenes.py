@@ -138,3 +138,8 @@ def test_a_gloved_hand_that_is_not_found_is_said(server, data):
     path = data / "awkward/gloves/65187-bird.mp4"
     assert codes(server.predict(path).json()) == ["hand_not_found"]
     assert streamed(server, pictures_of(path, FPS))[1][0] == "hand_not_found"
+
+
+@pytest.mark.parametrize("slowness", [2, 3])
+def test_a_slow_learner_gets_one_caption(server, signer, slowness):
+    assert captions(server, encode([picture for picture in signer for _ in range(slowness)], FPS)) == ["family"]
