@@ -12,12 +12,16 @@ LONGEST_SIDE = 1280  # larger pictures are reduced to about this; the networks s
 
 @dataclass(frozen=True)
 class Frame:
-    """`pixels` is upright RGB with square pixels. `width` and `height` are the picture's before any reduction."""
+    """`pixels` is upright RGB with square pixels. `width` and `height` are the picture's before any reduction.
+
+    It `is_noisy` once it has been brightened a great deal.
+    """
 
     t_ms: float
     pixels: Pixels
     width: int
     height: int
+    is_noisy: bool = False
 
 
 class FrameSampler:

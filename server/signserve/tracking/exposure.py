@@ -15,7 +15,9 @@ _DIM = 70  # well under a dark face in good light
 _TARGET = 200
 _MAX_GAIN = 8
 _MIN_CHANGE = 1.3  # of the gain, since each change looks like movement
-_SMOOTH_FROM = 3  # a gain that makes a sensor's noise as strong as a finger's edge
+_NOISY_FROM = 3  # a gain that makes a sensor's noise as strong as a finger's edge
+_SATURATION = 0.5  # of a noisy picture, whose colours are noisier than its greys
+_DESATURATE = _SATURATION * np.eye(3) + (1 - _SATURATION) * np.array([0.299, 0.587, 0.114])
 _MEASURE_EVERY_MS = 500
 _FACE_RADIUS = 0.17  # shoulder widths
 _SAMPLES = 32  # across
@@ -60,7 +62,7 @@ class Brightener:
                 self._gain = gain
         if self._gain == 1:
             return frame
-        pixels = cv2.convertScaleAbs(frame.pixels, alpha=self._gain)
-        if self._gain >= _SMOOTH_FROM:
-            pixels = cv2.GaussianBlur(pixels, (3, 3), 0)
-        return replace(frame, pixels=np.asarray(pixels, np.uint8))
+        if self._gain < _NOISY_FROM:
+            return replace(frame, pixels=np.asarray(cv2.convertScaleAbs(frame.pixels, alpha=self._gain), np.uint8))
+        pixels = cv2.GaussianBlur(cv2.transform(frame.pixels, self._gain * _DESATURATE), (3, 3), 0)
+        return replace(frame, pixels=np.asarray(pixels, np.uint8), is_noisy=True)

@@ -79,9 +79,10 @@ def _carried(hand: Hand, pixels: Pixels, unseen_ms: float, intervals: Intervals)
 
 
 def _landmarks(image: InputImage, crop: Crop, shoulder_line: float, intervals: Intervals) -> Steps[Hand | None]:
-    raw, presence = yield from image.infer("hand", crop)
+    raw, presence = yield from image.infer("hand" if intervals.light_network else "hand_full", crop)
     # The light network often misses a hand against the face. Elsewhere, the full one finds little but ghosts.
-    if intervals.full_network and presence[0] < MIN_PRESENCE and crop.centre[1] < shoulder_line:
+    has_both = intervals.light_network and intervals.full_network
+    if has_both and presence[0] < MIN_PRESENCE and crop.centre[1] < shoulder_line:
         raw, presence = yield from image.infer("hand_full", crop)
     if presence[0] < MIN_PRESENCE:
         return None

@@ -111,7 +111,8 @@ class PersonTracker:
         self, image: InputImage, frame: Frame, rate_share: float, find_body: FindBody, *, alone: bool
     ) -> Steps[Keypoints]:
         """`find_body` is asked when there is no pose to go on from. A hand with no arm is taken only when `alone`."""
-        self._intervals = intervals_at(rate_share, spelling=self._spelling and not all(self._hands))
+        may_spell = self._spelling and not all(self._hands)
+        self._intervals = intervals_at(rate_share, spelling=may_spell, is_noisy=frame.is_noisy)
         if frame.pixels.shape != self._shape:
             self._resize(frame.pixels.shape)
         lost = yield from self._follow_hands(image, frame.t_ms)
