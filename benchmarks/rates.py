@@ -7,6 +7,7 @@ that the tracker found at the full rate, so they stand for a client that tracks 
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from time import thread_time
 
 from benchmarks.wlasl import arguments, videos
@@ -14,7 +15,7 @@ from signserve.api.stream.load import RATE_SHARES
 from signserve.bench.footage import load_footage
 from signserve.keypoints.formats.json_frame import frame_parts
 from signserve.keypoints.track import Keypoints
-from signserve.protocol import CaptionMessage, FrameMessage, KeypointsMessage, PictureMessage
+from signserve.protocol import CaptionMessage, FrameMessage, KeypointsMessage
 from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
 from signserve.service.engine import Engine
@@ -58,7 +59,7 @@ def main() -> None:
         for share in RATE_SHARES:
             fps = round(FPS * share)
             times = [n * 1000 / fps for n in range(int(footage.t_ms[-1] * fps / 1000))]
-            pictures = [PictureMessage(t_ms, jpeg) for t_ms in times if isinstance(jpeg := footage.frame(t_ms), bytes)]
+            pictures = [replace(footage.frame(t_ms), t_ms=t_ms) for t_ms in times]
             for kind, frames in (("cameras", pictures), ("keypoints", keypoints)):
                 before = thread_time()
                 glosses, tracked = play(engine, frames, share)

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -63,11 +64,20 @@ class Server:
 
 
 @contextmanager
-def running_server(model: str, *flags: str, module: str = "signserve") -> Iterator[Server]:
-    """On a data folder of its own, unless `flags` name one. Its warnings and errors go to standard output."""
+def running_server(
+    model: str, *flags: str, module: str = "signserve", checkout: Path | None = None
+) -> Iterator[Server]:
+    """On a data folder of its own, unless `flags` name one. Its warnings and errors go to standard output.
+
+    `checkout` is a copy of the repository at another commit, to run in this one's place.
+    """
+    packages = [str(checkout / folder) for folder in ("server", "models", "training")] if checkout else []
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(packages)} if packages else None
     with tempfile.TemporaryDirectory() as data:
         command = [sys.executable, "-m", module, "serve", "--port=0", "--log-level=warning", f"--data-dir={data}"]
-        with subprocess.Popen([*command, f"--model={model}", *flags], stderr=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen(
+            [*command, f"--model={model}", *flags], stderr=subprocess.PIPE, text=True, env=environment
+        ) as server:
             try:
                 url = next(line.split()[1] for line in server.stderr or () if line.startswith("Open "))
                 with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:

@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from signserve.errors import SignserveError
+from signserve.keypoints.formats.packed_frame import packed_if_possible
 from signserve.media.camera import camera
 from signserve.media.frame import FrameSampler, Pixels
 from signserve.media.image import write_jpeg
@@ -141,9 +142,12 @@ class Client:
     def _exchange(self, socket: ClientConnection, frames: Iterable[tuple[float, Sent]]) -> Iterator[ServerMessage]:
         """All that the server says, to the end of the frames."""
         sampler = FrameSampler(1)
+        may_pack = False
 
         def receive(*until: type[ServerMessage]) -> Iterator[ServerMessage]:
+            nonlocal may_pack
             for message in self._receive(socket, until):
+                may_pack |= isinstance(message, Ready) and message.packed_keypoints
                 if isinstance(message, Ready | Rate):
                     sampler.fps = message.fps
                 yield message
@@ -151,7 +155,8 @@ class Client:
         yield from receive(Ready)
         for t_ms, frame in frames:
             if isinstance(frame, Mapping):
-                _send(socket, KeypointsMessage(float(t_ms), frame))
+                keypoints = KeypointsMessage(float(t_ms), frame)
+                _send(socket, packed_if_possible(keypoints) if may_pack else keypoints)
             elif sampler.wants(t_ms):
                 _send(socket, PictureMessage(t_ms, frame if isinstance(frame, bytes) else write_jpeg(frame)))
             else:

@@ -9,11 +9,14 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from signserve.errors import SignserveError
-from signserve.jsontext import is_time, load_json
+from signserve.jsontext import is_time, load_message
 
 MAX_TEXT_LENGTH = 1 << 16  # a frame's keypoints take a tenth of this
 _PICTURE_MARK = b"\x01"
 _PICTURE_HEADER = struct.Struct("<cd")  # the mark, and the capture time in milliseconds
+_PACKED_MARK = b"\x02"
+_PACKED_HEADER = struct.Struct("<cdII")  # the mark, the time, and the picture's width and height
+_PACKED_LENGTHS = {_PACKED_HEADER.size + 75 * values * 4 for values in (2, 3, 4)}
 DATA_URL_AS_FRAME = "The frame is a data URL. Send the picture's own bytes as a binary message: use canvas.toBlob()."
 
 Number = int | float  # a whole number is written back with no decimal point
@@ -47,6 +50,19 @@ class KeypointsMessage:
 
 
 @dataclass(frozen=True)
+class PackedKeypointsMessage:
+    """`content` is 75 points of two, three or four little-endian float32."""
+
+    t_ms: float | None
+    width: int
+    height: int
+    content: bytes
+
+    def encode(self) -> bytes:
+        return _PACKED_HEADER.pack(_PACKED_MARK, self.t_ms, self.width, self.height) + self.content
+
+
+@dataclass(frozen=True)
 class ControlMessage:
     type: Literal["flush", "keepalive", "close"]
 
@@ -54,25 +70,20 @@ class ControlMessage:
         return json.dumps({"type": self.type})
 
 
-FrameMessage = PictureMessage | KeypointsMessage
+FrameMessage = PictureMessage | KeypointsMessage | PackedKeypointsMessage
 ClientMessage = FrameMessage | ControlMessage
 
 
 def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -> ClientMessage:
     """A bare picture is stamped with `arrival_ms`. Raises `bad_message`."""
     if isinstance(data, bytes):
-        if data[:1] != _PICTURE_MARK:
-            return PictureMessage(arrival_ms, data)
-        if len(data) < _PICTURE_HEADER.size:
-            raise _bad_message("A frame is the byte 1, its time as a little-endian float64, and then a picture.")
-        t_ms = _PICTURE_HEADER.unpack_from(data)[1]
-        return PictureMessage(t_ms if is_time(t_ms) else None, data[_PICTURE_HEADER.size :])
+        return _parse_binary(data, arrival_ms)
     if "data:image/" in data[:100] and '"keypoints"' not in data:  # alone, or as a message's field
         raise _bad_message(DATA_URL_AS_FRAME)
     if len(data) > MAX_TEXT_LENGTH:
         raise _bad_message(f"A text message may have {MAX_TEXT_LENGTH:,} characters. Send pictures as binary messages.")
     try:
-        fields = load_json(data, max_depth)
+        fields = load_message(data, max_depth)
     except SignserveError as error:
         raise _bad_message(error.message) from error
     kind = fields.get("type") if isinstance(fields, dict) else None
@@ -81,6 +92,21 @@ def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -
     if kind in ("flush", "keepalive", "close"):
         return ControlMessage(kind)
     raise _bad_message('A text message is a JSON object whose "type" is keypoints, flush, keepalive or close.')
+
+
+def _parse_binary(data: bytes, arrival_ms: float) -> FrameMessage:
+    if data[:1] == _PACKED_MARK:
+        if len(data) not in _PACKED_LENGTHS:
+            layout = "the byte 2, a float64 time, a uint32 width and height, and 75 points of 2, 3 or 4 float32"
+            raise _bad_message(f"Packed keypoints are {layout}, all little-endian. This has {len(data):,} bytes.")
+        _, t_ms, width, height = _PACKED_HEADER.unpack_from(data)
+        return PackedKeypointsMessage(t_ms if is_time(t_ms) else None, width, height, data[_PACKED_HEADER.size :])
+    if data[:1] != _PICTURE_MARK:
+        return PictureMessage(arrival_ms, data)
+    if len(data) < _PICTURE_HEADER.size:
+        raise _bad_message("A frame is the byte 1, its time as a little-endian float64, and then a picture.")
+    t_ms = _PICTURE_HEADER.unpack_from(data)[1]
+    return PictureMessage(t_ms if is_time(t_ms) else None, data[_PICTURE_HEADER.size :])
 
 
 def _bad_message(message: str) -> SignserveError:
@@ -123,6 +149,7 @@ class Ready(_Frozen):
     model: str
     fps: Number
     max_frame_bytes: int
+    packed_keypoints: bool = False  # whether the server takes them; the first release did not
 
 
 class Ack(_Frozen):

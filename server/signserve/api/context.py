@@ -45,7 +45,8 @@ class Context:
         self.metrics.model_info.labels(speller.manifest.name, speller.provider).set(1)
         self.exporter = exporter(self.metrics)
         threads = settings.threads or usable_cores()
-        self.scheduler: Scheduler = Scheduler(threads, settings.batch_wait_ms / 1000, self.metrics.batch_ran)
+        wait_s = None if settings.batch_wait_ms is None else settings.batch_wait_ms / 1000
+        self.scheduler: Scheduler = Scheduler(threads, wait_s, self.metrics.batch_ran)
         depth = self.metrics.queue_depth
         self.arrivals = Arrivals(settings.max_queued_requests, depth)
         # Each file that is open holds a decoder's memory. Apart, so that a clip never queues behind long work.

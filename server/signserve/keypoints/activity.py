@@ -4,15 +4,16 @@ import cmath
 import math
 from collections import deque
 from enum import Enum, auto
+from operator import sub
 
-import numpy as np
-
-from signserve.keypoints import skeleton
-from signserve.keypoints.skeleton import BODY, KNUCKLE, REST_LINE, SHOULDERS, WRISTS, Points, as_points
-from signserve.keypoints.track import Keypoints
+from signserve.keypoints import landmarks
+from signserve.keypoints.skeleton import KNUCKLE, REST_LINE
+from signserve.keypoints.track import PARTS, Keypoints
 
 WINDOW_MS = 260  # movement is measured over this long, well clear of a tracker's jitter
 MIN_MOVEMENT = 0.05  # shoulder widths in that time
+_FARTHEST = 4  # of a hand's points, so that a sign made with the fingers alone counts
+_HANDS = (PARTS["left_hand"], PARTS["right_hand"])
 
 
 class Activity(Enum):
@@ -24,35 +25,48 @@ class Activity(Enum):
 
 class ActivityMeter:
     def __init__(self) -> None:
-        self._recent: deque[tuple[float, Points]] = deque(maxlen=64)
-        self.top = np.inf  # the higher hand, in shoulder widths below the shoulders
+        self._recent: deque[tuple[float, int, list[complex]]] = deque(maxlen=128)  # each raised hand's time and side
+        self._last_ms = -math.inf
+        self.top = math.inf  # the higher hand, in shoulder widths below the shoulders
 
     def __call__(self, frame: Keypoints) -> Activity:
-        # Points are complex numbers here, and what can be is plain Python: this runs for every frame of every stream.
-        points = as_points(skeleton.in_picture_heights(frame.points, frame.width / frame.height))
-        left, right = points[SHOULDERS].tolist()
-        unit = abs(left - right)
-        level = (left + right).imag / 2
-        self.top = np.inf
+        # Plain Python, with points as complex numbers, is quicker than NumPy here, and this runs for every frame.
+        aspect = frame.width / frame.height
+        xs, ys = frame.points.T[:2].tolist()
+        left, right = landmarks.SHOULDERS
+        unit = math.hypot((xs[left] - xs[right]) * aspect, ys[left] - ys[right])
+        level = (ys[left] + ys[right]) / 2
+        self.top = math.inf
         if not unit > 1e-3:
             return Activity.DOWN
-        # Movement is measured in the picture, so that a jump in the pose does not seem to move the hands.
-        hands = points[: BODY.start].reshape(2, -1)
-        heights = [(knuckle.imag - level) / unit for knuckle in hands[:, KNUCKLE].tolist()]
-        for side, total in enumerate(hands.sum(1).tolist()):
-            if heights[side] < REST_LINE and cmath.isfinite(total):
-                self.top = min(self.top, heights[side])
-            else:
-                hands[side] = np.nan
-        while len(self._recent) > 1 and self._recent[0][0] < frame.t_ms - WINDOW_MS:
+        self._forget_before(frame.t_ms)
+        is_moving = is_hidden = False
+        for side, part in enumerate(_HANDS):
+            height = (ys[part.start + KNUCKLE] - level) / unit
+            if math.isnan(height):
+                is_hidden |= ys[landmarks.WRISTS[side]] < min(level + (REST_LINE - 0.15) * unit, 1)
+            elif height < REST_LINE:
+                # Movement is measured in the picture, so that a jump in the pose does not seem to move the hands.
+                hand = list(map(complex, map(aspect.__mul__, xs[part]), ys[part]))
+                if cmath.isfinite(sum(hand)):
+                    self.top = min(self.top, height)
+                    is_moving = is_moving or self._has_moved(side, hand, MIN_MOVEMENT * unit)
+                    self._recent.append((frame.t_ms, side, hand))
+        if self.top == math.inf:
+            return Activity.HIDDEN if is_hidden else Activity.DOWN
+        return Activity.MOVING if is_moving else Activity.STILL
+
+    def _forget_before(self, now_ms: float) -> None:
+        """The last frame is kept however long ago it came."""
+        while self._recent and self._recent[0][0] < min(now_ms - WINDOW_MS, self._last_ms):
             self._recent.popleft()
-        self._recent.append((frame.t_ms, hands))
-        if self.top == np.inf:
-            line = min(level + (REST_LINE - 0.15) * unit, 1)
-            arms = zip(points[WRISTS].tolist(), heights, strict=True)
-            return Activity.HIDDEN if any(wrist.imag < line and math.isnan(h) for wrist, h in arms) else Activity.DOWN
-        travelled = np.abs(np.array([earlier for _, earlier in self._recent]) - hands)
-        travelled.sort()
-        # The few points that went farthest, so that a sign made with the fingers alone counts.
-        farthest = np.fmax.reduce(travelled[..., -4:].sum(-1), None) / 4
-        return Activity.MOVING if farthest / unit > MIN_MOVEMENT else Activity.STILL
+        self._last_ms = now_ms
+
+    def _has_moved(self, side: int, hand: list[complex], distance: float) -> bool:
+        for _, earlier_side, earlier in self._recent:
+            if (
+                earlier_side == side
+                and sum(sorted(map(abs, map(sub, hand, earlier)))[-_FARTHEST:]) > _FARTHEST * distance
+            ):
+                return True
+        return False

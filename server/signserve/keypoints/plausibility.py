@@ -6,6 +6,7 @@ A missing one is NaN, with which every comparison is false.
 
 import math
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -37,6 +38,8 @@ _POINTS = [
     *landmarks.EYES,
     *landmarks.MOUTH,
 ]
+_FACE = _POINTS.index(landmarks.NOSE)
+_XY = 4 * np.array(_POINTS) + [[0], [1]]  # their places among a frame's values
 _OTHER_HAND = np.r_[PARTS["pose"], PARTS["right_hand"], PARTS["left_hand"]]
 
 
@@ -45,24 +48,25 @@ class Body:
 
     def __init__(self, frame: Keypoints) -> None:
         self._aspect = frame.width / frame.height
-        points = [complex(x * self._aspect, y) for x, y, _, _ in frame.points.take(_POINTS, 0).tolist()]
+        xs, ys = frame.points.take(_XY).tolist()
+        points = list(map(complex, map(self._aspect.__mul__, xs), ys[:_FACE]))
         left, right = points[:2]
         self.middle = (left + right) / 2
         self.width = abs(left - right) or math.nan
-        self._wrists = points[2:4]
         # A wrist at the origin passes for a missing one, and is where a hand that is measured from it has it.
         self._hands = [points[n + 2] if math.isnan(points[n].real) else points[n] for n in (4, 5)]
-        self._face_heights = [point.imag for point in points[8:] if not math.isnan(point.imag)]
+        self._face_heights = list(filterfalse(math.isnan, ys[_FACE:]))
+        self.own_wrist_distance = self._distance(points[2], points[3])
+        self.other_wrist_distance = self._distance(points[3], points[2])
 
-    def wrist_distance(self, *, swapped: bool) -> float:
-        """The hands' mean, from their own arms' wrists or else from the others'."""
-        pairs = zip(self._hands, self._wrists[::-1] if swapped else self._wrists, strict=True)
-        distances = [distance for hand, wrist in pairs if (distance := abs(hand - wrist) / self.width) >= 0]
-        return sum(distances) / len(distances) if distances else math.nan
+    def _distance(self, left_wrist: complex, right_wrist: complex) -> float:
+        """The hands' mean, in shoulder widths."""
+        left, right = abs(self._hands[0] - left_wrist), abs(self._hands[1] - right_wrist)
+        return (right if math.isnan(left) else left if math.isnan(right) else (left + right) / 2) / self.width
 
     @property
     def has_hands(self) -> bool:
-        return any(not math.isnan(hand.real) for hand in self._hands)
+        return not (math.isnan(self._hands[0].real) and math.isnan(self._hands[1].real))
 
     @property
     def head_is_out(self) -> bool:
@@ -72,7 +76,7 @@ class Body:
 
     def fault(self, *, spelling: bool) -> str | None:
         """Why these cannot be a person's. In `spelling`, a hand at the lens may leave the pose far from it."""
-        is_detached = all(self.wrist_distance(swapped=swapped) > _MAX_WRIST_DISTANCE for swapped in (False, True))
+        is_detached = self.own_wrist_distance > _MAX_WRIST_DISTANCE and self.other_wrist_distance > _MAX_WRIST_DISTANCE
         if spelling and is_detached:
             return None
         if min(self._face_heights, default=math.nan) > self.middle.imag + _MIN_DROP * self.width:
@@ -92,10 +96,15 @@ class HandSides:
         self._swapped = False
 
     def __call__(self, frame: Keypoints, body: Body) -> Keypoints:
-        own, other = body.wrist_distance(swapped=False), body.wrist_distance(swapped=True)
+        own, other = body.own_wrist_distance, body.other_wrist_distance
         if min(own, other) < _MAX_WRIST_DISTANCE and (abs(own - other) > _SWAP_MARGIN or min(own, other) < 1e-3):
             self._swapped = other < own
         return replace(frame, points=frame.points[_OTHER_HAND]) if self._swapped else frame
+
+
+def head_is_out(frame: Keypoints) -> bool:
+    """As `Body` has it. The nose alone nearly always tells."""
+    return not frame.points.item(landmarks.NOSE, 1) >= 0 and Body(frame).head_is_out
 
 
 def without_body(frame: Keypoints) -> Keypoints:

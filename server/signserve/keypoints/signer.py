@@ -28,18 +28,33 @@ class SignerPicker:
         self._places: dict[int, complex] = {0: complex(math.nan)}
 
     def __call__(self, people: Sequence[Keypoints]) -> Keypoints:
+        if len(people) == len(self._places) == 1 and self._region is None:
+            return self._alone(people[0])
         inside = [each for each in people if self._region is None or contains(self._region, each.points)]
         bodies = [Body(each) for each in inside]
         faults = [body.fault(spelling=self._spelling) for body in bodies]
         self.fault = faults[0] if faults and all(faults) else None
         kept = [(each, body) for each, body, fault in zip(inside, bodies, faults, strict=True) if not fault]
         if not kept:
-            return replace(people[0], points=no_points(), person=people[0].person or next(iter(self._places)))
-        found = []
-        for (frame, body), number in zip(kept, self._identify([body for _, body in kept]), strict=True):
-            numbered = replace(frame, person=number) if number and not frame.person else frame
-            found.append(self._sides[number](numbered, body))
-        return self._turns(found)
+            return self._nobody(people[0])
+        numbers = self._identify([body for _, body in kept])
+        return self._turns([self._numbered(*each, number) for each, number in zip(kept, numbers, strict=True)])
+
+    def _alone(self, frame: Keypoints) -> Keypoints:
+        """The usual case, at half the cost."""
+        body = Body(frame)
+        self.fault = body.fault(spelling=self._spelling)
+        if self.fault:
+            return self._nobody(frame)
+        (number,) = self._places
+        self._places[number] = body.middle
+        return self._turns([self._numbered(frame, body, number)])
+
+    def _nobody(self, frame: Keypoints) -> Keypoints:
+        return replace(frame, points=no_points(), person=frame.person or next(iter(self._places)))
+
+    def _numbered(self, frame: Keypoints, body: Body, number: int) -> Keypoints:
+        return self._sides[number](replace(frame, person=number) if number and not frame.person else frame, body)
 
     def _identify(self, bodies: list[Body]) -> list[int]:
         """A number for each, by who was there in the last frame: trackers list people in any order."""

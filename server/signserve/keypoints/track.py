@@ -15,10 +15,11 @@ PARTS = {"pose": slice(0, 33), "left_hand": slice(33, 54), "right_hand": slice(5
 # Each point's partner on the other side of the body.
 _OTHER_SIDE = np.array([0, 4, 5, 6, 1, 2, 3, *(i + 1 if i % 2 else i - 1 for i in range(7, 33))])
 _OTHER_SIDE = np.concatenate([_OTHER_SIDE, np.arange(54, 75), np.arange(33, 54)])
+_NO_POINTS = np.full((POINTS, 4), np.nan, np.float32)
 
 
 def no_points() -> Floats:
-    return np.full((POINTS, 4), np.nan, np.float32)
+    return _NO_POINTS.copy()
 
 
 def unmirror(points: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,23 +23,42 @@ _SURELY_NO_SIGN = 0.95  # later layers would not overturn it
 
 @dataclass(frozen=True)
 class Answer:
-    """A confidence for each of a scorer's `words`. `exit_layer` is the deepest layer that ran, from 1."""
+    """A confidence for each of a scorer's `words`. `exit_layer` is the deepest layer that ran, from 1.
+
+    It `is_provisional` if more layers should run before it is taken.
+    """
 
     words: Sequence[Words]
     confidences: Floats
     exit_layer: int
     non_sign_prob: float = 0.0
+    is_provisional: bool = False
+
+    @cached_property
+    def top(self) -> Guess:
+        return self._guess(int(self.confidences.argmax()))
 
     def best(self, count: int) -> list[Guess]:
         """No gloss comes twice: of two signs that are shown by one word, the less likely is left out."""
         guesses: dict[str, Guess] = {}
         for number in np.argsort(-self.confidences, kind="stable"):
-            gloss, *also = self.words[number]
-            if gloss not in guesses:
-                guesses[gloss] = Guess(gloss=gloss, confidence=round(float(self.confidences[number]), 4), also=also)
+            if (gloss := self.words[number][0]) not in guesses:
+                guesses[gloss] = self._guess(number)
             if len(guesses) == count:
                 break
         return list(guesses.values())
+
+    def _guess(self, number: int) -> Guess:
+        gloss, *also = self.words[number]
+        return Guess(gloss=gloss, confidence=round(float(self.confidences[number]), 4), also=also)
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What the first layer makes of a window: its cosine to the nearest sign, and its answer if that is asked for."""
+
+    cosine: float
+    answer: Callable[[Scorer, ExitMode], Answer]
 
 
 def may_exit(probs: Floats, non_sign_probs: Floats, min_margin: float) -> NDArray[np.bool_]:
@@ -117,6 +137,15 @@ class Recogniser:
     def first_exit(self, batch: Views) -> tuple[Floats, Floats]:
         """The logits and the embeddings by the first layer alone: cheap enough to search with."""
         return self._classify(self.networks[self.manifest.layers[0]](*batch.streams)[-1], batch.weights)
+
+    def first_answer(self, logits: Floats, embedding: Floats, scorer: Scorer, early_exit: ExitMode) -> Answer:
+        """From a row of `first_exit`'s. Unless it is provisional, `recognise` would give the same."""
+        exits = self.manifest.exits
+        probs = scorer.probs(logits[None], embedding[None], 0)
+        non_sign_probs = scorer.non_sign_probs(logits[None], embedding[None], 0)
+        by_confidence = (exits.auto if early_exit == "auto" else early_exit) == "confidence"
+        done = self.depth == 1 or (by_confidence and may_exit(probs, non_sign_probs, exits.confidence[0])[0])
+        return Answer(scorer.words, scorer.confidences(probs)[0], 1, float(non_sign_probs[0]), not done)
 
     def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:
         """The logits and the embeddings of each layer's exit, the last being the whole model's."""

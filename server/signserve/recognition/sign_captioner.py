@@ -30,10 +30,10 @@ import numpy as np
 from signserve.keypoints.activity import WINDOW_MS, Activity, ActivityMeter
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.skeleton import BODY, REST_LINE, length
-from signserve.keypoints.track import Floats, Keypoints, Track
+from signserve.keypoints.track import Keypoints, Track
 from signserve.protocol import Pause, Unknown
 from signserve.recognition.captioner import Caption, Events
-from signserve.recognition.recogniser import Answer
+from signserve.recognition.recogniser import Answer, Glance
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.segmenter import MAX_WINDOW_MS, Segmenter, Span
 from signserve.recognition.threshold import StreamThreshold
@@ -41,7 +41,7 @@ from signserve.runtime.steps import Steps
 from signserve.schemas import ExitMode, Options
 
 Recognise = Callable[[tuple[Sign, Scorer, ExitMode]], Steps[Answer]]
-ScoreWindows = Callable[[tuple[Sequence[Sign], Scorer]], Steps[Floats]]
+ScoreWindows = Callable[[tuple[Sequence[Sign], Scorer]], Steps[Sequence[Glance]]]
 
 _MAX_CACHED_ANSWERS = 7  # as many as the segmenter has spans
 # Decoding is nearly all of a keypoint stream's cost, so under load it slows by more than the frames do.
@@ -64,7 +64,7 @@ class Timing:
     )
     still_ms: float = 650  # so is a hold; holds inside signs are shorter
     min_sign_ms: float = 300
-    decode_every_ms: float = 120  # every second frame at 15 fps
+    decode_every_ms: float = 190  # every third frame at 15 fps
     settled_ms: float = 250  # a sign is over once this much has followed it
     confident_for_ms: float = 120  # an early final needs one gloss to be confident this long,
     early_final_ms: float = 800  # and the sign to have lasted this long, since many signs begin alike
@@ -192,11 +192,12 @@ class SignCaptioner:
             settled = is_endpoint or recent.end_ms - span.end_ms >= self._timing.settled_ms
             if not (early_partials or settled or span.end_ms - span.start_ms >= self._timing.early_final_ms):
                 return events
-            answer = yield from self._new_answer(utterance, recent, span, after_declined=bool(declined))
+            answer = yield from self._new_answer(
+                utterance, recent, span, settled=settled, after_declined=bool(declined)
+            )
             if answer is None:
                 continue
-            caption = self._caption(utterance, span, answer)
-            if caption.confidence < self._min_confidence(span):
+            if answer.top.confidence < self._min_confidence(span):
                 if answer.non_sign_prob < _MAX_NON_SIGN_PROB:
                     declined.append(span)
                 elif settled:
@@ -204,6 +205,7 @@ class SignCaptioner:
                 if is_endpoint or recent.end_ms - span.end_ms >= self._timing.unknown_after_ms:
                     events += self._unknown(utterance, declined)
                 continue
+            caption = self._caption(utterance, span, answer)
             if not (settled or self._is_early_final(utterance, caption)):
                 return events + self._set_partial(caption)
             events += self._unknown(utterance, declined)
@@ -217,7 +219,7 @@ class SignCaptioner:
         return events + self._set_partial(None) + self._unknown(utterance, declined if is_endpoint else [])
 
     def _new_answer(
-        self, utterance: _Utterance, recent: Sign, span: Span, *, after_declined: bool
+        self, utterance: _Utterance, recent: Sign, span: Span, *, settled: bool, after_declined: bool
     ) -> Steps[Answer | None]:
         """None for what is too short, or captioned already."""
         last = utterance.last_final
@@ -227,12 +229,8 @@ class SignCaptioner:
             return None
         if last and span.end_ms <= last.end_ms:
             return None
-        if span not in utterance.answers:
-            utterance.answers = dict(list(utterance.answers.items())[-_MAX_CACHED_ANSWERS:])
-            sign = recent.between(span.start_ms, span.end_ms)
-            utterance.answers[span] = yield from self._recognise((sign, self.scorer, self._options.early_exit))
-        answer = utterance.answers[span]
-        gloss = answer.best(1)[0].gloss
+        answer = yield from self._answer(utterance, recent, span, settled=settled)
+        gloss = answer.top.gloss
         same_as_held = utterance.held and not last and gloss == utterance.held.gloss
         if same_as_held and _travel(recent.between(span.start_ms, span.end_ms)) < _MIN_REPEAT_TRAVEL:
             return None
@@ -245,6 +243,15 @@ class SignCaptioner:
                 if gloss == last.gloss or utterance.segmenter is None:
                     utterance.last_final = replace(last, end_ms=span.end_ms)
                 return None
+        return answer
+
+    def _answer(self, utterance: _Utterance, recent: Sign, span: Span, *, settled: bool) -> Steps[Answer]:
+        """The first layer has answered already. The others run only once the span is over."""
+        early_exit = self._options.early_exit
+        answer = utterance.answers.get(span) or (span.glance.answer(self.scorer, early_exit) if span.glance else None)
+        if answer is None or (answer.is_provisional and settled):
+            answer = yield from self._recognise((recent.between(span.start_ms, span.end_ms), self.scorer, early_exit))
+        utterance.answers = dict([*utterance.answers.items(), (span, answer)][-_MAX_CACHED_ANSWERS - 1 :])
         return answer
 
     def _caption(self, utterance: _Utterance, span: Span, answer: Answer) -> Caption:

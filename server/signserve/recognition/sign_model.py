@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from signserve.keypoints.track import Floats
 from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
 from signserve.recognition.model import MAX_BATCH_STREAMS, Model
-from signserve.recognition.recogniser import Answer, Recogniser
+from signserve.recognition.recogniser import Answer, Glance, Recogniser
 from signserve.recognition.scorer import EmbeddedExample, Scorer
 from signserve.recognition.sign_captioner import SignCaptioner
 from signserve.runtime.steps import Batched
@@ -48,14 +49,17 @@ class SignModel(Model[Scorer]):
         alike = self.recogniser.cosines(embeddings) > self.manifest.teaching.same_sign
         return list(map(EmbeddedExample, glosses, embeddings, map(np.flatnonzero, alike)))
 
-    def _score_windows(self, items: Sequence[tuple[Sequence[Sign], Scorer]]) -> list[Floats]:
+    def _score_windows(self, items: Sequence[tuple[Sequence[Sign], Scorer]]) -> list[list[Glance]]:
         batch = self.recogniser.prepare([window for windows, _ in items for window in windows])
         logits, embeddings = self.recogniser.first_exit(batch)
-        stops = np.cumsum([len(windows) for windows, _ in items])
-        return [
-            scorer.window_scores(logits[stop - len(windows) : stop], embeddings[stop - len(windows) : stop])
-            for (windows, scorer), stop in zip(items, stops, strict=True)
-        ]
+        results = []
+        start = 0
+        for windows, scorer in items:
+            rows = slice(start, start := start + len(windows))
+            own = logits[rows].copy(), embeddings[rows].copy()  # or one stream would keep the whole batch in memory
+            answers = (partial(self.recogniser.first_answer, *row) for row in zip(*own, strict=True))
+            results.append(list(map(Glance, scorer.window_scores(*own).tolist(), answers)))
+        return results
 
     def _recognise(self, items: Sequence[tuple[Sign, Scorer, ExitMode]]) -> list[Answer]:
         alike: dict[tuple[Scorer, ExitMode], list[int]] = defaultdict(list)

@@ -12,6 +12,7 @@ time. A frame takes that lock anew after each of its many calls to OpenCV and ON
 So such jobs run one at a time, pause while a frame is worked on, and let go of the lock every millisecond.
 """
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -23,7 +24,9 @@ from typing import Any
 
 from signserve.runtime.steps import Batched, Call, Steps
 
-_MAX_IDLE_WAIT_S = 0.015  # for a batch to fill while a core is idle
+# For a batch to fill. A frame that needs no tracking has more time to spare, and the batch is most of its cost.
+_BATCH_WAIT_S = 0.015
+_KEYPOINTS_BATCH_WAIT_S = 0.04
 _MAX_STARVATION_S = 0.1  # the longest that jobs that are not urgent, all together, go without a step
 _GAP_SMOOTHING = 8  # calls over which the usual gap between them is averaged
 _MAX_GAP_S = 0.1  # one long silence must not outweigh the calls that follow it
@@ -35,10 +38,14 @@ _HANDOVER_S = 0.00001  # long enough for a thread that waits for Python's lock t
 
 @dataclass(eq=False)
 class Job:
-    """`worked_s` is the time that threads have spent on it, alone or in a batch, or waiting idly for one."""
+    """`worked_s` is the time that threads have spent on it, alone or in a batch, or waiting idly for one.
+
+    It `is_patient` if it may wait for a batch to fill while a core is idle.
+    """
 
     steps: Steps[Any]
     urgent: bool
+    is_patient: bool = False
     future: Future[Any] = field(default_factory=Future)
     worked_s: float = 0.0
     since_s: float = 0.0  # when it began to wait for a batch
@@ -52,13 +59,13 @@ class Job:
 
 
 class Scheduler:
-    """`on_batch` is told the name and the size of each batch."""
+    """`on_batch` is told the name and the size of each batch. `batch_wait_s` replaces both of the usual waits."""
 
-    def __init__(self, cores: int, batch_wait_s: float, on_batch: Callable[[str, int], None]) -> None:
+    def __init__(self, cores: int, batch_wait_s: float | None, on_batch: Callable[[str, int], None]) -> None:
         self._cores = cores
-        self._batch_wait_s = batch_wait_s
+        self._batch_wait_s = _BATCH_WAIT_S if batch_wait_s is None else batch_wait_s
         self._on_batch = on_batch
-        self._idle_wait_s = min(batch_wait_s, _MAX_IDLE_WAIT_S)
+        self._idle_wait_s = min(math.inf if batch_wait_s is None else batch_wait_s, _KEYPOINTS_BATCH_WAIT_S)
         self._changed = threading.Condition(threading.Lock())
         self._urgent: deque[Job] = deque()
         self._other: deque[Job] = deque()
@@ -76,12 +83,13 @@ class Scheduler:
 
     def submit(self, steps: Steps[Any], call: Call | None = None, *, urgent: bool) -> Job:
         """`call` is what steps that were begun elsewhere wait for. Cancelling the job's future stops it."""
-        job = Job(steps, urgent, value=call[1] if call else None, since_s=perf_counter())
+        is_patient = urgent and call is not None and call[0].waits_for_batch
+        job = Job(steps, urgent, is_patient, value=call[1] if call else None, since_s=perf_counter())
         with self._changed:
             self._urgent_s = job.since_s if urgent else self._urgent_s
             self._queue(job, call[0] if call else None)
             # A thread already waits for a batch that has begun to fill.
-            joined = call and 1 < len(self._calls[call[0]]) < call[0].max_batch_size
+            joined = call and is_patient and 1 < len(self._calls[call[0]]) < call[0].max_batch_size
             if not joined and self._busy - self._busy_with_other < self._cores:
                 self._changed.notify()
         return job
@@ -116,8 +124,7 @@ class Scheduler:
         if self._busy - self._busy_with_other >= self._cores or self._closed:
             return None
         for batched, jobs in self._calls.items():
-            due = len(jobs) >= batched.max_batch_size or now - jobs[0].since_s >= self._batch_wait_s
-            if due or not self._may_grow(batched, jobs[0], now):
+            if len(jobs) >= batched.max_batch_size or not self._may_grow(batched, jobs, now):
                 taken = jobs[: batched.max_batch_size]
                 self._calls[batched] = jobs[batched.max_batch_size :]
                 if not self._calls[batched]:
@@ -150,12 +157,11 @@ class Scheduler:
             return None
         return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._idle_wait_s - perf_counter(), 0)
 
-    def _may_grow(self, batched: Batched[Any, Any], first: Job, now: float) -> bool:
+    def _may_grow(self, batched: Batched[Any, Any], jobs: list[Job], now: float) -> bool:
+        waited_s = now - jobs[0].since_s
         _, usual_gap_s = self._arrivals.get(batched, (0, 1))
-        more_to_come = (
-            batched.waits_for_batch and first.urgent and max(usual_gap_s, now - first.since_s) < self._idle_wait_s
-        )
-        return bool(self._urgent) or more_to_come
+        more_to_come = max(usual_gap_s, waited_s) < self._idle_wait_s and all(job.is_patient for job in jobs)
+        return more_to_come or (bool(self._urgent) and waited_s < self._batch_wait_s)
 
     def _advance(self, job: Job) -> None:
         """Runs a job up to a call that may be batched, or to its end. One that is not urgent takes a short turn."""
@@ -199,7 +205,8 @@ class Scheduler:
         cpu_s = thread_time() - cpu_s  # not the clock's time, much of which a busy server spends on Python's lock
         for job in jobs:  # all go on here, so that their next calls meet in one batch too
             if job.urgent:
-                job.worked_s += cpu_s + min(now - job.since_s, batched.waits_for_batch * self._idle_wait_s)
+                job.worked_s += cpu_s + min(now - job.since_s, job.is_patient * self._idle_wait_s)
+                job.is_patient = False
                 self._advance(job)
         with self._changed:
             self._other.extend(job for job in jobs if not job.urgent)

@@ -22,6 +22,7 @@ HINTS = {
     "several_people": "Several people are in view. Captions follow whoever signs, one at a time.",
 }
 _PATIENCE_MS = 1000
+_JUDGE_EVERY_MS = 190
 _HAND_PATIENCE_MS = 500  # no sign lasts much longer
 _ODD_INTERVALS = 10  # in a row, since the stream's own time cannot then measure the patience
 _DARK = 40  # of 255, by `light_level`
@@ -68,6 +69,7 @@ class Hinter:
         self._needs_body = needs_body
         self._told = self._seen = "ok"
         self._since_ms = 0.0
+        self._judged_ms = -math.inf
         self._last_ms = math.nan
         self._odd_intervals = 0
 
@@ -84,6 +86,9 @@ class Hinter:
     def __call__(self, frame: Keypoints, pixels: Pixels | None, fault: str | None = None) -> Hint | None:
         """`fault` says why the frame's keypoints cannot be a person's."""
         is_mistimed = self._odd_intervals >= _ODD_INTERVALS
+        if self._seen == self._told and frame.t_ms - self._judged_ms < _JUDGE_EVERY_MS:
+            return None
+        self._judged_ms = frame.t_ms
         code = "bad_units" if fault or is_mistimed else framing(frame, pixels, self._needs_body)
         if code != self._seen:
             self._seen = code

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from signserve.errors import SignserveError
-from signserve.keypoints.plausibility import Body, without_body
+from signserve.keypoints.plausibility import head_is_out, without_body
 from signserve.keypoints.track import Keypoints, unmirror
 from signserve.media.frame import Frame, FrameSampler
 from signserve.recognition.captioner import Captioner, Events
@@ -72,7 +72,7 @@ class CaptionPipeline:
                 return None
             new_turn = self.keypoints is not None and frame.person != self.keypoints.person
             frame = self.keypoints = replace(frame, points=unmirror(frame.points)) if self._mirrored else frame
-            frame = without_body(frame) if self.needs_body and Body(frame).head_is_out else frame
+            frame = without_body(frame) if self.needs_body and head_is_out(frame) else frame
         with stopwatch("recognize"):
             events = (yield from self._captioner.flush()) if new_turn else []
             return events + (yield from self._captioner.push(frame, rate_share))

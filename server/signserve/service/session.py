@@ -5,11 +5,19 @@ from typing import Any
 
 from signserve.errors import SignserveError
 from signserve.keypoints.formats.json_frame import frame_parts, parse_message
+from signserve.keypoints.formats.packed_frame import unpack
 from signserve.keypoints.signer import SignerPicker
 from signserve.keypoints.track import no_points
 from signserve.media.frame import Frame
 from signserve.media.image import read_image
-from signserve.protocol import FrameMessage, Hint, KeypointsMessage, PictureMessage, ServerMessage
+from signserve.protocol import (
+    FrameMessage,
+    Hint,
+    KeypointsMessage,
+    PackedKeypointsMessage,
+    PictureMessage,
+    ServerMessage,
+)
 from signserve.recognition.captioner import Caption, Events
 from signserve.runtime.steps import Steps
 from signserve.service.hints import Hinter
@@ -49,7 +57,7 @@ class StreamSession:
         if sent.t_ms is None or sent.t_ms <= self._last_ms:
             return False
         self._time_hint = self._time_hint or self._hinter.on_time(sent.t_ms)
-        if self.rate.accept(sent.t_ms, is_picture=not isinstance(sent, KeypointsMessage)) or self._time_hint:
+        if self.rate.accept(sent.t_ms, is_picture=isinstance(sent, PictureMessage | Frame)) or self._time_hint:
             return False
         self._last_ms = sent.t_ms
         self._stale_frames = 0
@@ -63,10 +71,12 @@ class StreamSession:
         """
         self.stopwatch = Stopwatch()
         parsed = self._pick(parse_message(sent.fields)) if isinstance(sent, KeypointsMessage) else sent
-        if parsed.t_ms is None:
+        if (t_ms := parsed.t_ms) is None:
             raise SignserveError("bad_time", "The frame's time must be a finite number of milliseconds.")
-        messages = yield from self._check_time(parsed.t_ms)
-        frame = (yield from self._decode(parsed.content, parsed.t_ms)) if isinstance(parsed, PictureMessage) else parsed
+        if isinstance(parsed, PackedKeypointsMessage):
+            parsed = self._pick([unpack(parsed, t_ms)])
+        messages = yield from self._check_time(t_ms)
+        frame = (yield from self._decode(parsed.content, t_ms)) if isinstance(parsed, PictureMessage) else parsed
         events = yield from self.pipeline.push(frame, self.stopwatch, self.rate.rate_share)
         self._last_ms = frame.t_ms
         if self._time_hint:

@@ -36,7 +36,7 @@ class Settings(BaseSettings):
 
     workers: int = Field(1, ge=0)
     threads: int | None = Field(None, gt=0)
-    batch_wait_ms: float = Field(15, ge=0, le=1000)
+    batch_wait_ms: float | None = Field(None, ge=0, le=1000)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_upload_bytes: int = Field(2 << 30, gt=0)

@@ -68,15 +68,42 @@ const LONGEST_RETRY_MS = 5000;
 const FRAME_PIXELS = 640 * 480;
 const REFUSED = 1008;
 
+const PARTS = { pose: 33, left_hand: 21, right_hand: 21 };
+
+/** A binary message's mark and time, with room for `length` bytes in all. */
+function stamped(mark, time, length) {
+  const message = new DataView(new ArrayBuffer(length));
+  message.setUint8(0, mark);
+  message.setFloat64(1, time, true);
+  return message;
+}
+
+/** Packed, if it is one person's parts and nothing else. The server reads, or explains, anything else as JSON. */
+function keypointsMessage(found, time, width, height) {
+  const isPlain = Object.entries(found).every(([name, points]) => name in PARTS && (!points || points.length === PARTS[name]));
+  if (!isPlain) return JSON.stringify({ ...found, type: "keypoints", t_ms: time, width, height });
+  const values = Object.entries(PARTS)
+    .flatMap(([name, count]) => found[name] ?? Array(count).fill(null))
+    .flatMap((point) => ["x", "y", "z", "visibility"].map((name, n) => point?.[name] ?? point?.[n] ?? NaN));
+  const message = stamped(2, time, 17 + 4 * values.length);
+  message.setUint32(9, width, true);
+  message.setUint32(13, height, true);
+  values.forEach((value, n) => message.setFloat32(17 + 4 * n, value, true));
+  return message;
+}
+
 /**
  * Captions a <video> live. Each server message becomes an event of its type, with the message as `detail`;
  * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
  * `options` are the stream's query options, such as `vocabulary` and `spelling`, and `token`.
+ * With the option `tracker`, keypoints are sent and no picture is: `tracker(video, t_ms)` gives, or promises,
+ * `{pose, left_hand, right_hand}`. If it throws, the stream ends with an "error" of the code "tracker_failed".
  */
 export class CaptionStream extends EventTarget {
   #url;
   #token;
   #video;
+  #tracker;
   #attempt;
   #socket;
   #timer;
@@ -86,8 +113,9 @@ export class CaptionStream extends EventTarget {
   #sentAt = 0;
   #encoding = false;
 
-  constructor(base, video, { token, ...options } = {}) {
+  constructor(base, video, { token, tracker, ...options } = {}) {
     super();
+    this.#tracker = tracker;
     this.#token = token;
     this.#url = address(base, "stream", options);
     this.#url.protocol = this.#url.protocol.replace("http", "ws");
@@ -152,17 +180,30 @@ export class CaptionStream extends EventTarget {
       return;
     }
     if (this.#encoding || this.#inFlight.length >= MOST_IN_FLIGHT) return;
+    this.#encoding = true;
+    const message = await (this.#tracker ? this.#keypoints(now) : this.#picture(now));
+    this.#encoding = false;
+    if (message && this.#send(socket, message)) this.#inFlight.push(now);
+  }
+
+  async #keypoints(now) {
+    try {
+      const found = await this.#tracker(this.#video, now);
+      return keypointsMessage(found ?? {}, now, this.#video.videoWidth, this.#video.videoHeight);
+    } catch (error) {
+      this.close();
+      this.#receive({ type: "error", code: "tracker_failed", message: `The tracker failed: ${error}`, fatal: true });
+    }
+  }
+
+  async #picture(now) {
+    const { videoWidth, videoHeight } = this.#video;
     const scale = Math.min(1, Math.sqrt(FRAME_PIXELS / (videoWidth * videoHeight)));
     this.#canvas.width = Math.round(videoWidth * scale);
     this.#canvas.height = Math.round(videoHeight * scale);
     this.#canvas.getContext("2d").drawImage(this.#video, 0, 0, this.#canvas.width, this.#canvas.height);
-    this.#encoding = true;
     const jpeg = await new Promise((done) => this.#canvas.toBlob(done, "image/jpeg", 0.85));
-    this.#encoding = false;
-    const header = new DataView(new ArrayBuffer(9));
-    header.setUint8(0, 1);
-    header.setFloat64(1, now, true);
-    if (jpeg && this.#send(socket, new Blob([header, jpeg]))) this.#inFlight.push(now);
+    return jpeg && new Blob([stamped(1, now, 9), jpeg]);
   }
 
   #send(socket, data) {

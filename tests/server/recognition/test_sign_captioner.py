@@ -1,6 +1,7 @@
 """The state machine alone, on made-up movements, with a recogniser that goes by where the hand is."""
 
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.protocol import Pause, Unknown
 from signserve.recognition.captioner import Caption
-from signserve.recognition.recogniser import Answer
+from signserve.recognition.recogniser import Answer, Glance
 from signserve.recognition.sign_captioner import SignCaptioner
 from signserve.runtime.steps import Batched, run_steps
 from signserve.schemas import Options
@@ -25,16 +26,18 @@ def purity(windows):
 def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1, non_sign_prob=None):
     """Each event, with the time of the frame that caused it. With `non_sign_prob`, the model knows non-signs."""
 
-    def recognise(calls):
-        ((sign, _, _),) = calls
+    def answer(sign, *_, is_provisional=False):
         gloss = "tap" if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else "wave"
-        return [
-            Answer(
-                [(gloss,)], np.array([confidence(sign) if callable(confidence) else confidence]), 1, non_sign_prob or 0
-            )
-        ]
+        confidences = np.array([confidence(sign) if callable(confidence) else confidence])
+        return Answer([(gloss,)], confidences, 1, non_sign_prob or 0, is_provisional)
 
-    fits = fit and Batched("fit", lambda items: [fit(windows) for windows, _ in items])
+    def glances(windows):
+        return list(map(Glance, fit(windows), (partial(answer, each, is_provisional=True) for each in windows)))
+
+    def recognise(calls):
+        return [replace(answer(sign), exit_layer=4) for sign, _, _ in calls]
+
+    fits = fit and Batched("fit", lambda items: [glances(windows) for windows, _ in items])
     scorer = SimpleNamespace(
         calibration=SimpleNamespace(stream_min_confidence=0.3, min_confidence_inside=0.1, early_final_confidence=sure),
         knows_non_signs=non_sign_prob is not None,
@@ -105,6 +108,11 @@ def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
     assert [event.start_ms for _, event in found] == pytest.approx(starts, abs=150)
 
 
+def test_partials_come_from_the_first_layer_and_a_doubtful_final_from_them_all():
+    captions = [event for _, event in events(signing(("wave", 1500), ("rest", 500))) if isinstance(event, Caption)]
+    assert {(caption.kind, caption.exit_layer) for caption in captions} == {("partial", 1), ("final", 4)}
+
+
 def test_a_partial_that_comes_to_nothing_is_withdrawn():
     found = events(signing(("wave", 1500), ("rest", 500)), lambda sign: 0.8 if sign.end_ms < 800 else 0.1)
     first, *_, withdrawn = [event for _, event in found if isinstance(event, Caption)]
@@ -144,7 +152,7 @@ def unknowns(found):
 def test_a_sign_that_fits_nothing_is_unknown_once_and_in_its_place():
     frames = signing(("wave", 1200), ("tap", 1000), ("wave", 1200), ("tap", 1000), ("rest", 500))
     found = events(frames, lambda sign: 0.1 if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else 0.8)
-    assert unknowns(found) == [pytest.approx(span, abs=150) for span in ((1200, 2200), (3400, 4400))]
+    assert unknowns(found) == [pytest.approx(span, abs=200) for span in ((1200, 2200), (3400, 4400))]  # a step
     said = [event for _, event in found if getattr(event, "kind", "") != "partial"]
     assert [getattr(event, "index", None) for event in said] == [0, None, 1, None, None] and said[-1] == Pause()
 

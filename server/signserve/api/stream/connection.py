@@ -1,6 +1,7 @@
 """An admitted stream. One task reads into a queue and another works through it, so reading never waits."""
 
 import asyncio
+import math
 from collections import Counter
 from time import perf_counter
 from typing import TypeVar
@@ -21,6 +22,7 @@ from signserve.protocol import (
     Rate,
     Ready,
     ServerMessage,
+    Unknown,
     parse_client_message,
 )
 from signserve.runtime.steps import Steps
@@ -31,11 +33,11 @@ T = TypeVar("T")
 _SEND_TIMEOUT_S = 20
 
 
-async def send(socket: WebSocket, *messages: ServerMessage) -> None:
+async def send_last(socket: WebSocket, message: ServerMessage) -> None:
+    """For when no `Connection` keeps watch."""
     try:
         async with asyncio.timeout(_SEND_TIMEOUT_S):
-            for message in messages:
-                await socket.send_text(message.model_dump_json())
+            await socket.send_text(message.model_dump_json())
     except (TimeoutError, RuntimeError) as error:  # a client that never reads, or has gone
         raise WebSocketDisconnect from error
 
@@ -61,11 +63,12 @@ class Connection:
         self._queue = MessageQueue()
         self._queueing_delay = QueueingDelay()
         self._opened_s = self._received_s = perf_counter()
+        self._sending_since_s = math.inf
         self._stream_ms = 0.0
 
     async def run(self) -> None:
         """Returns when the client asks to close. Any other ending raises."""
-        jobs = (self._work(), self._read(), self._end_when_idle(), self._end_at_shutdown())
+        jobs = (self._work(), self._read(), self._end_when_idle(), self._end_when_unread(), self._end_at_shutdown())
         tasks = [asyncio.create_task(job) for job in jobs]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -82,6 +85,21 @@ class Connection:
         while (left_s := self._received_s + max_idle_s - perf_counter()) > 0:
             await asyncio.sleep(left_s)
         raise SignserveError("idle", f"Nothing came for {max_idle_s:g} s. Send a keepalive to hold a stream open.")
+
+    async def _end_when_unread(self) -> None:
+        """One timer for the stream, since one for each message would cost as much as sending it."""
+        while (left_s := self._sending_since_s + _SEND_TIMEOUT_S - perf_counter()) > 0:
+            await asyncio.sleep(min(left_s, _SEND_TIMEOUT_S))
+        raise WebSocketDisconnect
+
+    async def _send(self, *messages: ServerMessage) -> None:
+        self._sending_since_s = perf_counter()
+        try:
+            for message in messages:
+                await self._socket.send({"type": "websocket.send", "text": message.model_dump_json()})
+        except RuntimeError as error:  # the client has gone
+            raise WebSocketDisconnect from error
+        self._sending_since_s = math.inf
 
     async def _end_at_shutdown(self) -> None:
         """Leaves the ending itself to `_work`, after the frames that wait and the last captions."""
@@ -105,7 +123,7 @@ class Connection:
             except SignserveError as error:
                 self._enqueue(Received(error, now_s))
                 continue
-            if message != ControlMessage("keepalive"):
+            if not (isinstance(message, ControlMessage) and message.type == "keepalive"):
                 self._enqueue(Received(message, now_s))
 
     def _enqueue(self, received: Received) -> None:
@@ -119,8 +137,10 @@ class Connection:
     async def _work(self) -> None:
         pipeline = self._session.pipeline
         max_frame_bytes = self._context.settings.max_frame_bytes
-        ready = Ready(model=pipeline.model_name, fps=pipeline.fps, max_frame_bytes=max_frame_bytes)
-        await send(self._socket, ready, *self._new_rate())
+        ready = Ready(
+            model=pipeline.model_name, fps=pipeline.fps, max_frame_bytes=max_frame_bytes, packed_keypoints=True
+        )
+        await self._send(ready, *self._new_rate())
         while True:
             received = await self._queue.get()
             try:
@@ -128,10 +148,10 @@ class Connection:
                     case SignserveError() as error:
                         await self._refuse_frame(error, None)
                     case Shutdown():
-                        await send(self._socket, *await self._flush(received.arrived_s, always_urgent=True))
+                        await self._send(*await self._flush(received.arrived_s, always_urgent=True))
                         raise restarting()
                     case ControlMessage(kind):
-                        await send(self._socket, *await self._flush(received.arrived_s), Flushed())
+                        await self._send(*await self._flush(received.arrived_s), Flushed())
                         if kind == "close":
                             return
                     case frame:
@@ -147,16 +167,17 @@ class Connection:
             return await self._refuse_frame(error, frame.t_ms)
         self._stream_ms = frame.t_ms or 0
         self._frame_done("used" if outcome.used else "skipped")
-        self._count_captions(outcome.messages, arrived_s)
+        if outcome.messages:
+            self._count_captions(outcome.messages, arrived_s)
         self._metrics.frame_latency.observe(perf_counter() - arrived_s)
         self._metrics.record(session.stopwatch)
         keypoints = session.latest_keypoints() if self._echo_keypoints else None
         ack = Ack(t_ms=frame.t_ms, dropped=self._queue.dropped, keypoints=keypoints)
-        await send(self._socket, ack, *outcome.messages, *self._new_rate())
+        await self._send(ack, *outcome.messages, *self._new_rate())
 
     async def _refuse_frame(self, error: SignserveError, t_ms: float | None) -> None:
         self._frame_done("invalid")
-        await send(self._socket, Error.of(error, t_ms, fatal=False))
+        await self._send(Error.of(error, t_ms, fatal=False))
 
     async def _flush(self, arrived_s: float, *, always_urgent: bool = False) -> list[ServerMessage]:
         messages = await self._run(self._session.flush(), arrived_s, always_urgent=always_urgent)
@@ -191,10 +212,12 @@ class Connection:
         self._metrics.frames[outcome].inc()
 
     def _count_captions(self, messages: list[ServerMessage], arrived_s: float) -> None:
+        if unknowns := sum(isinstance(message, Unknown) for message in messages):
+            self._metrics.captions.labels("unknown").inc(unknowns)
         for caption in (message for message in messages if isinstance(message, CaptionMessage)):
             self._metrics.captions.labels(caption.type).inc()
             if caption.type == "final":
                 waited_s = max(self._stream_ms - caption.end_ms, 0) / 1000
                 self._metrics.caption_delay.observe(waited_s + perf_counter() - arrived_s)
-            if caption.type == "final" and not caption.spelled:  # the metric is of the sign model's layers
-                self._metrics.exits.labels(caption.exit_layer).inc()
+                # The exits are of the sign model's layers.
+                (self._metrics.spelled if caption.spelled else self._metrics.exits.labels(caption.exit_layer)).inc()

@@ -13,7 +13,7 @@ from signserve.api.context import Context, Shared
 from signserve.api.error_responses import INTERNAL
 from signserve.api.keys import Rights
 from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
-from signserve.api.stream.connection import Connection, send
+from signserve.api.stream.connection import Connection, send_last
 from signserve.errors import SignserveError, explain, restarting
 from signserve.protocol import Error
 from signserve.schemas import Options
@@ -46,7 +46,7 @@ async def stream(socket: WebSocket, context: Shared) -> None:
             ending = error.code if error else "closed"
             if error:
                 context.metrics.streams_rejected.labels(error.code).inc()
-                await send(socket, Error.of(error, fatal=True))
+                await send_last(socket, Error.of(error, fatal=True))
             with suppress(RuntimeError):
                 await socket.close(_CLOSE_CODES.get(ending, 1008) if error else 1000)
     finally:

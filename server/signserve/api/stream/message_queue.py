@@ -5,10 +5,10 @@ from collections import deque
 from dataclasses import dataclass
 
 from signserve.errors import SignserveError
-from signserve.protocol import ClientMessage, KeypointsMessage, PictureMessage
+from signserve.protocol import ClientMessage, KeypointsMessage, PackedKeypointsMessage, PictureMessage
 
 # Keypoints are dealt with a hundred times faster than pictures, so more of them may wait at no more lag.
-_MAX_FRAMES: dict[type, int] = {PictureMessage: 2, KeypointsMessage: 64}
+_MAX_FRAMES: dict[type, int] = {PictureMessage: 2, KeypointsMessage: 64, PackedKeypointsMessage: 64}
 _MAX_MESSAGES = 256
 
 

@@ -17,6 +17,7 @@ _FIELDS = ("x", "y", "z", "visibility")
 _HUGE = 1e30
 _HANDS = ("left_hand", "right_hand")
 _HAND_POINTS = 21
+_MAX_SIDE = 100_000
 # Ours, and those of MediaPipe's results in Python and JavaScript.
 _NAMES = {
     "pose": ("pose", "pose_landmarks", "poseLandmarks"),
@@ -35,8 +36,11 @@ def parse_message(message: Mapping[str, Any]) -> list[Keypoints]:
 
 
 def picture_size(document: Mapping[str, Any]) -> tuple[int, int]:
-    width, height = size = document.get("width", 0), document.get("height", 0)
-    if not all(is_number(side) and 1 <= side <= 100_000 for side in size):
+    return checked_size(document.get("width", 0), document.get("height", 0))
+
+
+def checked_size(width: Any, height: Any) -> tuple[int, int]:
+    if not (is_number(width) and is_number(height) and 1 <= width <= _MAX_SIDE and 1 <= height <= _MAX_SIDE):
         raise invalid('"width" and "height" must be the size of the picture in pixels, such as 640 and 480.')
     return round(width), round(height)
 

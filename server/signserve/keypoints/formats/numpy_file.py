@@ -88,7 +88,8 @@ def _layouts(row_size: int, point_size: int | None) -> Iterator[Layout]:
 
 
 def _points(row: Floats, layout: Layout) -> Floats:
-    return np.where(layout < 0, np.nan, row[layout].astype(np.float64))
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return np.where(layout < 0, np.nan, row[layout].astype(np.float64))
 
 
 def _wrist_distance(rows: Floats, layout: Layout) -> float:
@@ -98,6 +99,6 @@ def _wrist_distance(rows: Floats, layout: Layout) -> float:
         points = _points(row, layout)
         points[~points[:, :2].any(1)] = np.nan
         body = Body(Keypoints(0, points, 1, 1))
-        distances.append(min(body.wrist_distance(swapped=False), body.wrist_distance(swapped=True)))
+        distances.append(min(body.own_wrist_distance, body.other_wrist_distance))
     known = [distance for distance in distances if math.isfinite(distance)]
     return float(np.median(known)) if known else math.inf

@@ -1,5 +1,6 @@
 import json
 import socket
+import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests import made_up
-from tests.servers import camera, eventually, keypoints_message, picture_message, serve
+from tests.servers import camera, eventually, keypoints_message, picture_message, read_keypoint_file, serve
 from tests.videos import empty_room, frames_of, jpeg, pictures_of
 
 ROOM = jpeg(empty_room()[0])
@@ -17,7 +18,14 @@ ROOM = jpeg(empty_room()[0])
 
 def test_pictures_are_captioned(server, clip, other_clip):
     with server.stream() as stream:
-        assert stream.first == {"type": "ready", "protocol": 1, "model": "asl", "fps": 15, "max_frame_bytes": 4 << 20}
+        assert stream.first == {
+            "type": "ready",
+            "protocol": 1,
+            "model": "asl",
+            "fps": 15,
+            "max_frame_bytes": 4 << 20,
+            "packed_keypoints": True,
+        }
         epoch = 1.8e12
         assert stream.play(camera(clip, epoch) + camera(clip, epoch + 6000) + camera(other_clip, epoch + 12000)) == [
             "family",
@@ -43,6 +51,36 @@ def test_echoed_keypoints_sent_back_give_the_same_caption(server, clip):
             "family"
         ]
         assert second.of("final")[0]["confidence"] == pytest.approx(first.of("final")[0]["confidence"], abs=0.005)
+
+
+def packed(frame, values=4, size=None):
+    header = struct.pack("<BdII", 2, frame.t_ms, *(size or (frame.width, frame.height)))
+    return header + frame.points[:, :values].astype("<f4").tobytes()
+
+
+@pytest.mark.parametrize("values", [2, 3, 4])
+def test_packed_keypoints_give_what_json_does(server, clip, values):
+    frames = list(read_keypoint_file(server.http.post("/keypoints", content=clip.read_bytes()).content).frames())
+    with server.stream() as text, server.stream() as binary:
+        assert binary.play(packed(frame, values) for frame in frames) == ["family"]
+        text.play(map(keypoints_message, frames))
+        assert binary.of("final") == text.of("final")
+
+
+def test_bad_packed_keypoints_get_a_word_and_the_stream_goes_on(server):
+    frame = made_up.frame(0, (0, 0))
+    bad = {
+        "1,216 bytes": packed(frame)[:-1],
+        "little-endian": b"\x02",
+        '"width"': packed(frame, size=(0, 480)),
+        "pixels": packed(replace(frame, points=frame.points * 480)),
+        "finite": packed(replace(frame, t_ms=float("nan"))),
+    }
+    with server.stream() as stream:
+        for cause, message in bad.items():
+            assert cause in stream.ask(message)["message"]
+        for t_ms, value in enumerate((np.inf, np.nan, 0)):
+            assert stream.ask(packed(replace(frame, t_ms=t_ms, points=np.full((75, 4), value))))["type"] == "ack"
 
 
 def test_close_finishes_the_sign_under_way(server):
