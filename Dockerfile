@@ -1,8 +1,10 @@
 # docker build -t signserve .                    for a CPU
 # docker build -t signserve --target cuda .      for an NVIDIA GPU; run it with --gpus all
 # --build-arg EXTRAS=formats,ray                 for Ray Serve
+# --build-arg BASE=IMAGE                         any Debian image with `python` (3.11 or later) and `pip` in /usr/local
 
-FROM python:3.11-slim-bookworm AS base
+ARG BASE=python:3.11-slim-bookworm
+FROM ${BASE} AS base
 ARG EXTRAS=formats
 ENV SIGNSERVE_HOST=0.0.0.0 \
     SIGNSERVE_DATA_DIR=/data \
@@ -10,6 +12,8 @@ ENV SIGNSERVE_HOST=0.0.0.0 \
     OPENBLAS_NUM_THREADS=1 \
     ORT_DISABLE_TELEMETRY=1 \
     RAY_USAGE_STATS_ENABLED=0 \
+    RAY_SERVE_DEFAULT_HTTP_HOST=0.0.0.0 \
+    RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH=signserve.api.server.ray_proxy.disable_compression \
     PIP_NO_CACHE_DIR=1 \
     PIP_ROOT_USER_ACTION=ignore
 COPY . /src

@@ -3,8 +3,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
+CLIP ?= $(SIGNSERVE_TEST_DATA)/wlasl/videos/69316.mp4
+GLOSS ?= family
 
-.PHONY: serve test lint train-tools browser
+# Stops, before an environment is made, unless $(PYTHON)'s version `v` meets a condition.
+require-python = @$(PYTHON) -c 'import sys; v = sys.version_info[:2]; \
+	sys.exit(0 if $(1) else "This needs Python $(2), and $(PYTHON) is %d.%d. Name another: make PYTHON=python3.12" % v)'
+
+.PHONY: serve test lint train-tools browser image
 
 serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
@@ -27,7 +33,12 @@ browser: .venv/all.stamp
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; \
 	else $(BIN)/playwright install chromium; fi >/dev/null
 
+# Builds the CPU image without Docker, and checks that it recognises CLIP as GLOSS. As root, on Debian.
+image:
+	docker/build_image.sh "$(CLIP)" "$(GLOSS)" dist/signserve.tar
+
 $(BIN)/python:
+	$(call require-python,v >= (3, 11),3.11 or later)
 	$(PYTHON) -m venv .venv
 
 .venv/serve.stamp: pyproject.toml constraints.txt | $(BIN)/python
@@ -42,6 +53,7 @@ $(BIN)/python:
 
 # Google's runtime needs Python 3.12 or older and old numpy and protobuf, so it lives apart.
 .venv-mediapipe: pyproject.toml constraints-mediapipe.txt
+	$(call require-python,(3, 11) <= v <= (3, 12),3.11 or 3.12)
 	$(PYTHON) -m venv $@
 	$@/bin/python $(INSTALL) -c constraints-mediapipe.txt -e '.[mediapipe]' || { rm -rf $@; exit 1; }
 	@touch $@

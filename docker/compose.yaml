@@ -19,6 +19,9 @@ services:
 
   prometheus:
     image: prom/prometheus:v2.53.0
+    # The variable may list several keys, and Prometheus must send one.
+    entrypoint: [sh, -c, 'cut -d, -f1 /run/secrets/api_key > /tmp/api_key && exec prometheus "$$@"', sh]
+    command: [--config.file=/etc/prometheus/prometheus.yml, --storage.tsdb.path=/prometheus]
     ports: ["127.0.0.1:9090:9090"]
     volumes:
       - ./prometheus:/etc/prometheus:ro

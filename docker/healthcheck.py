@@ -5,7 +5,8 @@ import os
 import ssl
 import sys
 
-port = int(os.environ.get("SIGNSERVE_PORT") or 8000)
+given = os.environ.get("SIGNSERVE_PORT", "")
+port = int(given) if given.isdigit() else 8000  # as the server does, it passes over Kubernetes's tcp://ADDRESS:PORT
 connection = http.client.HTTPConnection("127.0.0.1", port, timeout=4)
 if os.environ.get("SIGNSERVE_TLS_CERT"):
     unchecked = ssl.create_default_context()  # the certificate is for the public name, not for loopback

@@ -7,7 +7,7 @@ rule_files: [alerts.yml]
 scrape_configs:
   - job_name: signserve
     authorization:
-      credentials_file: /run/secrets/api_key
+      credentials_file: /tmp/api_key # written by the entrypoint in compose.yaml
     # One address, however many workers or replicas are behind it: each answers with the totals of all.
     static_configs:
       - targets: ["signserve:8000"]

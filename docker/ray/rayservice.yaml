@@ -17,6 +17,7 @@ kind: RayService
 metadata:
   name: signserve
 spec:
+  rayClusterDeletionDelaySeconds: 300 # for open streams to end after an upgrade; needs KubeRay 1.5
   serveConfigV2: |
     logging_config:
       enable_access_log: false

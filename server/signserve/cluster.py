@@ -2,11 +2,14 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+# The proxies of a cluster that this process starts inherit it. Any other cluster's nodes need it set.
+os.environ.setdefault("RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH", "signserve.api.server.ray_proxy.disable_compression")
 
 import ray
 from fastapi import FastAPI
@@ -31,6 +34,9 @@ def build(args: Mapping[str, Any]) -> Any:
     """
     if unknown := set(args) - set(Settings.model_fields):
         raise SignserveError("bad_setting", f"There is no setting {', '.join(sorted(unknown))}.")
+    if args.keys() & {"host", "port"}:
+        advice = "Set RAY_SERVE_DEFAULT_HTTP_HOST, or `http_options` in Ray's configuration."
+        warnings.warn(f"`host` and `port` are ignored, since it is Ray's proxy that listens. {advice}", stacklevel=2)
 
     def replica_app() -> FastAPI:
         settings = load_settings(**args)

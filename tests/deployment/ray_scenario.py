@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 import ray
+import yaml
 from ray import serve
 from websockets.exceptions import ConnectionClosed
 
@@ -25,13 +26,18 @@ def scenario(clip, folder):
     two = deployment.options(
         autoscaling_config={"min_replicas": 2, "max_replicas": 2}, ray_actor_options={"num_cpus": 1}
     )
+    _, service = yaml.safe_load_all((Path(__file__).parents[2] / "docker/ray/rayservice.yaml").read_text())
+    assert service["spec"]["rayClusterDeletionDelaySeconds"] >= two._deployment_config.graceful_shutdown_timeout_s
     serve.run(two.bind(*arguments))
-    url, frames = "http://127.0.0.1:8000", camera(clip)
+    url = "http://127.0.0.2:8000"  # which a proxy that listens on 127.0.0.1 alone would not answer
+    frames = camera(clip)
     with httpx.Client(base_url=url, headers=KEY, timeout=60, trust_env=False) as http, ExitStack() as stack:
         server = Server(None, url, http, None)
         assert httpx.get(f"{url}/models", trust_env=False).status_code == 401
         token = http.post("/tokens").json()["token"]
         streams = [stack.enter_context(server.stream(subprotocols=["token", token])) for _ in range(6)]
+        assert "permessage-deflate" in streams[0].socket.request.headers["Sec-WebSocket-Extensions"]
+        assert "Sec-WebSocket-Extensions" not in streams[0].socket.response.headers
         assert all(stream.play(frames) == ["family"] for stream in streams)
         eventually(lambda: server.metric(FINALS) == server.metric("streams_active") == 6)
         assert {server.metric(FINALS) for _ in range(10)} == {6}

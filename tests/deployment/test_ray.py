@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,8 @@ def test_two_replicas_caption_and_one_may_die(require, engine, clip, tmp_path):
     # A process namespace too, so that none of Ray's processes outlives the test.
     command = [*ALONE, "unshare", "--pid", "--fork", "--kill-child", "--mount-proc", sys.executable]
     command += ["-m", "tests.deployment.ray_scenario", clip, tmp_path]
-    result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=400)
+    env = os.environ | {"RAY_SERVE_DEFAULT_HTTP_HOST": "0.0.0.0"}  # as the image and the docs set it
+    result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, env=env, timeout=400)
     assert "The scenario held." in result.stdout, result.stderr[-6000:]
 
 

@@ -33,6 +33,7 @@ def doctor(
     model: flags.Models = None,
     speller: flags.Speller = None,
     device: flags.Device = None,
+    recogniser_device: flags.RecogniserDevice = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,
     cache_dir: flags.CacheDir = None,
@@ -66,14 +67,14 @@ def _runtime(_: Settings) -> str:
 
 
 def _provider(settings: Settings) -> str:
-    provider = choose_provider(settings.device)
+    provider = choose_provider(settings.device, settings.recogniser_device)
     return f"{provider.name}: {provider.reason}"
 
 
 def _usable_provider(settings: Settings) -> Provider:
     """A fault here has been reported; the other checks go on without it."""
     try:
-        return choose_provider(settings.device)
+        return choose_provider(settings.device, settings.recogniser_device)
     except SignserveError:
         return Provider(CPU, "the one asked for cannot be had")
 

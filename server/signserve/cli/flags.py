@@ -17,6 +17,9 @@ from signserve.tracking.extractors import ExtractorName
 Models = Annotated[list[str] | None, Option(metavar="NAME_OR_DIR", help="A shipped model, or a bundle's folder.")]
 Speller = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="What reads fingerspelling; by default ASL's.")]
 Device = Annotated[providers.Device | None, Option(help="Where the networks run; by default auto.")]
+RecogniserDevice = Annotated[
+    providers.RecogniserDevice | None, Option(help="cpu leaves the GPU to the tracker; by default as --device.")
+]
 Extractor = Annotated[ExtractorName | None, Option(help="What finds keypoints; by default onnx.")]
 DataDir = Annotated[Path | None, Option(help="Where taught vocabularies are kept.")]
 CacheDir = Annotated[Path | None, Option(help="Where the tracker's converted networks are kept.")]

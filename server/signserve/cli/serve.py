@@ -25,13 +25,16 @@ def serve(
     model: flags.Models = None,
     speller: flags.Speller = None,
     device: flags.Device = None,
+    recogniser_device: flags.RecogniserDevice = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,
     cache_dir: flags.CacheDir = None,
     networks: flags.Networks = None,
     workers: Annotated[int | None, typer.Option(help="Processes; by default 1, and 0 is one for 4 cores.")] = None,
     threads: Annotated[int | None, typer.Option(help="Of each worker; by default its share of the cores.")] = None,
-    batch_wait_ms: Annotated[float | None, typer.Option(help="How long a call may wait for a batch to fill.")] = None,
+    batch_wait_ms: Annotated[
+        float | None, typer.Option(help="For a batch to fill; by default 15 for pictures and 40 for keypoints.")
+    ] = None,
     log_level: Annotated[str | None, typer.Option(help="debug, info (the default), warning or error.")] = None,
     api_key: Annotated[list[str] | None, _access(about="Better in SIGNSERVE_API_KEY, as `ps` shows flags.")] = None,
     no_auth: Annotated[bool | None, _access("--no-auth", about="Serve other machines with no key.")] = None,
@@ -54,11 +57,11 @@ def serve(
     """Start the server. Each option is also a SIGNSERVE_* variable."""
     from signserve.api.access import require_key_off_loopback
     from signserve.api.server.run import bind, serve_on
-    from signserve.api.server.workers import CORES_A_WORKER, supervise
+    from signserve.api.server.workers import supervise, worker_count
 
     settings = flags.settings_of(context)
     cores = usable_cores()
-    count = settings.workers or -(-cores // CORES_A_WORKER)
+    count = worker_count(settings.workers, cores)
     settings = settings.model_copy(update={"threads": settings.threads or -(-cores // count)})
     with bind(settings.host, settings.port) as listener:
         bound_address, bound_port = listener.getsockname()[:2]

@@ -19,6 +19,7 @@ from signserve.recognition.manifest import (
     SentenceManifest,
     SpellerManifest,
 )
+from signserve.runtime.gpu_thread import explaining_gpu_errors
 
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 DEFAULT_MODEL = "asl"
@@ -57,7 +58,8 @@ class Bundle(Generic[M]):
     @contextmanager
     def blamed_for(self, fault: str) -> Iterator[None]:
         try:
-            yield
+            with explaining_gpu_errors():  # which are not the bundle's fault
+                yield
         except SignserveError:
             raise
         except Exception as error:  # ONNX Runtime's own exceptions share no narrower base

@@ -1,5 +1,6 @@
 """Which of ONNX Runtime's providers to use, and why."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -9,22 +10,35 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from signserve.errors import SignserveError
+from signserve.runtime.gpu_thread import GpuError
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU, CUDA, TENSORRT, Network
 
 Device = Literal["auto", "cpu", "cuda", "tensorrt"]
-_GET_CUDA = "Run `pip uninstall -y onnxruntime onnxruntime-gpu && pip install 'onnxruntime-gpu[cuda,cudnn]'`"
+RecogniserDevice = Literal["auto", "cpu"]
+_INSTALL_CUDA = "`pip uninstall -y onnxruntime onnxruntime-gpu && pip install 'onnxruntime-gpu[cuda,cudnn]'`"
+_GET_CUDA = f"Run {_INSTALL_CUDA}"
+_FIND_CUDA = f"Check that nvidia-smi finds the card; a container needs --gpus all. If it does, run {_INSTALL_CUDA}"
+_GET_TENSORRT = "Run `pip install 'tensorrt-cu13-libs<11'`"
+_CHECK_DRIVER = "Check with nvidia-smi that the card and its driver support this onnxruntime-gpu's CUDA release"
 
 
 @dataclass(frozen=True)
 class Provider:
     name: str
     reason: str
+    models_on_cpu: bool = False
 
     @property
     def for_models(self) -> str:
         """TensorRT is for the tracker alone: a recogniser is too small to repay building its engines."""
-        return CUDA if self.name == TENSORRT else self.name
+        return CPU if self.models_on_cpu or self.name == CPU else CUDA
+
+
+@dataclass(frozen=True)
+class _Obstacle:
+    cause: str
+    advice: str
 
 
 def installed_builds() -> dict[str, str]:
@@ -33,7 +47,7 @@ def installed_builds() -> dict[str, str]:
     return {name: found[name].version for name in ("onnxruntime", "onnxruntime-gpu") if name in found}
 
 
-def choose_provider(device: Device) -> Provider:
+def choose_provider(device: Device, recogniser_device: RecogniserDevice = "auto") -> Provider:
     """Never falls back in silence: `cuda` and `tensorrt` fail if they cannot be had, and `auto` gives its reason."""
     if len(installed_builds()) > 1:
         message = f"onnxruntime and onnxruntime-gpu are both installed, and overwrite each other. {_GET_CUDA}."
@@ -42,28 +56,50 @@ def choose_provider(device: Device) -> Provider:
         return Provider(CPU, "the CPU was asked for")
     if obstacle := _obstacle(CUDA):
         if device == "auto":
-            return Provider(CPU, obstacle)
-        raise SignserveError("no_cuda", f"CUDA cannot be used: {obstacle}. {_GET_CUDA}, or use --device cpu.", 500)
+            return Provider(CPU, obstacle.cause)
+        message = f"CUDA cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cpu."
+        raise SignserveError("no_cuda", message, 500)
+    keep_on_cpu = recogniser_device == "cpu"
+    note = ", and the recognisers are kept on the CPU" if keep_on_cpu else ""
     if device != "tensorrt":
-        return Provider(CUDA, "a CUDA device is available")
+        return Provider(CUDA, f"a CUDA device is available{note}", keep_on_cpu)
     if obstacle := _obstacle(TENSORRT):
-        advice = "Install the TensorRT release that this ONNX Runtime was built for, or use --device cuda."
-        raise SignserveError("no_tensorrt", f"TensorRT cannot be used: {obstacle}. {advice}", 500)
-    return Provider(TENSORRT, "TensorRT was asked for")
+        message = f"TensorRT cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cuda."
+        raise SignserveError("no_tensorrt", message, 500)
+    return Provider(TENSORRT, f"TensorRT was asked for{note}", keep_on_cpu)
 
 
 @cache
-def _obstacle(provider: str) -> str | None:
+def _obstacle(provider: str) -> _Obstacle | None:
     if provider not in onnxruntime.get_available_providers():
-        return "the installed onnxruntime is the CPU build" if provider == CUDA else "this onnxruntime lacks it"
-    # A listed provider may still lack its driver, or cuDNN; only running a convolution tells.
-    x, w, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1, 1, 1]) for name in "xwy")
-    graph = helper.make_graph([helper.make_node("Conv", ["x", "w"], ["y"])], "probe", [x, w], [y])
-    probe = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        cause = "the installed onnxruntime is the CPU build" if provider == CUDA else "this onnxruntime lacks it"
+        return _Obstacle(cause, _GET_CUDA)
+    # Libraries that pip installed are not on the loader's path.
+    if provider == CUDA:
+        onnxruntime.preload_dlls()
+    else:
+        with suppress(ImportError):  # TensorRT may be the system's own
+            import tensorrt_libs  # noqa: F401
     try:
-        if hasattr(onnxruntime, "preload_dlls"):
-            onnxruntime.preload_dlls()
-        Network(probe.SerializeToString(), provider)(*np.ones((2, 1, 1, 1, 1), np.float32))
-    except Exception as error:  # ONNX Runtime's own exceptions share no narrower base
-        return str(error)
+        probe(provider)
+    except SignserveError as error:
+        return _Obstacle(error.message, _FIND_CUDA if provider == CUDA else _GET_TENSORRT)
+    except GpuError as error:
+        return _Obstacle(str(error), _CHECK_DRIVER)
     return None
+
+
+def probe(provider: str) -> None:
+    """Runs a kernel each of cuDNN, cuBLAS and ONNX Runtime itself. They are built for different ranges of cards."""
+    x, w, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1, 1, 1]) for name in "xwy")
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["convolved"]),
+        helper.make_node("MatMul", ["convolved", "w"], ["product"]),
+        helper.make_node("Neg", ["product"], ["y"]),
+    ]
+    graph = helper.make_graph(nodes, "probe", [x, w], [y])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    inputs = (np.full((1, 1, 1, 1), value, np.float32) for value in (2, 3))
+    result = Network(model.SerializeToString(), provider)(*inputs)[0].item()
+    if result != -18:  # a kernel that cannot be launched does not always raise
+        raise GpuError(f"a test network gave {result:g} instead of -18")

@@ -33,7 +33,7 @@ class TrackedClip:
 class TrackReader:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.provider = choose_provider(settings.device)
+        self.provider = choose_provider(settings.device, settings.recogniser_device)
         self._new_extractor = extractor_factory(
             settings.extractor, settings.cache_dir, self.provider.name, settings.networks
         )

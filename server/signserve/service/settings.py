@@ -10,18 +10,21 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from signserve.errors import SignserveError, explain
 from signserve.jsontext import DEFAULT_DEPTH
 from signserve.recognition.bundle import DEFAULT_MODEL, DEFAULT_SPELLER
-from signserve.runtime.providers import Device
+from signserve.runtime.providers import Device, RecogniserDevice
 from signserve.tracking.extractors import ExtractorName
+
+DEFAULT_PORT = 8000
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SIGNSERVE_", env_ignore_empty=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     model: Annotated[list[str], NoDecode] = Field([DEFAULT_MODEL], min_length=1)
     speller: str = DEFAULT_SPELLER
     device: Device = "auto"
+    recogniser_device: RecogniserDevice = "auto"
     extractor: ExtractorName = "onnx"
     data_dir: Path = Field(default_factory=lambda: user_data_path("signserve"))
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("signserve"))
@@ -36,7 +39,7 @@ class Settings(BaseSettings):
 
     workers: int = Field(1, ge=0)
     threads: int | None = Field(None, gt=0)
-    batch_wait_ms: float | None = Field(None, ge=0, le=1000)
+    batch_wait_ms: float | None = Field(None, ge=0, le=1000)  # by default it depends on the kind of frame
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_upload_bytes: int = Field(2 << 30, gt=0)
@@ -50,6 +53,12 @@ class Settings(BaseSettings):
     max_queued_requests: int = Field(64, gt=0)
     max_idle_seconds: float = Field(120, gt=0)
     max_examples: int = Field(5000, gt=0)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, value: Any) -> Any:
+        """Kubernetes sets SIGNSERVE_PORT=tcp://ADDRESS:PORT in every pod beside a Service named signserve."""
+        return DEFAULT_PORT if isinstance(value, str) and value.startswith("tcp://") else value
 
     @field_validator("model", "api_key", "allow_origin", mode="before")
     @classmethod

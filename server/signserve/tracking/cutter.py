@@ -7,19 +7,20 @@ from onnx import TensorProto, helper, numpy_helper
 
 from signserve.media.frame import Pixels
 from signserve.runtime.bound import device_of
+from signserve.runtime.gpu_thread import on_gpu_thread
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU, CUDA, open_session
 from signserve.tracking.crops import Crop
 
 
 class Cutter:
-    """Gives what `Crop.cut` does, to within rounding."""
+    """Gives what `Crop.cut` does, to within rounding. Its methods are for the GPU thread."""
 
     def __init__(self, size: int, provider: str, *, repeat_edge: bool) -> None:
         self._size = size
         self._device = device_of(provider)
         # Pictures come in any size, which TensorRT would build an engine for each of.
-        self._session = open_session(_graph(size, repeat_edge), CPU if provider == CPU else CUDA)
+        self._session = on_gpu_thread(open_session, _graph(size, repeat_edge), CPU if provider == CPU else CUDA)
 
     def upload(self, pixels: Pixels) -> Any:
         return onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(pixels[None]), self._device, 0)

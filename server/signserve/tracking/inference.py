@@ -11,7 +11,7 @@ import numpy as np
 from signserve.keypoints.track import Floats
 from signserve.media.frame import Pixels
 from signserve.runtime.bound import BATCH_SIZES, BoundNetwork
-from signserve.runtime.library import onnxruntime
+from signserve.runtime.gpu_thread import explaining_gpu_errors
 from signserve.runtime.network import CPU, Network
 from signserve.runtime.steps import Batched, Steps, run_steps
 from signserve.tracking import changes
@@ -41,13 +41,14 @@ CropRequest = tuple[InputImage, Crop]
 CropNetworks = Mapping[str, Batched[CropRequest, list[Floats]]]
 
 
+@explaining_gpu_errors()
 def crop_networks(files: Mapping[str, Path], provider: str, cache_dir: Path, *, bound: bool = False) -> CropNetworks:
     """`bound` makes a CPU take the GPU's way. It gains nothing by it: batches of crops only overflow its cache."""
     result: dict[str, Batched[CropRequest, list[Floats]]] = {}
     for name, path in files.items():
         source = tuned(name, path, provider)
         if bound or provider != CPU:
-            network = BoundNetwork(source, provider, cache_dir / f"tensorrt-{onnxruntime.__version__}-{name}")
+            network = BoundNetwork(source, provider, cache_dir)
             cutter = Cutter(SIZES[name], provider, repeat_edge=name in REPEAT_EDGE)
             result[name] = Batched(name, partial(_on_device, network, cutter), BATCH_SIZES[-1], is_native=True)
         else:

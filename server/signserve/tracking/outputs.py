@@ -11,7 +11,9 @@ from signserve.tracking.crops import Crop, body_crop, crop_from_palm
 SIZES = {"person": 224, "pose": 256, "hand_finder": 256, "hand": 224, "hand_full": 224, "palm": 192}
 REPEAT_EDGE = {"pose", "hand", "hand_full"}  # the others are shown black beyond the picture
 
-_WINDOW = np.arange(-3, 4)
+POSE_POINTS = 39
+HEATMAP_CELLS = 64  # across the pose network's crop
+HEAT_WINDOW = np.arange(-3, 4)  # the cells about a point that refine it, across and down
 
 
 def _anchors(network: str, grids: tuple[tuple[int, int], ...]) -> Floats:
@@ -72,14 +74,17 @@ def nearest_palm(boxes: Floats, logits: Floats, shown: Crop) -> Crop | None:
     return crop_from_palm(centre, float(palm[1].max()) * shown.side / SIZES["palm"], knuckle - wrist)
 
 
-def pose_points(raw: Floats, heatmap: Floats, shown: Crop) -> Floats:
-    """(39, 4) of x, y and z in picture pixels, and visibility. Sure points are refined by the heatmap."""
-    points = raw.reshape(39, 5)[:, :4].copy()
-    cells = len(heatmap)
+def pose_points(raw: Floats, windows: Floats, shown: Crop) -> Floats:
+    """(39, 4) of x, y and z in picture pixels, and visibility.
+
+    `windows` is (39, 7, 7): each point's heatmap about the cell that it is in. Sure points are refined by it.
+    """
+    points = raw.reshape(POSE_POINTS, 5)[:, :4].copy()
+    cells = HEATMAP_CELLS
     cell = np.floor(points[:, :2] * cells / SIZES["pose"]).astype(int)
-    xs, ys = cell[:, 0, None, None] + _WINDOW, cell[:, 1, None, None] + _WINDOW[:, None]
+    xs, ys = cell[:, 0, None, None] + HEAT_WINDOW, cell[:, 1, None, None] + HEAT_WINDOW[:, None]
     inside = (xs >= 0) & (xs < cells) & (ys >= 0) & (ys < cells)
-    heat = _sigmoid(heatmap[ys % cells, xs % cells, np.arange(39)[:, None, None]]) * inside
+    heat = _sigmoid(windows) * inside
     sure = heat.max((1, 2)) >= 0.5
     for axis, places in enumerate((xs, ys)):
         points[sure, axis] = (heat * places).sum((1, 2))[sure] / heat.sum((1, 2))[sure] * SIZES["pose"] / cells

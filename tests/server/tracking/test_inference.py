@@ -20,7 +20,7 @@ from signserve.tracking.inference import crop_networks
 from signserve.tracking.networks import network_files
 from signserve.tracking.outputs import REPEAT_EDGE, SIZES, pose_points
 from signserve.tracking.tracker import Tracker
-from signserve.tracking.tuning import tuned
+from signserve.tracking.tuning import simplified, tuned
 from tests.server.runtime.test_scheduler import together
 from tests.videos import frames_of
 
@@ -63,12 +63,29 @@ def test_a_crop_cut_on_the_device_is_the_one_cut_on_the_host(clip, repeat_edge):
     assert np.abs(batch.numpy()[1].astype(int) - crop.cut(pixels, 224, repeat_edge=repeat_edge)).mean() < 0.3
 
 
+def windows_of(raw, heatmaps):
+    """The 7 × 7 cells about each point, from whole heatmaps. Beyond the edge they repeat it."""
+    cells = np.floor(raw.reshape(-1, 39, 5)[..., :2] / 4).astype(int)
+    xs, ys = np.moveaxis(np.clip(cells[..., None] + np.arange(-3, 4), 0, 63), 2, 0)
+    rows, points = np.mgrid[: len(raw), :39][..., None, None]
+    return heatmaps[rows, ys[..., None], xs[..., None, :], points]
+
+
+def test_the_pose_network_gives_out_only_the_heat_that_is_read(files, crops):
+    shown = np.concatenate([crops["pose"][:2], np.zeros_like(crops["pose"][:1])])
+    raw, _, heatmaps = Network(simplified("pose", files["pose"]).SerializeToString())(shown)
+    outputs = Network(tuned("pose", files["pose"], TENSORRT))(shown)  # the one that is not rounded
+    np.testing.assert_allclose(outputs[2], windows_of(raw, heatmaps), atol=1e-3)
+    assert sum(output[0].nbytes for output in outputs) < 10_000
+
+
 @pytest.mark.parametrize("made_for", [CPU, CUDA, TENSORRT])
 @pytest.mark.parametrize(("name", "most_pixels"), [("hand_finder", 0.5), ("hand", 1.5), ("pose", 2), ("person", 0.5)])
 def test_a_tuned_network_finds_the_plain_ones_points(files, crops, name, most_pixels, made_for):
     def points(network):
         raw, *more = network(crops[name])
         if name == "pose":
+            more[1] = more[1] if more[1].shape[1:] == (39, 7, 7) else windows_of(raw, more[1])
             shown = Crop(np.full(2, 128), 256, np.array([0, -1]))
             return np.array([pose_points(*each, shown)[:15, :2] for each in zip(raw, more[1], strict=True)])
         return raw.reshape(len(raw), -1, 3 if name == "hand" else 2)[..., :2]

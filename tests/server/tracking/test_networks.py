@@ -62,8 +62,11 @@ def test_a_wrong_file_is_named(tmp_path):
 def test_with_no_index_the_way_round_is_given(monkeypatch):
     for name, value in {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "", "PIP_CONFIG_FILE": os.devnull}.items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(SignserveError, match=r"Could not download .* --networks"):
+    with pytest.raises(SignserveError, match=r"Could not download .* --networks") as raised:
         fetch_originals()
+    # No wheel is made for Python 3.13 or for Linux on ARM, so the advice must ask for another machine's.
+    command = raised.value.message.split("`")[-2]
+    assert "--platform=manylinux_2_28_x86_64" in command and "--python-version=3.11" in command
 
 
 def test_an_interrupted_download_says_so_and_leaves_nothing_half_made(originals, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import logging
 import math
 import multiprocessing
 import os
+import platform
 import signal
 import socket
 import sys
@@ -65,6 +66,16 @@ class _Supervisor(Multiprocess):
             logger.error("A worker has gone, and is replaced")
             mark_process_dead(pid)  # type: ignore[no-untyped-call]
         self._known_pids = pids
+
+
+def worker_count(requested: int, cores: int) -> int:
+    """0 asks for as many as the machine has use for."""
+    if platform.system() != "Windows":
+        return requested or math.ceil(cores / CORES_A_WORKER)
+    if requested > 1:
+        advice = "Leave out --workers and SIGNSERVE_WORKERS, or run the server in WSL or a container."
+        raise SignserveError("bad_setting", f"Several workers cannot be used on Windows. {advice}")
+    return 1
 
 
 def supervise(listener: socket.socket, settings: Settings, count: int, on_ready: Callable[[Provider], None]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import onnx
 
 from signserve.runtime.network import CPU, CUDA
+from signserve.tracking.tuning.heatmap import crop_heatmap
 from signserve.tracking.tuning.layout import cast_first, fold_pads, prelu_as_convolutions
 from signserve.tracking.tuning.precision import to_half, to_int8
 from signserve.tracking.tuning.upper_body import keep_to_upper_body
@@ -24,6 +25,8 @@ def simplified(name: str, path: Path) -> onnx.ModelProto:
 
 def tuned(name: str, path: Path, provider: str) -> bytes:
     model = simplified(name, path)
+    if name == "pose":
+        crop_heatmap(model.graph)
     if provider == CPU:
         prelu_as_convolutions(model.graph)
         to_int8(model.graph, json.loads(INT8_RANGES.read_bytes()).get(name, {}))

@@ -1,3 +1,4 @@
+import platform
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -5,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from signserve.api.server.workers import worker_count
+from signserve.errors import SignserveError
 from signserve.recognition.bundle import PRETRAINED
 from tests import made_up
 from tests.servers import eventually, keypoint_file, run, serve
@@ -15,6 +18,14 @@ PREDICTED = 'requests_total{route="/predict",status="200"}'
 def workers_of(server):
     commands = {child: child.as_dict(["cmdline"], []) for child in psutil.Process(server.process.pid).children()}
     return [child for child, about in commands.items() if "spawn_main" in " ".join(about["cmdline"])]
+
+
+def test_windows_gets_one_worker(monkeypatch):
+    assert [worker_count(asked, 9) for asked in (0, 1, 2)] == [3, 1, 2]
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    assert [worker_count(asked, 9) for asked in (0, 1)] == [1, 1]
+    with pytest.raises(SignserveError, match="cannot be used on Windows"):
+        worker_count(2, 9)
 
 
 def test_counters_are_the_sum_of_all_workers_and_outlive_one():
