@@ -58,6 +58,4 @@ class Network:
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         run = self._session.run
         feed = dict(zip(self._inputs, inputs, strict=True))
-        outputs: list[NDArray[Any]]
-        outputs = on_gpu_thread(run, self._outputs, feed) if self._is_on_gpu else run(self._outputs, feed)
-        return outputs
+        return list(on_gpu_thread(run, self._outputs, feed) if self._is_on_gpu else run(self._outputs, feed))

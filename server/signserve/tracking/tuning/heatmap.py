@@ -1,5 +1,7 @@
 """Makes the pose network give out only the cells of its heatmap that are read: 8 kB of 640."""
 
+from typing import Any
+
 import numpy as np
 import onnx
 from numpy.typing import ArrayLike
@@ -15,7 +17,7 @@ def crop_heatmap(graph: onnx.GraphProto) -> None:
     *nodes, to_channels_last = graph.node
     side = len(HEAT_WINDOW)
 
-    def add(operator: str, *inputs: str, **attributes: int) -> str:
+    def add(operator: str, *inputs: str, **attributes: Any) -> str:
         result = f"windows_{len(nodes)}"
         nodes.append(helper.make_node(operator, inputs, [result], **attributes))
         return result
