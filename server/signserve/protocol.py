@@ -74,6 +74,10 @@ FrameMessage = PictureMessage | KeypointsMessage | PackedKeypointsMessage
 ClientMessage = FrameMessage | ControlMessage
 
 
+def may_be_keypoints(data: bytes | str) -> bool:
+    return isinstance(data, str) or data.startswith(_PACKED_MARK)
+
+
 def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -> ClientMessage:
     """A bare picture is stamped with `arrival_ms`. Raises `bad_message`."""
     if isinstance(data, bytes):

@@ -14,9 +14,10 @@ from signserve.api.interruption import OpenRequests
 from signserve.api.keys import Keys
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream.load import ServerLoad
+from signserve.api.stream.ticker import TICK_S, Ticker
 from signserve.recognition.model import Model
 from signserve.runtime.cores import usable_cores
-from signserve.runtime.scheduler import Scheduler
+from signserve.runtime.scheduler import BATCH_WAIT_S, Scheduler
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 from signserve.service.engine import Engine
@@ -45,8 +46,11 @@ class Context:
         self.metrics.model_info.labels(speller.manifest.name, speller.provider).set(1)
         self.exporter = exporter(self.metrics)
         threads = settings.threads or usable_cores()
-        wait_s = None if settings.batch_wait_ms is None else settings.batch_wait_ms / 1000
+        wait_s, period_s = BATCH_WAIT_S, TICK_S
+        if settings.batch_wait_ms is not None:
+            wait_s = period_s = settings.batch_wait_ms / 1000
         self.scheduler: Scheduler = Scheduler(threads, wait_s, self.metrics.batch_ran)
+        self.ticker = Ticker(period_s)
         depth = self.metrics.queue_depth
         self.arrivals = Arrivals(settings.max_queued_requests, depth)
         # Each file that is open holds a decoder's memory. Apart, so that a clip never queues behind long work.

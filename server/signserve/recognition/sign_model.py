@@ -28,7 +28,7 @@ class SignModel(Model[Scorer]):
         self.recogniser = Recogniser(bundle, provider)
         self.can_be_taught = bundle.manifest.classifier is not None
         # The calls' names are labels of the metric `batch_size`.
-        self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS, waits_for_batch=True)
+        self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS)
         self.recognise = Batched("recognise", self._recognise, MAX_BATCH_STREAMS)
 
     def scorer(self, glosses: Sequence[str], examples: Sequence[EmbeddedExample] = ()) -> Scorer:

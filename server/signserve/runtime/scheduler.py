@@ -2,8 +2,7 @@
 
 Urgent jobs, which are cameras' frames, go first. Any other job gives way to them at each of its steps, and gets a turn
 now and then however many there are. Calls that can be batched wait for each other while there is other urgent work
-to do, or while more of them are about to come, up to a bound; so a lone stream never waits, and batches grow
-with the load.
+to do, up to a bound; so a lone stream never waits, and batches grow with the load.
 
 While frames are coming, other jobs leave one core free for them.
 
@@ -12,7 +11,6 @@ time. A frame takes that lock anew after each of its many calls to OpenCV and ON
 So such jobs run one at a time, pause while a frame is worked on, and let go of the lock every millisecond.
 """
 
-import math
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -24,12 +22,8 @@ from typing import Any
 
 from signserve.runtime.steps import Batched, Call, Steps
 
-# For a batch to fill. A frame that needs no tracking has more time to spare, and the batch is most of its cost.
-_BATCH_WAIT_S = 0.015
-_KEYPOINTS_BATCH_WAIT_S = 0.04
+BATCH_WAIT_S = 0.015
 _MAX_STARVATION_S = 0.1  # the longest that jobs that are not urgent, all together, go without a step
-_GAP_SMOOTHING = 8  # calls over which the usual gap between them is averaged
-_MAX_GAP_S = 0.1  # one long silence must not outweigh the calls that follow it
 _LIVE_S = 0.25  # after an urgent job, for which more are expected
 _PYTHON_BOUND_STEPS = 30  # with no native call
 _PYTHON_TURN_S = 0.001
@@ -38,14 +32,10 @@ _HANDOVER_S = 0.00001  # long enough for a thread that waits for Python's lock t
 
 @dataclass(eq=False)
 class Job:
-    """`worked_s` is the time that threads have spent on it, alone or in a batch, or waiting idly for one.
-
-    It `is_patient` if it may wait for a batch to fill while a core is idle.
-    """
+    """`worked_s` is the time that threads have spent on it, alone or in a batch."""
 
     steps: Steps[Any]
     urgent: bool
-    is_patient: bool = False
     future: Future[Any] = field(default_factory=Future)
     worked_s: float = 0.0
     since_s: float = 0.0  # when it began to wait for a batch
@@ -59,19 +49,16 @@ class Job:
 
 
 class Scheduler:
-    """`on_batch` is told the name and the size of each batch. `batch_wait_s` replaces both of the usual waits."""
+    """`on_batch` is told the name and the size of each batch."""
 
-    def __init__(self, cores: int, batch_wait_s: float | None, on_batch: Callable[[str, int], None]) -> None:
+    def __init__(self, cores: int, batch_wait_s: float, on_batch: Callable[[str, int], None]) -> None:
         self._cores = cores
-        self._batch_wait_s = _BATCH_WAIT_S if batch_wait_s is None else batch_wait_s
+        self._batch_wait_s = batch_wait_s
         self._on_batch = on_batch
-        self._idle_wait_s = min(math.inf if batch_wait_s is None else batch_wait_s, _KEYPOINTS_BATCH_WAIT_S)
         self._changed = threading.Condition(threading.Lock())
         self._urgent: deque[Job] = deque()
         self._other: deque[Job] = deque()
         self._calls: dict[Batched[Any, Any], list[Job]] = {}
-        # For each kind of call, the time of the last urgent one, and the usual gap between them.
-        self._arrivals: dict[Batched[Any, Any], tuple[float, float]] = {}
         self._busy = self._busy_with_other = 0
         self._turn_s = self._urgent_s = 0.0
         self._python_is_taken = False
@@ -83,13 +70,12 @@ class Scheduler:
 
     def submit(self, steps: Steps[Any], call: Call | None = None, *, urgent: bool) -> Job:
         """`call` is what steps that were begun elsewhere wait for. Cancelling the job's future stops it."""
-        is_patient = urgent and call is not None and call[0].waits_for_batch
-        job = Job(steps, urgent, is_patient, value=call[1] if call else None, since_s=perf_counter())
+        job = Job(steps, urgent, value=call[1] if call else None, since_s=perf_counter())
         with self._changed:
             self._urgent_s = job.since_s if urgent else self._urgent_s
             self._queue(job, call[0] if call else None)
-            # A thread already waits for a batch that has begun to fill.
-            joined = call and is_patient and 1 < len(self._calls[call[0]]) < call[0].max_batch_size
+            # A thread has been woken already for a batch that has begun to fill.
+            joined = call and 1 < len(self._calls[call[0]]) < call[0].max_batch_size
             if not joined and self._busy - self._busy_with_other < self._cores:
                 self._changed.notify()
         return job
@@ -107,7 +93,7 @@ class Scheduler:
                 while not (chosen := self._choose()):
                     if self._closed:
                         return
-                    self._changed.wait(self._until_due())
+                    self._changed.wait()
                 task, urgent = chosen
                 self._busy += 1
                 self._busy_with_other += not urgent
@@ -124,7 +110,8 @@ class Scheduler:
         if self._busy - self._busy_with_other >= self._cores or self._closed:
             return None
         for batched, jobs in self._calls.items():
-            if len(jobs) >= batched.max_batch_size or not self._may_grow(batched, jobs, now):
+            may_grow = self._urgent and now - jobs[0].since_s < self._batch_wait_s
+            if len(jobs) >= batched.max_batch_size or not may_grow:
                 taken = jobs[: batched.max_batch_size]
                 self._calls[batched] = jobs[batched.max_batch_size :]
                 if not self._calls[batched]:
@@ -152,29 +139,24 @@ class Scheduler:
         self._advance(job)
         self._python_is_taken = False
 
-    def _until_due(self) -> float | None:
-        if not self._calls or self._busy - self._busy_with_other >= self._cores:
-            return None
-        return max(min(jobs[0].since_s for jobs in self._calls.values()) + self._idle_wait_s - perf_counter(), 0)
+    def _advance(self, *jobs: Job) -> None:
+        """Their endings are told together, since whoever waits for one would compete for Python's lock."""
+        for job, ending in [(job, self._step(job)) for job in jobs]:
+            if ending:
+                _settle(job, ending)
 
-    def _may_grow(self, batched: Batched[Any, Any], jobs: list[Job], now: float) -> bool:
-        waited_s = now - jobs[0].since_s
-        _, usual_gap_s = self._arrivals.get(batched, (0, 1))
-        more_to_come = max(usual_gap_s, waited_s) < self._idle_wait_s and all(job.is_patient for job in jobs)
-        return more_to_come or (bool(self._urgent) and waited_s < self._batch_wait_s)
-
-    def _advance(self, job: Job) -> None:
+    def _step(self, job: Job) -> Exception | None:
         """Runs a job up to a call that may be batched, or to its end. One that is not urgent takes a short turn."""
         start = perf_counter()
         while True:
             try:
                 if job.future.cancelled():
                     job.steps.close()
-                    return
+                    return None
                 call = job.steps.throw(job.error) if job.error else job.steps.send(job.value)
             except Exception as error:
                 job.worked_s += perf_counter() - start
-                return _settle(job, error)
+                return error
             batched, job.value, job.error = (*call, None) if call else (None, None, None)
             job.python_steps = 0 if batched and batched.is_native else job.python_steps + 1
             if batched and (batched.max_batch_size == 1 or job.is_python_bound):
@@ -186,28 +168,21 @@ class Scheduler:
         job.worked_s += job.since_s - start
         with self._changed:
             self._queue(job, batched)
+        return None
 
     def _queue(self, job: Job, batched: Batched[Any, Any] | None) -> None:
         if batched is None:
             return (self._urgent if job.urgent else self._other).append(job)
         self._calls.setdefault(batched, []).append(job)
-        if job.urgent:
-            last_s, gap_s = self._arrivals.get(batched, (0, 1))
-            self._arrivals[batched] = (
-                job.since_s,
-                gap_s + (min(job.since_s - last_s, _MAX_GAP_S) - gap_s) / _GAP_SMOOTHING,
-            )
 
     def _run_batch(self, batched: Batched[Any, Any], jobs: list[Job]) -> None:
-        now = perf_counter()
         cpu_s = thread_time()
         self._call(batched, jobs)
         cpu_s = thread_time() - cpu_s  # not the clock's time, much of which a busy server spends on Python's lock
-        for job in jobs:  # all go on here, so that their next calls meet in one batch too
-            if job.urgent:
-                job.worked_s += cpu_s + min(now - job.since_s, job.is_patient * self._idle_wait_s)
-                job.is_patient = False
-                self._advance(job)
+        urgent = [job for job in jobs if job.urgent]
+        for job in urgent:
+            job.worked_s += cpu_s
+        self._advance(*urgent)  # all go on here, so that their next calls meet in one batch too
         with self._changed:
             self._other.extend(job for job in jobs if not job.urgent)
 

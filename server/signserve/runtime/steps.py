@@ -16,14 +16,12 @@ Steps = Generator[Call | None, Any, T]
 class Batched(Generic[Item, T]):
     """`run` gives a result for each of up to `max_batch_size` items.
 
-    With `waits_for_batch`, a job that begins with this call waits for others that are about to come, even on an idle
-    core. `is_native` says that it spends nearly all of its time outside Python's lock.
+    `is_native` says that it spends nearly all of its time outside Python's lock.
     """
 
     name: str
     run: Callable[[Sequence[Item]], Sequence[T]]
     max_batch_size: int = 1
-    waits_for_batch: bool = False
     is_native: bool = False
 
     def __call__(self, item: Item) -> Steps[T]:

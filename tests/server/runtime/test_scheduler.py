@@ -36,22 +36,7 @@ def test_calls_that_wait_together_run_together_up_to_the_most(scheduler, sizes):
 
 
 def test_a_lone_call_does_not_wait_for_company(scheduler):
-    assert (
-        scheduler.submit(Batched("same", list, max_batch_size=4, waits_for_batch=True)(7), urgent=True).future.result(
-            30
-        )
-        == 7
-    )
-
-
-def test_calls_that_keep_coming_share_batches_though_a_core_is_idle(sizes):
-    same = Batched("same", list, max_batch_size=8, waits_for_batch=True)
-    with closing(Scheduler(1, None, lambda _, size: sizes.append(size))) as scheduler:
-        futures = []
-        for n in range(100):
-            futures.append(scheduler.submit(steps := same(n), next(steps), urgent=True).future)
-            time.sleep(0.002)
-        assert [future.result(30) for future in futures] == list(range(100)) and max(sizes) == 8
+    assert scheduler.submit(Batched("same", list, max_batch_size=4)(7), urgent=True).future.result(30) == 7
 
 
 def test_the_wait_is_bounded_however_much_else_there_is_to_do():

@@ -23,6 +23,7 @@ from signserve.protocol import (
     Ready,
     ServerMessage,
     Unknown,
+    may_be_keypoints,
     parse_client_message,
 )
 from signserve.runtime.steps import Steps
@@ -31,6 +32,7 @@ from signserve.service.session import Outcome, StreamSession
 T = TypeVar("T")
 
 _SEND_TIMEOUT_S = 20
+_EAGER_S = 0.003  # a frame that follows the last, or its answer, this closely is from a client that waits for us
 
 
 async def send_last(socket: WebSocket, message: ServerMessage) -> None:
@@ -62,7 +64,8 @@ class Connection:
         self._echo_keypoints = echo_keypoints
         self._queue = MessageQueue()
         self._queueing_delay = QueueingDelay()
-        self._opened_s = self._received_s = perf_counter()
+        self._opened_s = self._received_s = self._active_s = perf_counter()
+        self._is_live = True
         self._sending_since_s = math.inf
         self._stream_ms = 0.0
 
@@ -93,7 +96,7 @@ class Connection:
         raise WebSocketDisconnect
 
     async def _send(self, *messages: ServerMessage) -> None:
-        self._sending_since_s = perf_counter()
+        self._sending_since_s = self._active_s = perf_counter()
         try:
             for message in messages:
                 await self._socket.send({"type": "websocket.send", "text": message.model_dump_json()})
@@ -118,13 +121,16 @@ class Connection:
             data = event["bytes"] if event.get("text") is None else event["text"]
             if len(data) > settings.max_frame_bytes:
                 raise SignserveError("too_large", f"A frame may have {settings.max_frame_bytes:,} bytes.", 413)
+            if self._is_live and now_s - self._active_s > _EAGER_S and may_be_keypoints(data):
+                await self._context.ticker.wait(id(self), now_s)
+            self._active_s = perf_counter()
             try:
                 message = parse_client_message(data, 1000 * (now_s - self._opened_s), settings.max_json_depth)
             except SignserveError as error:
                 self._enqueue(Received(error, now_s))
                 continue
             if not (isinstance(message, ControlMessage) and message.type == "keepalive"):
-                self._enqueue(Received(message, now_s))
+                self._enqueue(Received(message, now_s, self._active_s - now_s))
 
     def _enqueue(self, received: Received) -> None:
         if not isinstance(received.message, ControlMessage | Shutdown):
@@ -148,28 +154,28 @@ class Connection:
                     case SignserveError() as error:
                         await self._refuse_frame(error, None)
                     case Shutdown():
-                        await self._send(*await self._flush(received.arrived_s, always_urgent=True))
+                        await self._send(*await self._flush(received, always_urgent=True))
                         raise restarting()
                     case ControlMessage(kind):
-                        await self._send(*await self._flush(received.arrived_s), Flushed())
+                        await self._send(*await self._flush(received), Flushed())
                         if kind == "close":
                             return
                     case frame:
-                        await self._handle_frame(frame, received.arrived_s)
+                        await self._handle_frame(frame, received)
             finally:
                 self._metrics.queue_depth.dec()
 
-    async def _handle_frame(self, frame: FrameMessage, arrived_s: float) -> None:
+    async def _handle_frame(self, frame: FrameMessage, received: Received) -> None:
         session = self._session
         try:
-            outcome = Outcome(False, []) if session.skip(frame) else await self._run(session.push(frame), arrived_s)
+            outcome = Outcome(False, []) if session.skip(frame) else await self._run(session.push(frame), received)
         except SignserveError as error:
             return await self._refuse_frame(error, frame.t_ms)
         self._stream_ms = frame.t_ms or 0
         self._frame_done("used" if outcome.used else "skipped")
         if outcome.messages:
-            self._count_captions(outcome.messages, arrived_s)
-        self._metrics.frame_latency.observe(perf_counter() - arrived_s)
+            self._count_captions(outcome.messages, received.arrived_s)
+        self._metrics.frame_latency.observe(perf_counter() - received.arrived_s)
         self._metrics.record(session.stopwatch)
         keypoints = session.latest_keypoints() if self._echo_keypoints else None
         ack = Ack(t_ms=frame.t_ms, dropped=self._queue.dropped, keypoints=keypoints)
@@ -179,13 +185,13 @@ class Connection:
         self._frame_done("invalid")
         await self._send(Error.of(error, t_ms, fatal=False))
 
-    async def _flush(self, arrived_s: float, *, always_urgent: bool = False) -> list[ServerMessage]:
-        messages = await self._run(self._session.flush(), arrived_s, always_urgent=always_urgent)
-        self._count_captions(messages, arrived_s)
+    async def _flush(self, received: Received, *, always_urgent: bool = False) -> list[ServerMessage]:
+        messages = await self._run(self._session.flush(), received, always_urgent=always_urgent)
+        self._count_captions(messages, received.arrived_s)
         return messages
 
-    async def _run(self, steps: Steps[T], arrived_s: float, *, always_urgent: bool = False) -> T:
-        live = self._session.rate.keeps_to_the_clock(arrived_s)
+    async def _run(self, steps: Steps[T], received: Received, *, always_urgent: bool = False) -> T:
+        live = self._is_live = self._session.rate.keeps_to_the_clock(received.arrived_s)
         worked_s = 0.0
         result: T
         try:
@@ -193,11 +199,12 @@ class Connection:
         except StopIteration as done:
             result = done.value
         else:
+            await asyncio.sleep(0)  # for the rest of the tick's frames, whose calls then come together
             job = self._context.scheduler.submit(steps, call, urgent=live or always_urgent)
             result = await asyncio.wrap_future(job.future)
             worked_s = job.worked_s
         now_s = perf_counter()
-        delay_s = self._queueing_delay(arrived_s, worked_s, now_s)
+        delay_s = self._queueing_delay(received.arrived_s + received.held_s, worked_s, now_s)
         if live:
             self._context.load.record(delay_s, now_s, used_a_thread=worked_s > 0)
         return result

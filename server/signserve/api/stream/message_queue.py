@@ -19,10 +19,14 @@ class Shutdown:
 
 @dataclass(frozen=True)
 class Received:
-    """An error stands for a message that could not be parsed, so that it is answered in its turn."""
+    """An error stands for a message that could not be parsed, so that it is answered in its turn.
+
+    `held_s` is the time for which it waited on purpose, for a tick.
+    """
 
     message: ClientMessage | SignserveError | Shutdown
     arrived_s: float
+    held_s: float = 0
 
 
 class MessageQueue:

@@ -1,0 +1,37 @@
+"""Holds the keypoint frames of many streams until a common tick.
+
+Their network calls then make one batch, the same code runs for each while the processor's caches still hold it, and the
+event loop and the scheduler take turns instead of fighting for Python's lock.
+"""
+
+import asyncio
+
+TICK_S = 0.04
+_MIN_STREAMS = 3  # fewer seldom meet in a tick
+_COUNT_EVERY_S = 0.5
+
+
+class Ticker:
+    def __init__(self, period_s: float) -> None:
+        self._period_s = period_s
+        self._tick: asyncio.Event | None = None
+        self._streams: set[int] = set()
+        self._counted_s = 0.0
+        self._has_company = False
+
+    async def wait(self, stream: int, now_s: float) -> None:
+        """Returns at once unless other streams have lately been here too."""
+        if now_s - self._counted_s > _COUNT_EVERY_S:
+            self._has_company = len(self._streams) >= _MIN_STREAMS and now_s - self._counted_s < 2 * _COUNT_EVERY_S
+            self._streams.clear()
+            self._counted_s = now_s
+        self._streams.add(stream)
+        if self._has_company and self._period_s:
+            if self._tick is None:
+                self._tick = asyncio.Event()
+                asyncio.get_running_loop().call_later(self._period_s, self._release, self._tick)
+            await self._tick.wait()
+
+    def _release(self, tick: asyncio.Event) -> None:
+        self._tick = None
+        tick.set()
