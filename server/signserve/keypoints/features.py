@@ -53,8 +53,10 @@ def features(skeletons: Floats, pictures: Floats, settings: FeatureSettings) -> 
 
 def right_handedness(skeletons: Floats) -> Floats:
     """For each sign, how likely its right hand is the leading one: the one more often up, higher and busier."""
-    lift = np.nan_to_num(np.maximum(REST_LINE - skeletons[..., KNUCKLES, 1], 0) + 0.3).mean(1)
-    travel = np.nan_to_num(length(np.diff(hands_of(skeletons)[..., ::4, :], axis=1)).mean(-1)).sum(1)
+    joints = hands_of(skeletons)[..., ::4, :]
+    # `fmax` makes a missing hand's NaN a 0.
+    lift = np.fmax(np.maximum(REST_LINE - skeletons[..., KNUCKLES, 1], 0) + 0.3, 0).mean(1)
+    travel = np.fmax(length(joints[:, 1:] - joints[:, :-1]).mean(-1), 0).sum(1)
     dominance = sum((part[:, 1] - part[:, 0]) / (part.sum(1) + 1e-3) for part in (lift, travel))
     probability: Floats = 1 / (1 + np.exp(-7 * dominance))
     return probability
@@ -66,6 +68,15 @@ class Views:
 
     streams: list[Floats]
     weights: Floats
+
+
+def likelier_views(table: SignTable, settings: FeatureSettings) -> tuple[list[Floats], list[bool]]:
+    """One view of each sign, to search with, and whether `views` would give it a second."""
+    skeletons = table.evenly(settings.frames)
+    right = right_handedness(skeletons) if settings.either_hand else np.ones(len(table))
+    if (by_left := right < 0.5).any():
+        skeletons[by_left] = mirror(skeletons[by_left])
+    return features(skeletons, table.pictures, settings), (np.minimum(right, 1 - right) >= _MIN_VIEW_WEIGHT).tolist()
 
 
 def views(table: SignTable, settings: FeatureSettings) -> Views:

@@ -60,17 +60,20 @@ def find_sign(track: Track) -> Sign:
     rest_line = max(REST_LINE, float(heights.min()) + 0.2)
     raised = _main_stretch(track.t_ms[(heights < rest_line).any(1)])
 
-    steps = int(np.clip(round((raised[-1] - raised[0]) / STEP_MS) + 1, 2, MAX_STEPS))
+    steps = min(max(round(float(raised[-1] - raised[0]) / STEP_MS) + 1, 2), MAX_STEPS)
     times = np.linspace(raised[0], raised[-1], steps)
-    result = np.full((steps, *points.shape[1:]), np.nan, np.float32)
+    # A part that is missing from some frames is then done again, alone.
+    result = _between_frames(track.t_ms, points, times, MAX_BRIDGE_MS, slice(BODY.start))
     for side, hand in enumerate(HANDS):
-        result[:, hand] = _interpolate(track.t_ms, points[:, hand], times, MAX_BRIDGE_MS)
+        if not whole[:, side].all():
+            result[:, hand] = _interpolate(track.t_ms, points[:, hand], whole[:, side], times, MAX_BRIDGE_MS)
         result[result[:, KNUCKLES[side], 1] > rest_line + 1e-3, hand] = np.nan
-    in_one_go = np.isfinite(points[:, BODY]).all()
-    for part in [BODY] if in_one_go else (slice(start, start + 2) for start in range(BODY.start, BODY.stop, 2)):
-        result[:, part] = _interpolate(track.t_ms, points[:, part], times, np.inf)
+    if not np.isfinite(points[:, BODY]).all():
+        for pair in (slice(start, start + 2) for start in range(BODY.start, BODY.stop, 2)):
+            seen = np.isfinite(points[:, pair]).all((1, 2))
+            result[:, pair] = _interpolate(track.t_ms, points[:, pair], seen, times, np.inf)
     face = result[:, EYES.start : MOUTH.stop]
-    face[:] = np.where(np.isnan(face), USUAL_FACE, face)
+    np.copyto(face, USUAL_FACE, where=np.isnan(face))
     picture = (np.array([origin, [unit, unit]]) / (aspect, 1)).astype(np.float32)
     return Sign(result, picture, float(raised[0]), float(raised[-1]))
 
@@ -85,20 +88,23 @@ def _main_stretch(times: Floats) -> Floats:
     return np.concatenate([run for run in runs if run[-1] - run[0] >= longest / 4])
 
 
-def _interpolate(t_ms: Floats, points: Floats, times: Floats, max_gap_ms: float) -> Floats:
-    """(frames, n, 2) at `times`, from the frames that have all n points. NaN inside longer gaps."""
-    seen = np.isfinite(points).all((1, 2))
+def _interpolate(t_ms: Floats, points: Floats, seen: NDArray[np.bool_], times: Floats, max_gap_ms: float) -> Floats:
+    """(frames, n, 2) at `times`, from the frames that are `seen`. NaN inside longer gaps."""
     if not seen.any():
         return np.full((len(times), *points.shape[1:]), np.nan, np.float32)
-    known = t_ms[seen]
-    points = points[seen]
+    return _between_frames(t_ms[seen], points[seen], times, max_gap_ms, slice(None))
+
+
+def _between_frames(known: Floats, points: Floats, times: Floats, max_gap_ms: float, bounded: slice) -> Floats:
+    """`max_gap_ms` holds for the points that are `bounded`."""
     position = np.interp(times, known, np.arange(len(known)))
-    before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
+    before, after = position.astype(int), np.ceil(position).astype(int)
     share = (position - before).astype(np.float32)[:, None, None]
     result: Floats = points[before] * (1 - share) + points[after] * share
-    if np.isfinite(max_gap_ms):
+    covers_all = known[0] <= times[0] and times[-1] <= known[-1]
+    if max_gap_ms < np.inf and not (covers_all and (known[1:] - known[:-1]).max(initial=0) <= max_gap_ms):
         far = np.minimum(np.abs(times - known[before]), np.abs(times - known[after])) > STEP_MS
-        result[far & ((known[after] - known[before] > max_gap_ms) | (before == after))] = np.nan
+        result[far & ((known[after] - known[before] > max_gap_ms) | (before == after)), bounded] = np.nan
     return result
 
 

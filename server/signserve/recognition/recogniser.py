@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from signserve.keypoints.features import Views, views
+from signserve.keypoints.features import Views, likelier_views, views
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 from signserve.protocol import Guess
@@ -106,9 +106,7 @@ class Recogniser:
             *state, output = self.networks[name](*state)
             if mode == "off" and layer < self.depth:
                 continue
-            outputs = self._classify(output, weights)
-            probs = scorer.probs(*outputs, layer - 1)
-            non_sign_probs = scorer.non_sign_probs(*outputs, layer - 1)
+            probs, non_sign_probs = scorer.both_probs(*self._classify(weights @ output), layer - 1)
             if layer == self.depth:
                 done = np.ones(len(waiting), bool)
             elif mode == "confidence":
@@ -120,7 +118,7 @@ class Recogniser:
             if not done.any():
                 continue
             if manifest.decoder and layer < self.depth:
-                probs = scorer.probs(*self._classify(self.networks[manifest.decoder](*state)[0], weights))
+                probs = scorer.probs(*self._classify(weights @ self.networks[manifest.decoder](*state)[0]))
             rows = zip(waiting[done], scorer.confidences(probs[done]), non_sign_probs[done].tolist(), strict=True)
             for number, confidences, non_sign_prob in rows:
                 answers[number] = Answer(scorer.words, confidences, layer, non_sign_prob)
@@ -134,18 +132,25 @@ class Recogniser:
             repeats = repeats[~done]
         return [answers[number] for number in range(len(answers))]
 
-    def first_exit(self, batch: Views) -> tuple[Floats, Floats]:
-        """The logits and the embeddings by the first layer alone: cheap enough to search with."""
-        return self._classify(self.networks[self.manifest.layers[0]](*batch.streams)[-1], batch.weights)
+    def first_exit(self, signs: Sequence[Sign]) -> tuple[Floats, Floats, list[bool]]:
+        """The logits and the embeddings by the first layer alone, from one view: cheap enough to search with.
 
-    def first_answer(self, logits: Floats, embedding: Floats, scorer: Scorer, early_exit: ExitMode) -> Answer:
+        And, for each sign, whether its leading hand is in doubt.
+        """
+        streams, in_doubt = likelier_views(SignTable(signs), self.manifest.features)
+        return *self._classify(self.networks[self.manifest.layers[0]](*streams)[-1]), in_doubt
+
+    def first_answer(
+        self, logits: Floats, embedding: Floats, in_doubt: bool, scorer: Scorer, early_exit: ExitMode
+    ) -> Answer:
         """From a row of `first_exit`'s. Unless it is provisional, `recognise` would give the same."""
         exits = self.manifest.exits
-        probs = scorer.probs(logits[None], embedding[None], 0)
-        non_sign_probs = scorer.non_sign_probs(logits[None], embedding[None], 0)
+        probs, non_sign_probs = scorer.both_probs(logits[None], embedding[None], 0)
         by_confidence = (exits.auto if early_exit == "auto" else early_exit) == "confidence"
-        done = self.depth == 1 or (by_confidence and may_exit(probs, non_sign_probs, exits.confidence[0])[0])
-        return Answer(scorer.words, scorer.confidences(probs)[0], 1, float(non_sign_probs[0]), not done)
+        is_provisional = in_doubt or (
+            self.depth > 1 and not (by_confidence and may_exit(probs, non_sign_probs, exits.confidence[0])[0])
+        )
+        return Answer(scorer.words, scorer.confidences(probs)[0], 1, float(non_sign_probs[0]), is_provisional)
 
     def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:
         """The logits and the embeddings of each layer's exit, the last being the whole model's."""
@@ -153,7 +158,7 @@ class Recogniser:
         outputs = []
         for name in self.manifest.layers:
             *state, output = self.networks[name](*state)
-            outputs.append(self._classify(output, batch.weights))
+            outputs.append(self._classify(batch.weights @ output))
         return outputs
 
     def cosines(self, embeddings: Floats) -> Floats:
@@ -162,8 +167,7 @@ class Recogniser:
         result: Floats = self.networks[self.manifest.classifier](embeddings)[0] / self.manifest.scale
         return result
 
-    def _classify(self, output: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        mixed = weights @ output
+    def _classify(self, mixed: Floats) -> tuple[Floats, Floats]:
         if self.manifest.classifier is None:
             return mixed, mixed
         embeddings = unit(mixed)

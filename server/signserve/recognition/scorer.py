@@ -117,15 +117,18 @@ class Scorer:
 
     def probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
         """(inputs, words), from the outputs of `layer`, which counts from 0. A row sums to 1 or less."""
-        odds = self._odds(logits, embeddings, layer) * self._weights
+        return self._probs(self._odds(logits, embeddings, layer))
+
+    def both_probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> tuple[Floats, Floats]:
+        """`probs`, and for each input that it is no sign at all, inside the vocabulary or outside."""
+        odds = self._odds(logits, embeddings, layer)
+        of_non_signs = odds[:, self._non_signs] @ self._priors[self._non_signs]
+        return self._probs(odds), of_non_signs / np.maximum(odds @ self._priors, 1e-30)
+
+    def _probs(self, odds: Floats) -> Floats:
+        odds = odds * self._weights
         inside = np.add.reduceat(odds[:, self._columns], self._starts, axis=1)
         result: Floats = inside / np.maximum(odds.sum(1, keepdims=True), 1e-30)
-        return result
-
-    def non_sign_probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
-        """For each input, that it is no sign at all, inside the vocabulary or outside."""
-        odds = self._odds(logits, embeddings, layer) * self._priors
-        result: Floats = odds[:, self._non_signs].sum(1) / np.maximum(odds.sum(1), 1e-30)
         return result
 
     def confidences(self, probs: Floats) -> Floats:

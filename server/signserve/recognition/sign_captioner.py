@@ -44,8 +44,6 @@ Recognise = Callable[[tuple[Sign, Scorer, ExitMode]], Steps[Answer]]
 ScoreWindows = Callable[[tuple[Sequence[Sign], Scorer]], Steps[Sequence[Glance]]]
 
 _MAX_CACHED_ANSWERS = 7  # as many as the segmenter has spans
-# Decoding is nearly all of a keypoint stream's cost, so under load it slows by more than the frames do.
-_DECODE_SLOWING_POWER = 1.5
 # Hands that only go down, in shoulder widths: a tracker's jitter, the least descent, and where the lap begins.
 _MAX_RISE = 0.08
 _MIN_DESCENT = 0.1
@@ -64,7 +62,7 @@ class Timing:
     )
     still_ms: float = 650  # so is a hold; holds inside signs are shorter
     min_sign_ms: float = 300
-    decode_every_ms: float = 190  # every third frame at 15 fps
+    decode_every_ms: float = 250  # every fourth frame at 15 fps
     settled_ms: float = 250  # a sign is over once this much has followed it
     confident_for_ms: float = 120  # an early final needs one gloss to be confident this long,
     early_final_ms: float = 800  # and the sign to have lasted this long, since many signs begin alike
@@ -163,8 +161,7 @@ class SignCaptioner:
             if utterance.segmenter is None:
                 return (yield from self._end(utterance))
             utterance.frames.popleft()
-        interval_ms = timing.decode_every_ms / rate_share**_DECODE_SLOWING_POWER
-        if utterance.raised_ms < now or now - utterance.decoded_ms < interval_ms:
+        if utterance.raised_ms < now or now - utterance.decoded_ms < timing.decode_every_ms / rate_share:
             return []
         utterance.decoded_ms = now
         return (yield from self._decode(utterance, is_endpoint=False, early_partials=rate_share == 1))

@@ -50,14 +50,13 @@ class SignModel(Model[Scorer]):
         return list(map(EmbeddedExample, glosses, embeddings, map(np.flatnonzero, alike)))
 
     def _score_windows(self, items: Sequence[tuple[Sequence[Sign], Scorer]]) -> list[list[Glance]]:
-        batch = self.recogniser.prepare([window for windows, _ in items for window in windows])
-        logits, embeddings = self.recogniser.first_exit(batch)
+        logits, embeddings, in_doubt = self.recogniser.first_exit([each for windows, _ in items for each in windows])
         results = []
         start = 0
         for windows, scorer in items:
             rows = slice(start, start := start + len(windows))
             own = logits[rows].copy(), embeddings[rows].copy()  # or one stream would keep the whole batch in memory
-            answers = (partial(self.recogniser.first_answer, *row) for row in zip(*own, strict=True))
+            answers = (partial(self.recogniser.first_answer, *row) for row in zip(*own, in_doubt[rows], strict=True))
             results.append(list(map(Glance, scorer.window_scores(*own).tolist(), answers)))
         return results
 

@@ -114,4 +114,4 @@ def test_a_sign_from_outside_is_still_a_sign(synonyms):
         np.log([[50, 49, 1e-9, 1e-9, 1]]),
         np.log([[1, 1, 1, 10, 96]]),
     )
-    assert [scorer.non_sign_probs(each, EAST[None])[0] for each in (outside, talking)] == pytest.approx([0.01, 0.96])
+    assert [scorer.both_probs(each, EAST[None])[1][0] for each in (outside, talking)] == pytest.approx([0.01, 0.96])

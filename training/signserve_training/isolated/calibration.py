@@ -134,7 +134,7 @@ def _served_probs(manifest: Manifest, scorer: Scorer, layers: list[Outputs], row
         logits, embeddings = (output[np.asarray(rows)[waiting]] for output in layers[layer])
         served[waiting] = probs = scorer.probs(logits, embeddings, layer)
         if layer < len(margins):
-            waiting = waiting[~may_exit(probs, scorer.non_sign_probs(logits, embeddings, layer), margins[layer])]
+            waiting = waiting[~may_exit(probs, scorer.both_probs(logits, embeddings, layer)[1], margins[layer])]
     return served
 
 

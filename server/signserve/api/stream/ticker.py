@@ -8,6 +8,7 @@ import asyncio
 
 TICK_S = 0.04
 _MIN_STREAMS = 3  # fewer seldom meet in a tick
+_MAX_FRAMES = 32  # in a tick; more save little, and the last would wait long for the rest
 _COUNT_EVERY_S = 0.5
 
 
@@ -15,6 +16,7 @@ class Ticker:
     def __init__(self, period_s: float) -> None:
         self._period_s = period_s
         self._tick: asyncio.Event | None = None
+        self._frames = 0
         self._streams: set[int] = set()
         self._counted_s = 0.0
         self._has_company = False
@@ -26,12 +28,18 @@ class Ticker:
             self._streams.clear()
             self._counted_s = now_s
         self._streams.add(stream)
-        if self._has_company and self._period_s:
-            if self._tick is None:
-                self._tick = asyncio.Event()
-                asyncio.get_running_loop().call_later(self._period_s, self._release, self._tick)
-            await self._tick.wait()
+        if not (self._has_company and self._period_s):
+            return
+        if (tick := self._tick) is None:
+            tick = self._tick = asyncio.Event()
+            self._frames = 0
+            asyncio.get_running_loop().call_later(self._period_s, self._release, tick)
+        self._frames += 1
+        if self._frames == _MAX_FRAMES:
+            self._release(tick)
+        await tick.wait()
 
     def _release(self, tick: asyncio.Event) -> None:
-        self._tick = None
+        if self._tick is tick:
+            self._tick = None
         tick.set()

@@ -11,9 +11,9 @@ from signserve.protocol import KeypointsMessage, PackedKeypointsMessage
 
 def unpack(message: PackedKeypointsMessage, t_ms: float) -> Keypoints:
     values = np.frombuffer(message.content, "<f4").reshape(POINTS, -1)
-    points = no_points()
-    points[:, : values.shape[1]] = values
-    return Keypoints(t_ms, tidy(points), *checked_size(message.width, message.height))
+    if values.shape[1] < 4:
+        values = np.column_stack([values, no_points()[:, values.shape[1] :]])
+    return Keypoints(t_ms, tidy(values), *checked_size(message.width, message.height))
 
 
 def packed_if_possible(message: KeypointsMessage) -> KeypointsMessage | PackedKeypointsMessage:

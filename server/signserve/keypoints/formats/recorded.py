@@ -26,6 +26,7 @@ _PERSON_BYTES = POINTS * 4 * np.dtype(np.float32).itemsize
 _JUDGED_FRAMES = 100
 _MIN_FRAMES_TO_TIME = 5
 _HUGE = 1e30
+_MISSING = np.float32(np.nan)
 _FARTHEST = 8  # pictures away; a pose's guess at the feet can lie several heights below a close view
 
 
@@ -38,17 +39,16 @@ def too_many_frames(max_frames: int = MAX_FRAMES) -> SignserveError:
 
 
 def tidy(points: Floats) -> Floats:
-    """One frame's (…, 75, 4) points as float32, with NaN for each that is missing. It may change its argument."""
+    """One frame's (…, 75, 4) points as float32, with NaN for each that is missing."""
     sizes = np.abs(points)
     reach = np.maximum(sizes[..., 0], sizes[..., 1])
     if np.fmax.reduce(sizes, None) > _FARTHEST:
         seen = reach[(reach > 0) & (reach <= _HUGE)]
         if len(seen) and np.median(seen) > _FARTHEST:
             raise invalid("the points look like pixels. Divide x by the picture's width, and y by its height.")
-        points[sizes > _HUGE] = np.nan
-        points[reach > 100 * _FARTHEST] = np.nan
-    points[~(reach > 0)] = np.nan  # many tools write a missing point as zeros
-    return points.astype(np.float32)
+        points = np.where((sizes > _HUGE) | (reach > 100 * _FARTHEST)[..., None], _MISSING, points)
+    # Many tools write a missing point as zeros.
+    return np.where(reach[..., None] > 0, points, _MISSING).astype(np.float32, copy=False)
 
 
 class RecordedKeypoints:

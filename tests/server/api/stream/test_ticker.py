@@ -19,6 +19,10 @@ def test_the_frames_of_several_streams_wait_for_one_tick():
     assert asyncio.run(held([1, 2, 3], period_s=0.2)) == [1, 2, 3]
 
 
+def test_a_full_tick_does_not_wait_for_its_time():
+    assert asyncio.run(held(range(64), period_s=600)) != []
+
+
 def test_a_stream_with_little_company_never_waits():
     assert asyncio.run(held([1, 2])) == asyncio.run(held([1, 1, 1, 1])) == []
 
