@@ -24,6 +24,9 @@ from signserve.runtime.steps import Batched, Call, Steps
 
 BATCH_WAIT_S = 0.015
 _MAX_STARVATION_S = 0.1  # the longest that jobs that are not urgent, all together, go without a step
+_QUICK_S = 0.005
+_MAX_BORROWED_S = 0.02  # of a thread from outside the pool, after which it begins no other batch
+_CALL_SMOOTHING = 8  # batches
 _LIVE_S = 0.25  # after an urgent job, for which more are expected
 _PYTHON_BOUND_STEPS = 30  # with no native call
 _PYTHON_TURN_S = 0.001
@@ -59,6 +62,7 @@ class Scheduler:
         self._urgent: deque[Job] = deque()
         self._other: deque[Job] = deque()
         self._calls: dict[Batched[Any, Any], list[Job]] = {}
+        self._call_s: dict[Batched[Any, Any], float] = {}  # of CPU, lately, for one call and the step that follows it
         self._busy = self._busy_with_other = 0
         self._turn_s = self._urgent_s = 0.0
         self._python_is_taken = False
@@ -68,17 +72,33 @@ class Scheduler:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, steps: Steps[Any], call: Call | None = None, *, urgent: bool) -> Job:
-        """`call` is what steps that were begun elsewhere wait for. Cancelling the job's future stops it."""
+    def submit(self, steps: Steps[Any], call: Call | None = None, *, urgent: bool, wake: bool = True) -> Job:
+        """`call` is what steps that were begun elsewhere wait for. Cancelling the job's future stops it.
+
+        Without `wake`, the caller must soon call `run_quick_calls`.
+        """
         job = Job(steps, urgent, value=call[1] if call else None, since_s=perf_counter())
         with self._changed:
             self._urgent_s = job.since_s if urgent else self._urgent_s
             self._queue(job, call[0] if call else None)
-            # A thread has been woken already for a batch that has begun to fill.
-            joined = call and 1 < len(self._calls[call[0]]) < call[0].max_batch_size
-            if not joined and self._busy - self._busy_with_other < self._cores:
-                self._changed.notify()
+            if wake:
+                self._wake()
         return job
+
+    def run_quick_calls(self) -> None:
+        """Runs, on this thread, the waiting calls of the kinds that have been quick. Any other is left to the pool.
+
+        They are mostly small array operations. Beside a busy event loop, a thread waits for Python's lock after each.
+        """
+        end_s = perf_counter() + _MAX_BORROWED_S
+        while True:
+            with self._changed:
+                quick = (batched for batched in self._calls if self._call_s.get(batched, _QUICK_S) < _QUICK_S)
+                batched = next(quick, None) if perf_counter() < end_s else None
+                if batched is None:
+                    return self._wake()
+                jobs = self._take(batched)
+            self._run_batch(batched, jobs)
 
     def close(self) -> None:
         with self._changed:
@@ -86,6 +106,10 @@ class Scheduler:
             self._changed.notify_all()
         for thread in self._threads:
             thread.join()
+
+    def _wake(self) -> None:
+        if (self._urgent or self._calls or self._other) and self._busy - self._busy_with_other < self._cores:
+            self._changed.notify()
 
     def _work(self) -> None:
         while True:
@@ -112,11 +136,7 @@ class Scheduler:
         for batched, jobs in self._calls.items():
             may_grow = self._urgent and now - jobs[0].since_s < self._batch_wait_s
             if len(jobs) >= batched.max_batch_size or not may_grow:
-                taken = jobs[: batched.max_batch_size]
-                self._calls[batched] = jobs[batched.max_batch_size :]
-                if not self._calls[batched]:
-                    del self._calls[batched]
-                return partial(self._run_batch, batched, taken), True
+                return partial(self._run_batch, batched, self._take(batched)), True
         if self._busy < self._cores and (job := self._next_other(now)):
             self._other.remove(job)
             self._turn_s = now
@@ -125,6 +145,14 @@ class Scheduler:
         if self._urgent:
             return partial(self._advance, self._urgent.popleft()), True
         return None
+
+    def _take(self, batched: Batched[Any, Any]) -> list[Job]:
+        jobs = self._calls[batched]
+        if rest := jobs[batched.max_batch_size :]:
+            self._calls[batched] = rest
+        else:
+            del self._calls[batched]
+        return jobs[: batched.max_batch_size]
 
     def _next_other(self, now: float) -> Job | None:
         is_starving = now - self._turn_s > _MAX_STARVATION_S
@@ -176,14 +204,17 @@ class Scheduler:
         self._calls.setdefault(batched, []).append(job)
 
     def _run_batch(self, batched: Batched[Any, Any], jobs: list[Job]) -> None:
-        cpu_s = thread_time()
+        start_s = thread_time()
         self._call(batched, jobs)
-        cpu_s = thread_time() - cpu_s  # not the clock's time, much of which a busy server spends on Python's lock
+        cpu_s = thread_time() - start_s  # not the clock's time, much of which a busy server spends on Python's lock
         urgent = [job for job in jobs if job.urgent]
         for job in urgent:
             job.worked_s += cpu_s
         self._advance(*urgent)  # all go on here, so that their next calls meet in one batch too
+        each_s = (thread_time() - start_s) / len(jobs)
         with self._changed:
+            usual_s = self._call_s.get(batched, each_s)
+            self._call_s[batched] = usual_s + (each_s - usual_s) / _CALL_SMOOTHING
             self._other.extend(job for job in jobs if not job.urgent)
 
     def _call(self, batched: Batched[Any, Any], jobs: list[Job]) -> None:

@@ -1,6 +1,7 @@
 import threading
 import time
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -37,6 +38,28 @@ def test_calls_that_wait_together_run_together_up_to_the_most(scheduler, sizes):
 
 def test_a_lone_call_does_not_wait_for_company(scheduler):
     assert scheduler.submit(Batched("same", list, max_batch_size=4)(7), urgent=True).future.result(30) == 7
+
+
+def thread_of(scheduler, batched):
+    job = scheduler.submit(steps := batched(None), next(steps), urgent=True, wake=False)
+    scheduler.run_quick_calls()
+    return job.future.result(30)
+
+
+def test_a_caller_runs_only_the_calls_that_have_been_quick(scheduler, monkeypatch):
+    cpu_s = [0]
+    monkeypatch.setattr("signserve.runtime.scheduler.thread_time", lambda: cpu_s[0])
+
+    def run(cost_s, _):
+        cpu_s[0] += cost_s
+        return [threading.current_thread()]
+
+    quick, slow = (Batched("call", partial(run, cost_s), max_batch_size=4) for cost_s in (0.001, 0.05))
+    threads = []
+    for batched in (quick, slow, quick, slow):
+        threads.append(thread_of(scheduler, batched))
+        time.sleep(0.1)  # for the pool's thread to go back to sleep, or it might take the next call
+    assert [thread is threading.current_thread() for thread in threads] == [False, False, True, False]
 
 
 def test_the_wait_is_bounded_however_much_else_there_is_to_do():

@@ -26,6 +26,7 @@ from signserve.protocol import (
     may_be_keypoints,
     parse_client_message,
 )
+from signserve.runtime.network import CPU
 from signserve.runtime.steps import Steps
 from signserve.service.session import Outcome, StreamSession
 
@@ -121,8 +122,8 @@ class Connection:
             data = event["bytes"] if event.get("text") is None else event["text"]
             if len(data) > settings.max_frame_bytes:
                 raise SignserveError("too_large", f"A frame may have {settings.max_frame_bytes:,} bytes.", 413)
-            if self._is_live and now_s - self._active_s > _EAGER_S and may_be_keypoints(data):
-                await self._context.ticker.wait(id(self), now_s)
+            may_wait = self._is_live and now_s - self._active_s > _EAGER_S and may_be_keypoints(data)
+            tick_s = await self._context.ticker.wait(id(self), now_s) if may_wait else 0
             self._active_s = perf_counter()
             try:
                 message = parse_client_message(data, 1000 * (now_s - self._opened_s), settings.max_json_depth)
@@ -130,7 +131,7 @@ class Connection:
                 self._enqueue(Received(error, now_s))
                 continue
             if not (isinstance(message, ControlMessage) and message.type == "keepalive"):
-                self._enqueue(Received(message, now_s, self._active_s - now_s))
+                self._enqueue(Received(message, now_s, tick_s))
 
     def _enqueue(self, received: Received) -> None:
         if not isinstance(received.message, ControlMessage | Shutdown):
@@ -199,12 +200,15 @@ class Connection:
         except StopIteration as done:
             result = done.value
         else:
-            await asyncio.sleep(0)  # for the rest of the tick's frames, whose calls then come together
-            job = self._context.scheduler.submit(steps, call, urgent=live or always_urgent)
+            scheduler = self._context.scheduler
+            on_loop = received.tick_s > 0 and self._session.pipeline.model.provider == CPU
+            job = scheduler.submit(steps, call, urgent=live or always_urgent, wake=not on_loop)
+            if on_loop:  # after the rest of the tick's frames, whose calls then come together
+                asyncio.get_running_loop().call_soon(scheduler.run_quick_calls)
             result = await asyncio.wrap_future(job.future)
             worked_s = job.worked_s
         now_s = perf_counter()
-        delay_s = self._queueing_delay(received.arrived_s + received.held_s, worked_s, now_s)
+        delay_s = max(self._queueing_delay(received.arrived_s, worked_s, now_s) - received.tick_s, 0)
         if live:
             self._context.load.record(delay_s, now_s, used_a_thread=worked_s > 0)
         return result

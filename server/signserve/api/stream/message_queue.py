@@ -21,12 +21,12 @@ class Shutdown:
 class Received:
     """An error stands for a message that could not be parsed, so that it is answered in its turn.
 
-    `held_s` is the time for which it waited on purpose, for a tick.
+    `tick_s` is the time that it may wait on purpose, which is no sign of a busy server.
     """
 
     message: ClientMessage | SignserveError | Shutdown
     arrived_s: float
-    held_s: float = 0
+    tick_s: float = 0
 
 
 class MessageQueue:
