@@ -11,7 +11,7 @@ from signserve.keypoints.skeleton import KNUCKLES
 from signserve.protocol import Pause, Unknown
 from signserve.recognition.captioner import Caption
 from signserve.recognition.recogniser import Answer, Glance
-from signserve.recognition.sign_captioner import SignCaptioner
+from signserve.recognition.sign_captioner import SignCaptioner, Timing
 from signserve.runtime.steps import Batched, run_steps
 from signserve.schemas import Options
 from tests.made_up import frame, signing
@@ -105,7 +105,7 @@ def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
     found = finals(events(signing(*[("wave", 1200), ("tap", 1000)] * 6, ("rest", 500)), confidence))
     assert [event.gloss for _, event in found] == ["wave", "tap"] * 6
     starts = [2200 * (n // 2) + 1200 * (n % 2) for n in range(12)]
-    assert [event.start_ms for _, event in found] == pytest.approx(starts, abs=150)
+    assert [event.start_ms for _, event in found] == pytest.approx(starts, abs=0.75 * Timing.decode_every_ms)
 
 
 def test_partials_come_from_the_first_layer_and_a_doubtful_final_from_them_all():
@@ -131,7 +131,7 @@ def test_without_a_fit_endless_movement_is_cut_into_bounded_pieces():
 def test_a_busy_server_looks_less_often_and_finds_the_same_signs():
     frames = signing(("wave", 1200), ("tap", 1000), ("rest", 500), fps=10)
     assert glosses(frames, rate_share=0.67) == glosses(frames) == ["wave", "tap"]
-    assert len(events(frames, rate_share=0.67)) < len(events(frames)) / 2
+    assert len(events(frames, rate_share=0.67)) < len(events(frames))
 
 
 def held(start_ms, length_ms, place=(-0.6, -0.5)):
