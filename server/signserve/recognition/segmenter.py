@@ -15,7 +15,8 @@ from signserve.runtime.steps import Steps
 ScoreWindows = Callable[[Sequence[Sign]], Steps[Sequence[Glance]]]
 
 MAX_WINDOW_MS = 4800  # a slow dictionary sign, with its repeats
-_MIN_WINDOW_MS = 390
+_MIN_WINDOW_MS = 250
+_MIN_LONE_WINDOW_MS = 390  # a shorter one is no sign yet, and with no rival decides nothing
 # These were tuned for word error rate on the validation signers.
 _BACKGROUND_COSINE = 0.33  # the score of time that is given to no sign
 _INSERTION_PENALTY = 0.07  # for each sign, in cosine × seconds: what keeps one sign from being read as two
@@ -59,7 +60,8 @@ class Segmenter:
         last = self._starts[-1]
         if now <= last.t_ms:
             return last.spans
-        tried = [start for start in self._starts if _MIN_WINDOW_MS <= now - start.t_ms <= MAX_WINDOW_MS]
+        least_ms = _MIN_WINDOW_MS if len(self._starts) > 1 else _MIN_LONE_WINDOW_MS
+        tried = [start for start in self._starts if least_ms <= now - start.t_ms <= MAX_WINDOW_MS]
         windows = [recent.between(start.t_ms, now) for start in tried]
         glances = (yield from self._score_windows(windows)) if windows else ()
         scores = [start.score_with_sign(now, glance.cosine) for start, glance in zip(tried, glances, strict=True)]
@@ -69,6 +71,6 @@ class Segmenter:
             span = Span(tried[first].t_ms, now, glances[first])
             best = _Path(now, scores[first], (*tried[first].spans, span)[-_MAX_SPANS:])
         kept = [tried[n] for n in ranked[:_BEAM_WIDTH] if scores[n] > best.score - _BEAM_MARGIN]
-        too_new = [start for start in self._starts if now - start.t_ms < _MIN_WINDOW_MS]
+        too_new = [start for start in self._starts if now - start.t_ms < least_ms]
         self._starts = [*kept, *too_new, best]
         return best.spans
