@@ -52,7 +52,7 @@ def find_sign(track: Track) -> Sign:
         raise NoSignError("no_person", "Nobody is in view. The signer's head and both shoulders must show.")
     origin, unit = frame
     points = (points - origin) / np.float32(unit)
-    whole = np.isfinite(skeleton.hands_of(points)).all((-1, -2))
+    whole = _is_whole(skeleton.hands_of(points))
     if not whole.any():
         raise NoSignError("no_hands", "No hands are in view. Move back, or raise the hands into the picture.")
     heights = np.where(whole, points[:, KNUCKLES, 1], np.inf)
@@ -70,12 +70,16 @@ def find_sign(track: Track) -> Sign:
         result[result[:, KNUCKLES[side], 1] > rest_line + 1e-3, hand] = np.nan
     if not np.isfinite(points[:, BODY]).all():
         for pair in (slice(start, start + 2) for start in range(BODY.start, BODY.stop, 2)):
-            seen = np.isfinite(points[:, pair]).all((1, 2))
-            result[:, pair] = _interpolate(track.t_ms, points[:, pair], seen, times, np.inf)
+            result[:, pair] = _interpolate(track.t_ms, points[:, pair], _is_whole(points[:, pair]), times, np.inf)
     face = result[:, EYES.start : MOUTH.stop]
     np.copyto(face, USUAL_FACE, where=np.isnan(face))
     picture = (np.array([origin, [unit, unit]]) / (aspect, 1)).astype(np.float32)
     return Sign(result, picture, float(raised[0]), float(raised[-1]))
+
+
+def _is_whole(parts: Floats) -> NDArray[np.bool_]:
+    """Whether each of (..., n, 2) has all its points."""
+    return np.asarray(np.isfinite(parts).all((-1, -2)))
 
 
 def _main_stretch(times: Floats) -> Floats:

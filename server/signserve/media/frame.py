@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 
-LONGEST_SIDE = 1280  # larger pictures are reduced to about this; the networks see crops of 256 pixels at most
-
 
 @dataclass(frozen=True)
 class Frame:

@@ -8,10 +8,11 @@ import numpy as np
 from PIL import Image
 
 from signserve.errors import SignserveError
-from signserve.media.frame import LONGEST_SIDE, Frame, Pixels
+from signserve.media.frame import Frame, Pixels
 from signserve.protocol import DATA_URL_AS_FRAME
 
-_REDUCTIONS = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
+_LONGEST_SIDE = 1280  # larger pictures are reduced to about this; the networks see crops of 256 pixels at most
+_REDUCTIONS = {1: 0, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4}  # the flags without a colour
 
 cv2.setNumThreads(0)  # streams already run side by side, one to a core
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `max_pixels` is the limit here
@@ -32,16 +33,16 @@ def read_image(content: bytes, t_ms: float, max_pixels: int) -> Frame:
         raise unreadable from error
     if width * height > max_pixels:
         raise too_large
-    factor = max(n for n in _REDUCTIONS if n == 1 or max(width, height) / n >= LONGEST_SIDE * 0.75)
+    factor = max(n for n in _REDUCTIONS if n == 1 or max(width, height) / n >= _LONGEST_SIDE * 0.75)
     try:
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), _REDUCTIONS[factor])
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), _REDUCTIONS[factor] | cv2.IMREAD_COLOR_RGB)
     except cv2.error as error:
         raise unreadable from error
     if pixels is None:
         raise unreadable
     if (pixels.shape[1] > pixels.shape[0]) != (width > height):
         width, height = height, width
-    return Frame(t_ms, np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels), np.uint8), width, height)
+    return Frame(t_ms, np.asarray(pixels, np.uint8), width, height)
 
 
 def write_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
@@ -50,7 +51,7 @@ def write_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
         message = f"A picture is a (height, width, 3) array of uint8 RGB, not {pixels.shape} of {pixels.dtype}."
         raise SignserveError("bad_frame", message)
     picture = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    scale = LONGEST_SIDE / max(pixels.shape)
+    scale = _LONGEST_SIDE / max(pixels.shape)
     if scale < 1:
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

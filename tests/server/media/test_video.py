@@ -56,7 +56,7 @@ def test_a_fast_video_is_thinned_to_the_rate(source_fps, kept):
 
 def test_a_large_picture_is_reduced_but_keeps_its_size():
     frame = frames_of(encode([np.zeros((2160, 3840, 3), np.uint8)] * 2))[0]
-    assert (frame.width, frame.height, frame.pixels.shape) == (3840, 2160, (720, 1280, 3))
+    assert (frame.width, frame.height, frame.pixels.shape) == (3840, 2160, (1080, 1920, 3))
 
 
 def test_too_many_pixels_are_refused():
