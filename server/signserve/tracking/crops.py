@@ -44,9 +44,13 @@ class Crop:
 
     def to_picture(self, points: Floats, size: int) -> Floats:
         """(n, 2 or more) in the pixels of a cut of `size`, as picture pixels. A third column, depth, is scaled."""
-        result = points.astype(np.float64)
-        result[:, :2] = self.centre + (points[:, :2] - size / 2) @ self.axes * (self.side / size)
-        result[:, 2:3] *= self.side / size
+        step = self.side / size
+        result = points.astype(np.float64, order="C")
+        xy = result[:, :2].view(np.complex128)  # so that one product turns and scales
+        turn = complex(-self.up[1], self.up[0]) * step
+        xy *= turn
+        xy += complex(*self.centre) - complex(size, size) / 2 * turn
+        result[:, 2:3] *= step
         return result
 
 

@@ -40,6 +40,8 @@ def looks_like_parquet(start: bytes) -> bool:
 
 def looks_like_csv(start: bytes) -> bool:
     """It has headings of either kind, or it is nothing but rows of numbers."""
+    if bytes(8) in start:  # a NUL in any encoding; most videos have one, and are slow to decode as text
+        return False
     text = start.decode(json.detect_encoding(start), "ignore")
     has_numbers = re.match(r"[^\0]*?\n([-+.\deE \"]*\d[ \"]*[,;\t|]){8}", text[:4096])
     return "\0" not in text and bool(has_numbers or re.search(r"(?i)(pose|hand)\D{0,12}\d|landmark.?index", text[:512]))
