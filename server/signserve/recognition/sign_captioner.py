@@ -243,9 +243,10 @@ class SignCaptioner:
         return answer
 
     def _answer(self, utterance: _Utterance, recent: Sign, span: Span, *, settled: bool) -> Steps[Answer]:
-        """The first layer has answered already. The others run only once the span is over."""
+        """The first layer has answered already. Unless the options say otherwise, the others wait for the span's end."""
         early_exit = self._options.early_exit
-        answer = utterance.answers.get(span) or (span.glance.answer(self.scorer, early_exit) if span.glance else None)
+        glance = span.glance if early_exit in ("auto", "confidence") else None
+        answer = utterance.answers.get(span) or (glance.answer(self.scorer, early_exit) if glance else None)
         if answer is None or (answer.is_provisional and settled):
             answer = yield from self._recognise((recent.between(span.start_ms, span.end_ms), self.scorer, early_exit))
         utterance.answers = dict([*utterance.answers.items(), (span, answer)][-_MAX_CACHED_ANSWERS - 1 :])

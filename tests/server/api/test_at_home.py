@@ -58,8 +58,10 @@ def test_a_shape_that_is_held_for_seconds_gets_one_caption(server, takes):
 
 def test_a_sign_from_outside_is_unknown_and_no_caption(server, clip):
     server.http.put("/vocabularies/narrow", json={"glosses": ["book", "walk", "drink"]}).raise_for_status()
+    before = server.metric('captions_total{kind="unknown"}')
     with server.stream("vocabulary=narrow") as stream:
         assert stream.play(camera(clip)) == []
+    assert server.metric('captions_total{kind="unknown"}') == before + 1
     (unknown,) = stream.of("unknown")
     recorded = server.http.post("/caption?vocabulary=narrow", content=clip.read_bytes()).json()
     assert unknown.keys() == {"type", "start_ms", "end_ms"} and recorded["captions"] == []

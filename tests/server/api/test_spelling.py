@@ -26,8 +26,10 @@ def name(data):
 
 
 def test_a_close_up_is_read_on_the_stream_with_no_advice_to_move_back(server, close_up):
+    before = server.metric("spelled_captions_total")
     with server.stream("spelling=only&keypoints=true") as stream:
         assert stream.play(camera(close_up)) == ["CAGE"]
+    assert server.metric("spelled_captions_total") == before + 1
     assert stream.first["model"] == "asl-speller" and not stream.of("hint")
     assert [partial["gloss"] for partial in stream.of("partial")] == ["C", "CA", "CAG", "CAGE"]
     assert all(message["spelled"] for message in stream.of("partial") + stream.of("final"))

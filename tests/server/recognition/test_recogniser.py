@@ -67,3 +67,13 @@ def test_finished_signs_leave_a_batch_and_the_rest_answer_as_if_alone(model, sco
 def test_one_input_always_has_one_answer(model, scorer, val):
     first, second = (model.recognise(model.prepare(val[1]), scorer, "off") for _ in range(2))
     np.testing.assert_array_equal([a.confidences for a in first], [a.confidences for a in second])
+
+
+def test_a_first_answer_that_is_not_provisional_is_the_whole_models(model, scorer, val):
+    signs = val[1]
+    whole = model.recognise(model.prepare(signs), scorer)
+    first = [model.first_answer(*row, scorer, "auto") for row in zip(*model.first_exit(signs), strict=True)]
+    taken = [pair for pair in zip(first, whole, strict=True) if not pair[0].is_provisional]
+    assert 0 < len(taken) < len(signs)
+    for quick, full in taken:
+        assert full.exit_layer == 1 and np.allclose(quick.confidences, full.confidences, atol=1e-3)

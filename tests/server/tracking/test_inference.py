@@ -104,7 +104,7 @@ def test_streams_batched_together_get_what_each_gets_alone(
     monkeypatch.setattr(Cutter, "upload", lambda self, pixels: (uploads.append(pixels), upload(self, pixels))[1])
 
     def stream(frames):
-        pipeline, points, finals = engine.pipeline(Options(vocabulary="wlasl100")), [], []
+        pipeline, points, finals = engine.pipeline(Options(vocabulary="wlasl100", early_exit="off")), [], []
         for frame in frames:
             finals += yield from pipeline.push(frame, Stopwatch())
             points.append(pipeline.keypoints.points)

@@ -67,6 +67,29 @@ def test_packed_keypoints_give_what_json_does(server, clip, values):
         assert binary.of("final") == text.of("final")
 
 
+def test_live_keypoint_streams_in_a_crowd_get_what_each_gets_alone(server, clip, other_clip):
+    tracks = [
+        read_keypoint_file(server.http.post("/keypoints", content=path.read_bytes()).content).frames()
+        for path in (clip, other_clip)
+    ]
+
+    def finals(frames, live=True):
+        def paced():
+            start = time.monotonic()
+            for frame in frames:
+                time.sleep(max(start + live * frame.t_ms / 1000 - time.monotonic(), 0))
+                yield packed(frame)
+
+        with server.stream() as stream:
+            stream.play(paced())
+        return [(final["gloss"], final["start_ms"], final["end_ms"]) for final in stream.of("final")]
+
+    alone = [finals(frames, live=False) for frames in tracks]
+    assert [[gloss for gloss, *_ in each] for each in alone] == [["family"], ["walk"]]
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(finals, tracks * 3)) == alone * 3
+
+
 def test_bad_packed_keypoints_get_a_word_and_the_stream_goes_on(server):
     frame = made_up.frame(0, (0, 0))
     bad = {
@@ -90,6 +113,7 @@ def test_close_finishes_the_sign_under_way(server):
         assert not stream.of("final")
         stream.socket.send('{"type": "close"}')
         assert stream.close_code() == 1000 and len(stream.of("final")) == 1
+        assert {partial["exit_layer"] for partial in stream.of("partial")} == {4}
 
 
 @pytest.mark.parametrize(("level", "hint"), [(120, "no_person"), (5, "too_dark")])
