@@ -243,7 +243,7 @@ class SignCaptioner:
         return answer
 
     def _answer(self, utterance: _Utterance, recent: Sign, span: Span, *, settled: bool) -> Steps[Answer]:
-        """The first layer has answered already. Unless the options say otherwise, the others wait for the span's end."""
+        """The first layer has answered already. By default, the others run only once the span is over."""
         early_exit = self._options.early_exit
         glance = span.glance if early_exit in ("auto", "confidence") else None
         answer = utterance.answers.get(span) or (glance.answer(self.scorer, early_exit) if glance else None)
