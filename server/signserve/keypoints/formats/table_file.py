@@ -73,6 +73,8 @@ def read_table(file: IO[bytes], *, is_parquet: bool) -> Stepwise[tuple[Floats, b
 
 def _long_points(columns: Columns, frames: NDArray[np.intp], count: int) -> Floats:
     points = np.full((count, POINTS, 4), np.nan, np.float32)
+    if others := set(columns["type"]) - {*PARTS, "face"}:
+        raise invalid(f"A row's type is {min(map(repr, others)):.40}, and must be {', '.join(PARTS)} or face.")
     for part, span in PARTS.items():
         rows = columns["type"] == part
         numbers = columns["landmarkindex"][rows]
@@ -129,7 +131,7 @@ def _csv_batches(file: IO[bytes]) -> Iterator[Columns]:
     content = file.read()
     text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content[:4]), "replace", newline="")
     lines = (line for line in iter(lambda: text.readline(_MAX_HEADER_BYTES), ""))
-    first = next((line for line in islice(lines, 20) if max(map(line.count, _SEPARATORS)) >= 4), "")
+    first = next((line for line in islice(lines, 20) if max(map(line.count, _SEPARATORS)) >= 3), "")
     separator = max(_SEPARATORS, key=first.count)
     try:
         headings = next(csv.reader([first], delimiter=separator), [])

@@ -114,6 +114,8 @@ def test_real_files(server, data, case):
         (npy(flat("pose left_hand right_hand")[0]), "all of a clip's frames"),
         (npy(XY * 600), "look like pixels"),
         (csv({f"c{n}": XY[:, 11, 0] for n in range(150)}), "Its own begin c0, c1"),
+        (b"frame,landmark_index,x,y\n0,0,0.5,0.5\n", "Its own begin frame, landmark_index"),
+        (b"frame,type,landmark_index,x,y\n0,body,0,0.5,0.5\n", "type is 'body'"),
         (csv({"frame": np.arange(COUNT) % 9, **wide()}), "several clips"),
         (csv(wide())[:-200], "fewer cells"),
         (csv(wide()).replace(b"0.625", b"x", 1), "'x'"),
