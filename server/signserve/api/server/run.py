@@ -44,6 +44,7 @@ def uvicorn_config(app_factory: Callable[[], FastAPI], settings: Settings, worke
         access_log=False,
         ws_max_size=2 * settings.max_frame_bytes,  # the margin lets the protocol say why, before it closes
         ws_per_message_deflate=False,
+        timeout_keep_alive=75,  # longer than clients and proxies keep one, or a request could meet a closing connection
         timeout_graceful_shutdown=REQUEST_GRACE_S + 2,  # ours comes first, and answers in JSON
         timeout_worker_healthcheck=60,  # a worker answers none while it imports
         ssl_certfile=settings.tls_cert,
