@@ -32,6 +32,7 @@ STILL_MS = 4000  # and while nothing does
 SEARCH_MS = 250  # with nobody in view, while anything moves
 STALE_MS = 500  # after a gap this long, the last places of the hands say nothing
 SETTLING_MS = 300  # an arm that was just lowered goes on moving, and is not watched
+_AT_REST_MS = 600  # and after this long it has stopped
 IDLE_LINE = REST_LINE + 0.25  # shoulder widths below the shoulders; a hand lower than this is not followed
 
 # Distances in shoulder widths.
@@ -46,6 +47,7 @@ _MIN_SEARCH_SIDE = 0.9  # the pose's own hand points are too close together to s
 _SWAP_MARGIN = 0.25  # hands change sides only when they fit the other arms better by this
 _MAX_ARM_DISTANCE = 0.7  # a hand farther from its arm is someone else's, or no hand
 _BODY_MARGIN = 0.4  # round the pose's points, for clothes, hair, and movement since the last pose
+_RESTING_MARGIN = 0.3
 _MIN_NECK = 0.15  # from the shoulders up to the mouth
 _TRUNK = 2.5  # below the shoulders
 
@@ -154,9 +156,22 @@ class PersonTracker:
         boxes = [box_around(hand.points[:, :2], margin) for hand in self._hands if hand]
         if self._pose is not None:
             boxes += [box_around(self._pose[arm, :2], margin) for arm in _ARMS]
-            left, top, right, _ = box_around(self._pose[_HEAD_AND_SHOULDERS, :2], margin)
-            boxes.append((left, top - margin, right, min(self._shoulder_line + _TRUNK * self.shoulder_width, height)))
+            boxes.append(self._trunk(self._pose, _BODY_MARGIN, height))
         return boxes
+
+    def boxes_now(self, height: int, t_ms: float) -> list[Box]:
+        """As `boxes`, but only the head and trunk of someone whose hands rest. Hidden arms are a guess at best."""
+        at_rest = not any(self._hands) and t_ms - max(self._lowered_ms) > _AT_REST_MS
+        return (
+            [self._trunk(self._pose, _RESTING_MARGIN, height)]
+            if at_rest and self._pose is not None
+            else self.boxes(height)
+        )
+
+    def _trunk(self, pose: Floats, shoulder_widths: float, height: int) -> Box:
+        margin = shoulder_widths * self.shoulder_width
+        left, top, right, _ = box_around(pose[_HEAD_AND_SHOULDERS, :2], margin)
+        return left, top - margin, right, min(self._shoulder_line + _TRUNK * self.shoulder_width, height)
 
     def _follow_hands(self, image: InputImage, t_ms: float) -> Steps[bool]:
         """Whether one was lost, other than on its way down."""

@@ -13,6 +13,7 @@ from signserve.tracking.person import PersonTracker
 
 _WATCH_MS = 120
 _MIN_CELLS = 2  # of the thumbnail, side by side
+_MIN_SHARE_BESIDE = 0.6
 # A place that goes on moving, such as a curtain, is looked at half as often each time, until it has been still a while.
 _MAX_DOUBLINGS = 5
 _FORGET_MS = 4000
@@ -28,6 +29,7 @@ class MotionSearch:
     def __init__(self) -> None:
         self._earlier: tuple[Pixels, list[Box]] | None = None
         self._watched_ms = -math.inf
+        self._stirs = False
         self._looks_left = float(_MAX_LOOKS)
         self._looks = np.zeros(THUMBNAIL_SIZE[::-1], int)
         self._due_ms = np.full(THUMBNAIL_SIZE[::-1], -np.inf)
@@ -44,8 +46,16 @@ class MotionSearch:
         if earlier is None or self._looks_left < 1:
             return None
         changes = Changes(earlier[0], thumbnail, frame.pixels)
-        for box in (*earlier[1], *taken):
-            changes.ignore(box)
+        everywhere = np.count_nonzero(changes.cells)
+        for person in people:
+            for box in person.boxes_now(len(frame.pixels), frame.t_ms):
+                changes.ignore(box)
+        # Movement beside someone at rest is their own, unless it goes on while they keep still.
+        beside = np.count_nonzero(changes.cells)
+        stirred, self._stirs = self._stirs, beside >= max(_MIN_CELLS, _MIN_SHARE_BESIDE * everywhere)
+        if not (stirred and self._stirs):
+            for box in (*earlier[1], *taken):
+                changes.ignore(box)
         moving = changes.cells & (self._due_ms <= frame.t_ms)
         return self._look_at_largest(moving, frame) if np.count_nonzero(moving) >= _MIN_CELLS else None
 
