@@ -46,12 +46,12 @@ class MotionSearch:
         if earlier is None or self._looks_left < 1:
             return None
         changes = Changes(earlier[0], thumbnail, frame.pixels)
-        everywhere = np.count_nonzero(changes.cells)
+        everywhere = int(np.count_nonzero(changes.cells))
         for person in people:
             for box in person.boxes_now(len(frame.pixels), frame.t_ms):
                 changes.ignore(box)
         # Movement beside someone at rest is their own, unless it goes on while they keep still.
-        beside = np.count_nonzero(changes.cells)
+        beside = int(np.count_nonzero(changes.cells))
         stirred, self._stirs = self._stirs, beside >= max(_MIN_CELLS, _MIN_SHARE_BESIDE * everywhere)
         if not (stirred and self._stirs):
             for box in (*earlier[1], *taken):
