@@ -36,14 +36,10 @@ def in_a_grid(picture, listener):
     return np.vstack([np.hstack(row) for row in rows])
 
 
-def in_a_corner(picture, listener, left=1000):
+def in_a_corner(picture, listener):
     scene = np.pad(cv2.resize(listener, (800, 720)), ((0, 0), (200, 280), (0, 0)), "edge")
-    scene[470:710, left : left + 266] = cv2.resize(picture, (266, 240), interpolation=cv2.INTER_AREA)
+    scene[470:710, 1000:1266] = cv2.resize(picture, (266, 240), interpolation=cv2.INTER_AREA)
     return scene
-
-
-def at_the_elbow(picture, listener):
-    return in_a_corner(picture, listener, 720)
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +63,7 @@ def codes(answer):
     return [warning["code"] for warning in answer.get("warnings", [])]
 
 
-@pytest.mark.parametrize("scene", [with_listener, in_a_grid, in_a_corner, at_the_elbow])
+@pytest.mark.parametrize("scene", [with_listener, in_a_grid, in_a_corner])
 def test_whoever_signs_is_followed(server, signer, other, scene):
     pictures = [scene(picture, other[0]) for picture in signer]
     answer = server.predict(encode(pictures, FPS)).json()

@@ -87,6 +87,18 @@ def test_an_unchanged_picture_costs_little(clip, follow):
         assert calls[network] == 1
 
 
+def test_movement_just_beside_someone_at_rest_is_looked_at(other_clip, follow):
+    still = pictures_of(other_clip)[0]
+    left, right = follow([still]).points[0, 11:13, :2] * still.shape[1::-1]
+    width = left[0] - right[0]
+    x, y, side = (round(each) for each in (left[0] + 0.36 * width, left[1] + 0.5 * width, 0.08 * width))
+    pictures = [still.copy() for _ in range(12)]
+    for n, picture in enumerate(pictures):
+        picture[y : y + 3 * side, x : x + side] = 255 * (n // 2 % 2)
+    follow(pictures, calls := Counter())
+    assert calls["person"] > 1
+
+
 def test_a_held_hand_is_seldom_looked_at_again(clip, follow):
     pictures, calls = pictures_of(clip, 15), Counter()
     raised = np.flatnonzero(with_hands(follow(pictures)))
