@@ -12,7 +12,7 @@ _CLIPS = 20
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--cameras", type=int, nargs="*", default=[1, 4, 8, 12, 16])
+    parser.add_argument("--cameras", type=int, nargs="*", default=[1, 4, 8, 10, 12, 16])
     parser.add_argument("--keypoints", type=int, nargs="*", default=[25, 50, 100, 150])
     parser.add_argument("--plots", type=Path, help="a folder for cameras.png and keypoints.png")
     options = parser.parse_args()
@@ -26,7 +26,7 @@ def main() -> None:
                 "bench",
                 *paths,
                 f"--url={server.url}",
-                "--vocabulary=wlasl100",
+                "--vocabulary=everyday",
             ]
             command += (
                 [f"--streams={count}" for count in counts] + ["--keypoints"] * (kind == "keypoints") + ["--min-fps=0"]
