@@ -120,9 +120,10 @@ class FramingTally:
         return self._counts["head_out"] > self._counts["body"] / 2
 
     def warnings(self, *, needs_body: bool) -> list[Notice]:
+        too_close = needs_body and self.head_is_out  # the arms are then a guess too
         faults = {
             "several_people": self._counts["people"] > 1,
-            "too_close": needs_body and self.head_is_out,
-            "hand_not_found": self._counts["missed"] > self._counts["hands"] + 1,
+            "too_close": too_close,
+            "hand_not_found": not too_close and self._counts["missed"] > self._counts["hands"] + 1,
         }
         return [Notice(code=code, message=HINTS[code]) for code, holds in faults.items() if holds]

@@ -90,6 +90,7 @@ class PersonTracker:
         self._missed = False  # the pose had an arm raised, and no hand was found on it
         self._last_ms = -math.inf
         self._lowered_ms = [-math.inf, -math.inf]
+        self._seen_ms = [-math.inf, -math.inf]
         self._shoulder_line = 0.0
         self.shoulder_width = 1.0
         self.mouth: Floats = np.zeros(2)
@@ -131,6 +132,7 @@ class PersonTracker:
                 self._pose[arm, :2] = hand.points[landmarks.ARM_END_IN_HAND, :2]
         keypoints = self._keypoints(frame)
         for side, hand in enumerate(self._hands):
+            self._seen_ms[side] = frame.t_ms if hand else self._seen_ms[side]
             if hand and self._is_idle(hand):
                 self._hands[side] = None
                 self._lowered_ms[side] = frame.t_ms if hand.velocity[1] > 0 else self._lowered_ms[side]
@@ -312,7 +314,9 @@ class PersonTracker:
             self._hands.reverse()
             own = other[::-1]
         if self._on_one_hand():
-            self._hands[int(np.argmax(own))] = None
+            # Where the arms meet, it stays on the side that had a hand last, or it would flicker between them.
+            is_newer = np.array(self._seen_ms) > max(min(self._seen_ms), self._last_ms - STALE_MS)
+            self._hands[int(np.argmax(own - _SWAP_MARGIN * is_newer))] = None
         self._hands = [
             None if distance > _MAX_ARM_DISTANCE else hand for hand, distance in zip(self._hands, own, strict=True)
         ]
