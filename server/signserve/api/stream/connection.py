@@ -122,8 +122,9 @@ class Connection:
             data = event["bytes"] if event.get("text") is None else event["text"]
             if len(data) > settings.max_frame_bytes:
                 raise SignserveError("too_large", f"A frame may have {settings.max_frame_bytes:,} bytes.", 413)
-            may_wait = self._is_live and now_s - self._active_s > _EAGER_S and may_be_keypoints(data)
-            tick_s = await self._context.ticker.wait(id(self), now_s) if may_wait else 0
+            tick_s = self._context.ticker.period_s(id(self), now_s) if self._is_live and may_be_keypoints(data) else 0
+            if tick_s and now_s - self._active_s > _EAGER_S:
+                await self._context.ticker.wait()
             self._active_s = perf_counter()
             try:
                 message = parse_client_message(data, 1000 * (now_s - self._opened_s), settings.max_json_depth)

@@ -21,18 +21,16 @@ class Ticker:
         self._counted_s = 0.0
         self._has_company = False
 
-    async def wait(self, stream: int, now_s: float) -> float:
-        """Gives the time that the frame may wait on purpose, here and for the rest of its tick.
-
-        It returns at once, with 0, unless other streams have lately been here too.
-        """
+    def period_s(self, stream: int, now_s: float) -> float:
+        """The time that a stream's frame may wait on purpose: 0 unless other streams have lately asked too."""
         if now_s - self._counted_s > _COUNT_EVERY_S:
             self._has_company = len(self._streams) >= _MIN_STREAMS and now_s - self._counted_s < 2 * _COUNT_EVERY_S
             self._streams.clear()
             self._counted_s = now_s
         self._streams.add(stream)
-        if not (self._has_company and self._period_s):
-            return 0
+        return self._period_s if self._has_company else 0
+
+    async def wait(self) -> None:
         if (tick := self._tick) is None:
             tick = self._tick = asyncio.Event()
             self._frames = 0
@@ -41,7 +39,6 @@ class Ticker:
         if self._frames == _MAX_FRAMES:
             self._release(tick)
         await tick.wait()
-        return self._period_s
 
     def _release(self, tick: asyncio.Event) -> None:
         if self._tick is tick:
