@@ -24,8 +24,8 @@ from signserve.runtime.steps import Batched, Call, Steps
 
 BATCH_WAIT_S = 0.015
 _MAX_STARVATION_S = 0.1  # the longest that jobs that are not urgent, all together, go without a step
-_QUICK_S = 0.005
-_MAX_BORROWED_S = 0.02  # of a thread from outside the pool, after which it begins no other batch
+_QUICK_S = 0.01
+_MAX_BORROWED_S = 0.03  # of a thread from outside the pool, after which it begins no other batch
 _CALL_SMOOTHING = 8  # batches
 _LIVE_S = 0.25  # after an urgent job, for which more are expected
 _PYTHON_BOUND_STEPS = 30  # with no native call
@@ -62,6 +62,7 @@ class Scheduler:
         self._urgent: deque[Job] = deque()
         self._other: deque[Job] = deque()
         self._calls: dict[Batched[Any, Any], list[Job]] = {}
+        self._held: deque[tuple[Job, Batched[Any, Any] | None]] = deque()
         self._call_s: dict[Batched[Any, Any], float] = {}  # of CPU, lately, for one call and the step that follows it
         self._busy = self._busy_with_other = 0
         self._turn_s = self._urgent_s = 0.0
@@ -72,20 +73,22 @@ class Scheduler:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, steps: Steps[Any], call: Call | None = None, *, urgent: bool, wake: bool = True) -> Job:
+    def submit(self, steps: Steps[Any], call: Call | None = None, *, urgent: bool, hold: bool = False) -> Job:
         """`call` is what steps that were begun elsewhere wait for. Cancelling the job's future stops it.
 
-        Without `wake`, the caller must soon call `run_quick_calls`.
+        With `hold`, the pool does not see the job until `run_held`.
         """
         job = Job(steps, urgent, value=call[1] if call else None, since_s=perf_counter())
         with self._changed:
             self._urgent_s = job.since_s if urgent else self._urgent_s
-            self._queue(job, call[0] if call else None)
-            if wake:
+            if hold:
+                self._held.append((job, call[0] if call else None))
+            else:
+                self._queue(job, call[0] if call else None)
                 self._wake()
         return job
 
-    def run_quick_calls(self) -> None:
+    def run_held(self) -> None:
         """Runs, on this thread, the waiting calls of the kinds that have been quick. Any other is left to the pool.
 
         They are mostly small array operations. Beside a busy event loop, a thread waits for Python's lock after each.
@@ -93,6 +96,8 @@ class Scheduler:
         end_s = perf_counter() + _MAX_BORROWED_S
         while True:
             with self._changed:
+                while self._held:
+                    self._queue(*self._held.popleft())
                 quick = (batched for batched in self._calls if self._call_s.get(batched, _QUICK_S) < _QUICK_S)
                 batched = next(quick, None) if perf_counter() < end_s else None
                 if batched is None:

@@ -41,8 +41,8 @@ def test_a_lone_call_does_not_wait_for_company(scheduler):
 
 
 def thread_of(scheduler, batched):
-    job = scheduler.submit(steps := batched(None), next(steps), urgent=True, wake=False)
-    scheduler.run_quick_calls()
+    job = scheduler.submit(steps := batched(None), next(steps), urgent=True, hold=True)
+    scheduler.run_held()
     return job.future.result(30)
 
 

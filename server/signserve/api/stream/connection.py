@@ -203,9 +203,9 @@ class Connection:
         else:
             scheduler = self._context.scheduler
             on_loop = received.tick_s > 0 and self._session.pipeline.model.provider == CPU
-            job = scheduler.submit(steps, call, urgent=live or always_urgent, wake=not on_loop)
+            job = scheduler.submit(steps, call, urgent=live or always_urgent, hold=on_loop)
             if on_loop:  # after the rest of the tick's frames, whose calls then come together
-                asyncio.get_running_loop().call_soon(scheduler.run_quick_calls)
+                asyncio.get_running_loop().call_soon(scheduler.run_held)
             result = await asyncio.wrap_future(job.future)
             worked_s = job.worked_s
         now_s = perf_counter()
