@@ -31,6 +31,10 @@ def test_it_settles_on_the_highest_rate_that_can_be_kept_up_with():
     assert not load.server.is_overloaded(load.now_s) and load.run(8, lambda _: 0)[-1] == 1
 
 
+def test_a_second_of_lateness_does_not_reach_the_lowest_rate():
+    assert min(Load().run(1, lambda _: 0.3)) == RATE_SHARES[-2]
+
+
 def test_nobody_is_turned_away_until_the_lowest_rate_has_failed():
     load = Load()
     assert load.run(2, lambda _: 0.3)[-1] == RATE_SHARES[-1] and not load.server.is_overloaded(load.now_s)
