@@ -27,6 +27,7 @@ from signserve.tracking.networks import network_files
 from signserve.tracking.outputs import REPEAT_EDGE, SIZES
 from signserve.tracking.tracker import FPS, Tracker
 from signserve.tracking.tuning import INT8_RANGES, simplified, tuned
+from signserve.tracking.tuning.heatmap import crop_heatmap
 
 # The first and the last convolution's place. Earlier ones are quicker in float32, and later ones lose too much.
 ROUNDED = {"hand": (12, 46), "pose": (12, 46)}
@@ -69,7 +70,9 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     files = network_files(Settings().cache_dir)
-    plain = {name: Network(path) for name, path in files.items()}
+    models = {name: onnx.load(path) for name, path in files.items()}
+    crop_heatmap(models["pose"].graph)  # as the tracker reads it
+    plain = {name: Network(model.SerializeToString()) for name, model in models.items()}
     if options.write:
         crops = crops_of(videos(options.data, "train"), plain)
         ranges = {name: ranges_of(simplified(name, files[name]), *span, crops[name]) for name, span in ROUNDED.items()}
