@@ -60,6 +60,7 @@ class _InputOptions(TypedDict, total=False):
 class _Options(_InputOptions, total=False):
     model: str | None
     vocabulary: str | None
+    glosses: Sequence[str]
     top_k: int
     mirrored: bool
     min_confidence: float | None

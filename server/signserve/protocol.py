@@ -123,6 +123,16 @@ Also = Annotated[list[str], Field(description="The vocabulary's other words for 
 Spelled = Annotated[bool, Field(description="The gloss is a whole fingerspelled word, in capitals, or digits.")]
 
 
+class Notice(BaseModel):
+    code: str
+    message: str
+
+
+Warnings = Annotated[
+    list[Notice], Field(exclude_if=lambda notices: not notices, description="Present only if there are any.")
+]
+
+
 class Guess(BaseModel):
     gloss: str
     confidence: float
@@ -154,6 +164,7 @@ class Ready(_Frozen):
     fps: Number
     max_frame_bytes: int
     packed_keypoints: bool = False  # whether the server takes them; the first release did not
+    warnings: Warnings = []
 
 
 class Ack(_Frozen):

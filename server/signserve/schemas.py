@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from signserve.protocol import Also, CaptionMessage, Guess, Spelled, Unknown
+from signserve.protocol import Also, CaptionMessage, Guess, Spelled, Unknown, Warnings
+from signserve.protocol import Notice as Notice
 
 ExitMode = Literal["auto", "confidence", "patience", "off"]
 SpellingMode = Literal["off", "auto", "only", "digits"]
-CaptionFormat = Literal["json", "vtt", "srt", "eaf"]
+CaptionFormat = Literal["json", "vtt", "srt", "eaf", "txt"]
 
 
 class Region(NamedTuple):
@@ -64,6 +65,7 @@ class Options(InputOptions):
     vocabulary: str | None = Field(
         None, description="A shipped or taught vocabulary; by default all the model's signs."
     )
+    glosses: list[str] = Field([], description="Narrows the vocabulary to these signs. Repeat it for each.")
     top_k: int = Field(5, ge=1, description="How many predictions to list.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this; by default the bundle's.")
     early_exit: ExitMode = Field(
@@ -80,16 +82,6 @@ class Options(InputOptions):
     @property
     def reads_spelling(self) -> bool:
         return self.spelling != "off"
-
-
-class Notice(BaseModel):
-    code: str
-    message: str
-
-
-Warnings = Annotated[
-    list[Notice], Field(exclude_if=lambda notices: not notices, description="Present only if there are any.")
-]
 
 
 class Prediction(BaseModel):
@@ -109,6 +101,7 @@ class Prediction(BaseModel):
 class Transcript(BaseModel):
     model: str
     captions: list[CaptionMessage]
+    phrases: list[str] = Field([], description="The captions' glosses, joined for each stretch between pauses.")
     unknown: list[Unknown] = Field([], description="Where someone signed, and no sign of the vocabulary fits.")
     warnings: Warnings = []
 

@@ -12,19 +12,19 @@ from rich.text import Text
 from signserve.errors import SignserveError
 from signserve.media.camera import camera
 from signserve.media.frame import Frame
-from signserve.protocol import CaptionMessage, Hint, ServerMessage, Unknown
+from signserve.protocol import CaptionMessage, Hint, Pause, ServerMessage, Unknown
 from signserve.runtime.steps import run_steps
 from signserve.schemas import Options, Transcript
 from signserve.service.engine import Engine
 from signserve.service.session import StreamSession
+from signserve.service.transcripts import Kept, transcript_of
 
 _WAITING = "Sign at the camera. Ctrl-C stops."
 
 
 def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bool, show: bool) -> Transcript:
     """With `show`, each final caption is printed at once. A terminal also shows partial ones, and framing advice."""
-    finals: list[CaptionMessage] = []
-    unknown: list[Unknown] = []
+    kept: list[Kept] = []
     stopped = threading.Event()
     signal.signal(signal.SIGINT, lambda *_: stopped.set())  # between frames, so that the last sign is finished
     status = Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
@@ -36,7 +36,7 @@ def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bo
         for message in messages:
             match message:
                 case CaptionMessage(type="final"):
-                    finals.append(message)
+                    kept.append(message)
                     say("")
                     if show:
                         typer.echo(message.model_dump_json() if as_json else message.gloss)
@@ -44,8 +44,10 @@ def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bo
                 case CaptionMessage(gloss=gloss):
                     say(f"{gloss}…" if gloss else _WAITING)
                 case Unknown():
-                    unknown.append(message)
+                    kept.append(message)
                     say("(sign not recognised)")
+                case Pause():
+                    kept.append(message)
                 case Hint(code=code, message=advice):
                     say(_WAITING if code == "ok" else advice)
 
@@ -53,7 +55,7 @@ def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bo
     session = StreamSession(pipeline, engine.settings.max_pixels)
     with (
         closing(pipeline),
-        engine.vocabularies.listening(pipeline.model, options.vocabulary, pipeline.use_scorer),
+        engine.vocabularies.listening(pipeline.model, options.vocabulary, pipeline.use_vocabulary),
         status,
     ):
         say(_WAITING)
@@ -65,11 +67,11 @@ def caption_camera(engine: Engine, source: str, options: Options, *, as_json: bo
                 if not session.skip(frame):
                     tell(_push(session, frame))
         except SignserveError as error:
-            if not finals:
+            if not any(isinstance(message, CaptionMessage) for message in kept):
                 raise
             typer.echo(f"signserve: {error}", err=True)  # what was captioned so far is kept
         tell(run_steps(session.flush()))
-    return Transcript(model=pipeline.model_name, captions=finals, unknown=unknown)
+    return transcript_of(pipeline.model_name, kept)
 
 
 def _push(session: StreamSession, frame: Frame) -> list[ServerMessage]:

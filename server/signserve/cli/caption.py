@@ -28,6 +28,7 @@ def caption(
     kind: Annotated[CaptionFormat | None, typer.Option("--format", help="By default --out's ending, or vtt.")] = None,
     model: flags.Models = None,
     vocabulary: flags.Vocabulary = None,
+    glosses: flags.Glosses = None,
     top_k: flags.TopK = 5,
     mirrored: flags.Mirrored = False,
     region: flags.Region = None,

@@ -35,6 +35,9 @@ Spelling = Annotated[SpellingMode, Option(help="Read spelled words among signs (
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]
 Vocabulary = Annotated[str | None, Option(help="Such as everyday; by default all the model's signs.")]
+Glosses = Annotated[
+    list[str] | None, Option(metavar="GLOSS", help="Narrow the vocabulary to these signs. Repeat it for each.")
+]
 TopK = Annotated[int, Option(min=1, help="How many signs to list.")]
 MinConfidence = Annotated[float | None, Option(min=0, max=1, help="By default the bundle's.")]
 

@@ -21,6 +21,7 @@ def predict(
     files: Files,
     model: flags.Models = None,
     vocabulary: flags.Vocabulary = None,
+    glosses: flags.Glosses = None,
     top_k: flags.TopK = 5,
     mirrored: flags.Mirrored = False,
     region: flags.Region = None,

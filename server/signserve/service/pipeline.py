@@ -16,7 +16,9 @@ from signserve.recognition.speller import Speller
 from signserve.recognition.spelling_captioner import SpellingCaptioner
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
+from signserve.service.lessons import what_is_left
 from signserve.service.reader import TrackReader
+from signserve.service.snapshots import Snapshot
 from signserve.service.stopwatch import Stopwatch
 from signserve.tracking.extractors import Extractor
 from signserve.tracking.tracker import FPS
@@ -53,12 +55,15 @@ class CaptionPipeline:
         self._reader = reader
         self._mirrored = options.mirrored
         self._captioner = _captioner(model, scorer, speller, options)
+        self._vocabulary: Snapshot | None = None
         self._extractor: Extractor | None = None
         self._sampler = FrameSampler(_MAX_KEYPOINT_FPS)
 
-    def use_scorer(self, scorer: Any) -> None:
-        """Any thread may call this, even during a `push`."""
-        self._captioner.scorer = scorer
+    def use_vocabulary(self, vocabulary: Snapshot) -> None:
+        """Any thread may call this, even during a `push`. Raises `empty_vocabulary`, and goes on with the last one."""
+        if vocabulary is not self._vocabulary:
+            self._captioner.scorer = what_is_left(self.model, vocabulary, self.options.glosses).scorer
+            self._vocabulary = vocabulary
 
     def push(self, frame: Frame | Keypoints, stopwatch: Stopwatch, rate_share: float = 1) -> Steps[Events | None]:
         """None for keypoints that come faster than is of use."""

@@ -1,5 +1,6 @@
 """A clip, as a video or a keypoint file, to its keypoints."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -53,12 +54,15 @@ class TrackReader:
             frames = list(map(without_body, frames))
         return TrackedClip(Track.of(frames), [*source.warnings, *tally.warnings(needs_body=options.reads_signs)])
 
-    def extracting(self, file: IO[bytes], options: InputOptions, stopwatch: Stopwatch) -> Steps[str]:
+    def extracting(
+        self, file: IO[bytes], options: InputOptions, stopwatch: Stopwatch, warnings: Sequence[Notice] = ()
+    ) -> Steps[str]:
         """A clip's keypoint file, which has each frame's signer."""
         frames = yield from self._keypoints(Source(file, options, self._settings), options, stopwatch, FramingTally())
         track = Track.of(frames)  # which puts them all in the first one's picture
         numbered = (replace(each, person=frame.person) for each, frame in zip(track.frames(), frames, strict=True))
-        return (yield from write_json(numbered, track.width, track.height))
+        more = {"warnings": [warning.model_dump() for warning in warnings]} if warnings else {}
+        return (yield from write_json(numbered, track.width, track.height, **more))
 
     def _keypoints(
         self, source: Source, options: InputOptions, stopwatch: Stopwatch, tally: FramingTally

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import IO
 
-from signserve.protocol import Unknown
+from signserve.protocol import Pause, Unknown
 from signserve.recognition.captioner import Caption, Events
 from signserve.runtime.steps import Steps
 from signserve.schemas import Transcript
@@ -13,6 +13,7 @@ from signserve.service.hints import FramingTally
 from signserve.service.pipeline import CaptionPipeline
 from signserve.service.source import Source
 from signserve.service.stopwatch import Stopwatch
+from signserve.service.transcripts import Kept, transcript_of
 
 _FRAMES_A_REPORT = 30
 
@@ -25,17 +26,17 @@ def caption_recording(
     on_progress: Callable[[float], object],
 ) -> Steps[Transcript]:
     """`on_progress` is told the share of the file that is done, from the first frame on."""
-    transcript = Transcript(model=pipeline.model_name, captions=[])
     source = Source(file, pipeline.options, engine.settings)
     tally = FramingTally()
     count = 0
+    kept: list[Kept] = []
 
     def keep(events: Events | None) -> None:
         for event in events or ():
-            if isinstance(event, Unknown):
-                transcript.unknown.append(event)
+            if isinstance(event, Unknown | Pause):
+                kept.append(event)
             elif isinstance(event, Caption) and event.kind == "final":
-                transcript.captions.append(event.message())
+                kept.append(event.message())
 
     max_seconds = engine.settings.max_recording_seconds
     with closing(pipeline), closing(source.frames(pipeline.fps, max_seconds, stopwatch)) as frames:
@@ -49,5 +50,6 @@ def caption_recording(
                 count += 1
             yield None
         keep((yield from pipeline.flush(stopwatch)))
+    transcript = transcript_of(pipeline.model_name, kept)
     transcript.warnings = [*source.warnings, *tally.warnings(needs_body=pipeline.needs_body)]
     return transcript

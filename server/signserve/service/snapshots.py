@@ -30,6 +30,11 @@ class Snapshot:
     stamp: tuple[int, ...] | None = None
 
     @property
+    def glosses(self) -> list[str]:
+        """The model's own, and then the taught ones."""
+        return list(dict.fromkeys([*self.description.glosses, *(each.gloss for each in self.examples.values())]))
+
+    @property
     def scorer(self) -> Any:
         """Raises `empty_vocabulary` if there is none."""
         if isinstance(self.scorer_or_error, SignserveError):

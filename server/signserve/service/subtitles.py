@@ -1,4 +1,4 @@
-"""A transcript as JSON, WebVTT, SubRip or ELAN. A gloss stays plain text in each."""
+"""A transcript as JSON, WebVTT, SubRip, ELAN or plain text. A gloss is never markup."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -7,7 +7,13 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from signserve.schemas import CaptionFormat, Transcript
 
-MEDIA_TYPES = {"json": "application/json", "vtt": "text/vtt", "srt": "application/x-subrip", "eaf": "application/xml"}
+MEDIA_TYPES = {
+    "json": "application/json",
+    "vtt": "text/vtt",
+    "srt": "application/x-subrip",
+    "eaf": "application/xml",
+    "txt": "text/plain",
+}
 
 _READING_MS = 1000  # a subtitle stays at least this long, unless the next one comes
 _JOINER = "\u2060"
@@ -18,6 +24,8 @@ def write(transcript: Transcript, kind: CaptionFormat) -> str:
         return transcript.model_dump_json()
     if kind == "eaf":
         return _elan(transcript)
+    if kind == "txt":
+        return "".join(f"{phrase}\n" for phrase in transcript.phrases)
     cues = []
     for number, (start, end, gloss) in enumerate(_timed(transcript, _READING_MS), 1):
         # SubRip has no escapes. An invisible joiner keeps players from seeing tags or a time line.

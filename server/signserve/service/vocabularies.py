@@ -50,7 +50,7 @@ class VocabularyService:
         return self._cache.load(model, name or "")
 
     def listening(self, model: Model[Any], name: str | None, listener: Listener) -> AbstractContextManager[None]:
-        """Meanwhile, `listener` is handed the vocabulary's new scorer after each change, on another thread."""
+        """Meanwhile, `listener` is handed the vocabulary after each change, on another thread."""
         return nullcontext() if self._is_shipped(model, name) else self._cache.listening(model, name or "", listener)
 
     def summaries(self, model: Model[Any]) -> list[schemas.VocabularySummary]:

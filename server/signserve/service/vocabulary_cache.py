@@ -13,7 +13,7 @@ from signserve.recognition.model import Model
 from signserve.service.snapshots import Snapshot
 
 Build = Callable[[Model[Any], str, Snapshot | None], Snapshot]
-Listener = Callable[[Any], None]  # is given a vocabulary's scorer
+Listener = Callable[[Snapshot], None]
 
 _MAX_UNUSED = 32  # vocabularies that stay loaded with no stream on them
 _MAX_LOADS = 8  # at once; they mostly wait for the disk or the scheduler
@@ -56,7 +56,7 @@ class VocabularyCache:
 
     @contextmanager
     def listening(self, model: Model[Any], name: str, listener: Listener) -> Iterator[None]:
-        """Meanwhile the vocabulary stays loaded. If it is emptied or deleted, the listener is told nothing."""
+        """Meanwhile the vocabulary stays loaded. If it is deleted, the listener is told nothing."""
         with self._lock:
             entry = self._entry(model, name)
             entry.listeners.append(listener)
@@ -91,9 +91,9 @@ class VocabularyCache:
                 entry.snapshot = None
                 future.set_exception(error)
                 continue
-            with suppress(SignserveError):  # it is empty
-                for listener in tuple(entry.listeners):
-                    listener(snapshot.scorer)
+            for listener in tuple(entry.listeners):
+                with suppress(SignserveError):  # it is empty
+                    listener(snapshot)
             future.set_result(snapshot)
 
     def _take_next_load(self, entry: _Entry) -> Future[Snapshot] | None:

@@ -12,7 +12,8 @@ export class ServerError extends Error {
 function address(base, path, query) {
   const url = new URL(path, base);
   for (const [name, value] of Object.entries(query ?? {})) {
-    if (value !== undefined && value !== null && value !== "") url.searchParams.set(name, value);
+    if (value === undefined || value === null || value === "") continue;
+    for (const each of name === "glosses" ? [value].flat() : [value]) url.searchParams.append(name, each);
   }
   return url;
 }
@@ -95,7 +96,7 @@ function keypointsMessage(found, time, width, height) {
 /**
  * Captions a <video> live. Each server message becomes an event of its type, with the message as `detail`;
  * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
- * `options` are the stream's query options, such as `vocabulary` and `spelling`, and `token`.
+ * `options` are the stream's query options, such as `vocabulary`, `glosses` (a list) and `spelling`, and `token`.
  * With the option `tracker`, keypoints are sent and no picture is: `tracker(video, t_ms)` gives, or promises,
  * `{pose, left_hand, right_hand}`. If it throws, the stream ends with an "error" of the code "tracker_failed".
  */

@@ -80,16 +80,16 @@ def test_a_damaged_or_unwritable_cache_costs_only_time_and_a_deletion_clears_it(
 
 
 def test_a_vocabulary_in_use_stays_loaded_and_follows_another_process(start, models, tmp_path):
-    service, model, scorers = start(), models.get(), []
+    service, model, heard = start(), models.get(), []
     service.restore("mine", io.BytesIO(exported_vocabulary(1)))
-    with service.listening(model, "mine", scorers.append):
+    with service.listening(model, "mine", heard.append):
         scorer = service.load(model, "mine").result(60).scorer
         for number in range(40):
             service.choose_glosses(model, f"other-{number}", ["book"])
             service.load(model, f"other-{number}").result(60)
         assert service.load(model, "mine").result(60).scorer is scorer
         VocabularyStore(tmp_path / "data", 9).add("mine", Example("new", made_up.track("tap")))
-        eventually(lambda: scorers[-1].words == [("wave 0",), ("new",)])
+        eventually(lambda: heard[-1].scorer.words == [("wave 0",), ("new",)])
     assert scorer.words == [("wave 0",)]
 
 

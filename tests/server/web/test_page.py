@@ -190,7 +190,7 @@ TRACKED = """async (frames) => {
     const { pose, left_hand, right_hand } = frames.shift();
     return { pose: pose.map(([x, y]) => ({ x, y })), left_hand, right_hand };
   };
-  const stream = new CaptionStream(location.href, video, { vocabulary: "wlasl100", tracker });
+  const stream = new CaptionStream(location.href, video, { glosses: ["book", "family", "walk"], tracker });
   const said = [];
   stream.addEventListener("final", ({ detail }) => said.push(detail.gloss));
   return new Promise((done) => stream.addEventListener("error", ({ detail }) => done([...said, detail.code])));

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from typing import IO, Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
@@ -16,8 +16,9 @@ from signserve.api.error_responses import JSON_LINES
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.errors import SignserveError
-from signserve.schemas import CaptionFormat, Options, Transcript
+from signserve.schemas import CaptionFormat, Notice, Options, Transcript
 from signserve.service import subtitles
+from signserve.service.option_names import unknown_options
 from signserve.service.recording import caption_recording
 from signserve.service.stopwatch import Stopwatch
 
@@ -37,9 +38,11 @@ class CaptionOptions(Options):
     responses={200: {"content": {media_type: {} for media_type in _OTHER_ANSWERS}}},
     openapi_extra=uploads.OPENAPI,
 )
-async def caption(context: Shared, file: Upload, options: Annotated[CaptionOptions, Query()]) -> Response:
+async def caption(
+    context: Shared, request: Request, file: Upload, options: Annotated[CaptionOptions, Query()]
+) -> Response:
     """Captions every sign in a video or keypoint file."""
-    reports = _reports(context, file, options)
+    reports = _reports(context, file, options, unknown_options(request.query_params, options))
     report = await anext(reports)  # a file that cannot be read at all gets its status, with or without progress
     if options.progress:
         return StreamingResponse(_lines(report, reports, options.format), media_type=JSON_LINES)
@@ -49,7 +52,9 @@ async def caption(context: Shared, file: Upload, options: Annotated[CaptionOptio
     return Response(subtitles.write(report, options.format), media_type=subtitles.MEDIA_TYPES[options.format])
 
 
-async def _reports(context: Context, file: IO[bytes], options: Options) -> AsyncGenerator[float | Transcript, None]:
+async def _reports(
+    context: Context, file: IO[bytes], options: Options, warnings: list[Notice]
+) -> AsyncGenerator[float | Transcript, None]:
     """The share done, now and then, and at last the transcript. Closing it stops the work."""
     progress: asyncio.Queue[float | None] = asyncio.Queue()
     stopwatch = Stopwatch()
@@ -69,6 +74,7 @@ async def _reports(context: Context, file: IO[bytes], options: Options) -> Async
         if not work.cancel():
             with suppress(asyncio.CancelledError):
                 work.exception()  # nobody is left to hear of it
+    transcript.warnings += warnings
     context.metrics.record(stopwatch)
     for final in (final for final in transcript.captions if not final.spelled):
         context.metrics.exits.labels(final.exit_layer).inc()

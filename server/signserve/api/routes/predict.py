@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.schemas import InputOptions, Options, Prediction
+from signserve.service.option_names import unknown_options
 from signserve.service.prediction import predict_clip
 from signserve.service.stopwatch import Stopwatch
 
@@ -16,16 +17,17 @@ router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 
 
 @router.post("/predict", openapi_extra=uploads.OPENAPI)
-async def predict(context: Shared, file: Upload, options: Annotated[Options, Query()]) -> Prediction:
+async def predict(context: Shared, request: Request, file: Upload, options: Annotated[Options, Query()]) -> Prediction:
     """Recognises the one sign, or the one spelled word, in a video or keypoint file."""
     stopwatch = Stopwatch()
     engine = context.engine
     signs = None
     if options.reads_signs:
         model = engine.models.for_single_signs(options.model)
-        signs = (model, (await context.vocabulary(model, options.vocabulary)).scorer)
+        signs = (model, (await context.vocabulary(model, options.vocabulary, options.glosses)).scorer)
     steps = predict_clip(engine.reader, signs, engine.models.speller, file, options, stopwatch)
     prediction = await context.for_clip(steps)
+    prediction.warnings += unknown_options(request.query_params, options)
     context.metrics.record(stopwatch)
     if prediction.exit_layer and not prediction.spelled:
         context.metrics.exits.labels(prediction.exit_layer).inc()
@@ -33,9 +35,12 @@ async def predict(context: Shared, file: Upload, options: Annotated[Options, Que
 
 
 @router.post("/keypoints", openapi_extra=uploads.OPENAPI)
-async def keypoints(context: Shared, file: Upload, options: Annotated[InputOptions, Query()]) -> Response:
+async def keypoints(
+    context: Shared, request: Request, file: Upload, options: Annotated[InputOptions, Query()]
+) -> Response:
     """A video's keypoint file, which `/predict` takes in the video's place."""
     stopwatch = Stopwatch()
-    content = await context.for_clip(context.engine.reader.extracting(file, options, stopwatch))
+    warnings = unknown_options(request.query_params, options)
+    content = await context.for_clip(context.engine.reader.extracting(file, options, stopwatch, warnings))
     context.metrics.record(stopwatch)
     return Response(content, media_type="application/json")

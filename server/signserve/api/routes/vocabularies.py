@@ -14,6 +14,7 @@ from signserve.jsontext import check_shape
 from signserve.recognition.vocabulary_store import Example, clean_gloss
 from signserve.runtime.steps import Steps
 from signserve.schemas import GlossChoice, InputOptions, Notice, TaughtExample, Vocabulary, VocabularyList
+from signserve.service.option_names import unknown_options
 from signserve.service.stopwatch import Stopwatch
 from signserve.service.teaching import review_example
 
@@ -63,7 +64,7 @@ class ExampleOptions(InputOptions):
 
 @router.post("/{name}/examples", status_code=201, openapi_extra=uploads.OPENAPI, dependencies=KEY)
 async def teach_example(
-    context: Shared, name: str, file: Upload, options: Annotated[ExampleOptions, Query()]
+    context: Shared, request: Request, name: str, file: Upload, options: Annotated[ExampleOptions, Query()]
 ) -> TaughtExample:
     """Teaches one example of a sign, from a video or keypoint file. Only its keypoints are kept."""
     engine = context.engine
@@ -78,6 +79,7 @@ async def teach_example(
 
     example, warnings = await context.for_clip(review())
     example_id = await run_in_threadpool(engine.vocabularies.add_example, name, example)
+    warnings += unknown_options(request.query_params, options)
     return TaughtExample(id=example_id, gloss=gloss, warnings=warnings)
 
 

@@ -19,6 +19,7 @@ from signserve.protocol import (
     Error,
     Flushed,
     FrameMessage,
+    Notice,
     Rate,
     Ready,
     ServerMessage,
@@ -70,9 +71,15 @@ class Connection:
         self._sending_since_s = math.inf
         self._stream_ms = 0.0
 
-    async def run(self) -> None:
-        """Returns when the client asks to close. Any other ending raises."""
-        jobs = (self._work(), self._read(), self._end_when_idle(), self._end_when_unread(), self._end_at_shutdown())
+    async def run(self, warnings: list[Notice]) -> None:
+        """`warnings` go with `ready`. Returns when the client asks to close; any other ending raises."""
+        jobs = (
+            self._work(warnings),
+            self._read(),
+            self._end_when_idle(),
+            self._end_when_unread(),
+            self._end_at_shutdown(),
+        )
         tasks = [asyncio.create_task(job) for job in jobs]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -142,11 +149,15 @@ class Connection:
         else:
             self._metrics.queue_depth.inc()
 
-    async def _work(self) -> None:
+    async def _work(self, warnings: list[Notice]) -> None:
         pipeline = self._session.pipeline
         max_frame_bytes = self._context.settings.max_frame_bytes
         ready = Ready(
-            model=pipeline.model_name, fps=pipeline.fps, max_frame_bytes=max_frame_bytes, packed_keypoints=True
+            model=pipeline.model_name,
+            fps=pipeline.fps,
+            max_frame_bytes=max_frame_bytes,
+            packed_keypoints=True,
+            warnings=warnings,
         )
         await self._send(ready, *self._new_rate())
         while True:

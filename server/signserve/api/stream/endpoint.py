@@ -17,6 +17,7 @@ from signserve.api.stream.connection import Connection, send_last
 from signserve.errors import SignserveError, explain, restarting
 from signserve.protocol import Error
 from signserve.schemas import Options
+from signserve.service.option_names import unknown_options
 from signserve.service.session import StreamSession
 
 _CLOSE_CODES = {"too_large": 1009, "internal": 1011, "restarting": 1012, "full": 1013}  # any other closes with 1008
@@ -62,8 +63,9 @@ async def _serve(socket: WebSocket, context: Context, frame_counts: Counter[str]
         with context.admitted_stream():
             pipeline = await context.pipeline(options)
             session = StreamSession(pipeline, context.settings.max_pixels)
-            with context.engine.vocabularies.listening(pipeline.model, options.vocabulary, pipeline.use_scorer):
-                await Connection(socket, context, session, frame_counts, echo_keypoints=options.keypoints).run()
+            with context.engine.vocabularies.listening(pipeline.model, options.vocabulary, pipeline.use_vocabulary):
+                connection = Connection(socket, context, session, frame_counts, echo_keypoints=options.keypoints)
+                await connection.run(unknown_options(socket.query_params, options))
     except SignserveError as error:
         return error
     except WebSocketDisconnect:
@@ -83,6 +85,6 @@ def _admit(socket: WebSocket, context: Context) -> StreamOptions:
     if context.admitted_streams >= context.settings.max_streams or context.load.is_overloaded(perf_counter()):
         raise SignserveError("full", "The server has all the streams that it can take. Try again later.", 503)
     try:
-        return StreamOptions.model_validate(dict(socket.query_params))
+        return StreamOptions.model_validate({**socket.query_params, "glosses": socket.query_params.getlist("glosses")})
     except ValidationError as error:
         raise SignserveError("bad_request", f"{explain(error.errors())}.") from error

@@ -46,6 +46,17 @@ def test_signs_with_no_pause_get_the_same_captions_streamed_and_whole(server, se
         assert caption(server, keypoint_file(sentence)).json()["captions"] == stream.of("final")
 
 
+def test_text_has_a_line_for_each_phrase(server, sentence, tmp_path):
+    document = json.loads(keypoint_file(sentence))
+    frames = document["frames"] + document["frames"][-1:] * 30 + document["frames"]
+    document["frames"] = [frame | {"t_ms": number * 1000 / 15} for number, frame in enumerate(frames)]
+    (file := tmp_path / "in.json").write_text(json.dumps(document))
+    answer = caption(server, file.read_bytes(), format="txt")
+    assert answer.text == "family walk family\n" * 2 and answer.headers["content-type"] == "text/plain; charset=utf-8"
+    assert run("caption", file, "-o", tmp_path / "out.txt", "--vocabulary", "wlasl100").returncode == 0
+    assert (tmp_path / "out.txt").read_text() == answer.text
+
+
 def test_taught_signs_are_told_apart_with_no_pause_too(server, sentence, videos):
     server.http.put("/vocabularies/fluent", json={"glosses": ["walk", "book", "drink"]})
     for video in videos["train"]["family"][:3]:

@@ -1,0 +1,23 @@
+"""Warnings about options that mean nothing. They are not refused, since the first release let them pass."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import BaseModel
+
+from signserve.protocol import Notice
+
+_MAX_WARNINGS = 8
+
+
+def unknown_options(given: Iterable[str], options: BaseModel) -> list[Notice]:
+    """One for each of the `given` names that `options` has no field for."""
+    known = list(type(options).model_fields)
+    unknown = [name[:60] for name in dict.fromkeys(given) if name not in known]
+    return [_warning(name, known) for name in unknown[:_MAX_WARNINGS]]
+
+
+def _warning(name: str, known: list[str]) -> Notice:
+    near = get_close_matches(name.lower(), known, 1)
+    advice = f"Did you mean `{near[0]}`?" if near else f"The options are {', '.join(known)}."
+    return Notice(code="unknown_option", message=f"There is no option {name!r} here, so it was ignored. {advice}")
