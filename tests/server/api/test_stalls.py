@@ -12,7 +12,7 @@ from tests.servers import Stream, eventually, exported_vocabulary, keypoint_file
 
 WAVE = keypoint_file(made_up.track())
 # Reading an example of `slow` takes a second, and leaves a mark.
-PLANTED = """
+SLOW = """
 import pathlib, time
 from signserve.recognition.vocabulary_store import VocabularyStore
 example = VocabularyStore.example
@@ -24,11 +24,27 @@ def slowly(self, name, example_id):
     return example(self, name, example_id)
 VocabularyStore.example = slowly
 """
+# Whoever comes to a vocabulary's lock leaves a mark.
+MARKED = """
+import pathlib
+from signserve.recognition.vocabulary_store import VocabularyStore
+writing = VocabularyStore._writing
+def marked(self, name):
+    with pathlib.Path(__file__).with_name("came").open("a") as file:
+        print(name, file=file)
+    return writing(self, name)
+VocabularyStore._writing = marked
+"""
+
+
+def planted(folder, code):
+    """An environment in which Python runs `code` first."""
+    (folder / "sitecustomize.py").write_text(code)
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
 
 
 def test_a_long_load_is_shared_blocks_nobody_and_ends_at_sigterm(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(PLANTED)
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
+    environment = planted(tmp_path, SLOW)
     with serve("--data-dir", tmp_path, "--threads", 2, env=environment) as server, ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor())
         importing = pool.submit(server.http.post, "/vocabularies/slow/import", content=exported_vocabulary(300))
@@ -51,13 +67,15 @@ def test_teachers_who_wait_for_one_vocabularys_lock_hold_no_inference_thread(tmp
     def teach(name):
         return server.http.post(f"/vocabularies/{name}/examples?gloss=x", content=WAVE).status_code
 
-    with serve("--data-dir", tmp_path, "--threads", 1) as server, ThreadPoolExecutor(4) as pool:
+    environment = planted(tmp_path, MARKED)
+    with serve("--data-dir", tmp_path, "--threads", 1, env=environment) as server, ThreadPoolExecutor(4) as pool:
         for name in ("locked", "free"):
             server.http.put(f"/vocabularies/{name}", json={"glosses": []}).raise_for_status()
         with (tmp_path / "vocabularies/.locks/locked").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            (tmp_path / "came").write_text("")
             teachers = [pool.submit(teach, "locked") for _ in range(4)]
-            eventually(lambda: server.metric("queue_depth") == 4)
+            eventually(lambda: (tmp_path / "came").read_text().split() == ["locked"] * 4)
             assert server.predict(WAVE).is_success and teach("free") == 201
             assert server.http.post("/vocabularies/new/import", content=exported_vocabulary(1)).is_success
             assert not any(teacher.done() for teacher in teachers)
