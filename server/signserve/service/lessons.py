@@ -26,11 +26,6 @@ def what_is_left(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]
     return _only(model, vocabulary, [each for gloss in glosses for each in _matches(known, gloss)])
 
 
-def find_gloss(model: Model[Any], vocabulary: Snapshot, gloss: str) -> str:
-    """As the vocabulary writes it, whatever its case and spaces. Raises `unknown_gloss`."""
-    return _find(model, vocabulary, _by_folded(vocabulary.glosses), gloss)
-
-
 def _folded(gloss: str) -> str:
     return normalize("NFC", " ".join(gloss.split()).casefold())
 
