@@ -1,7 +1,7 @@
 """What every route shares: the engine, the metrics, and the scheduler that keeps work off the event loop."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Annotated, Any, TypeVar
@@ -21,7 +21,7 @@ from signserve.runtime.scheduler import BATCH_WAIT_S, Scheduler
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 from signserve.service.engine import Engine
-from signserve.service.lessons import narrowed
+from signserve.service.lessons import lesson_scorer
 from signserve.service.pipeline import CaptionPipeline
 from signserve.service.settings import Settings
 from signserve.service.snapshots import Snapshot
@@ -62,14 +62,19 @@ class Context:
         self.draining = asyncio.Event()
         self.open_streams = self.admitted_streams = 0
 
-    async def vocabulary(self, model: Model[Any], name: str | None, glosses: Sequence[str] = ()) -> Snapshot:
-        whole = await asyncio.wrap_future(self.engine.vocabularies.load(model, name))
-        return await asyncio.to_thread(narrowed, model, whole, glosses) if glosses else whole
+    async def vocabulary(self, model: Model[Any], name: str | None) -> Snapshot:
+        return await asyncio.wrap_future(self.engine.vocabularies.load(model, name))
+
+    async def scorer(self, model: Model[Any], options: Options) -> Any:
+        vocabulary = await self.vocabulary(model, options.vocabulary)
+        if not options.glosses:  # which spares the wait for a thread
+            return vocabulary.scorer
+        return await asyncio.to_thread(lesson_scorer, model, vocabulary, options.glosses)
 
     async def pipeline(self, options: Options) -> CaptionPipeline:
         model = self.engine.models.get(options.model)
-        vocabulary = await self.vocabulary(model, options.vocabulary, options.glosses)
-        return CaptionPipeline(self.engine.reader, model, vocabulary.scorer, self.engine.models.speller, options)
+        scorer = await self.scorer(model, options)
+        return CaptionPipeline(self.engine.reader, model, scorer, self.engine.models.speller, options)
 
     async def for_clip(self, steps: Steps[T], *, long: bool = False) -> T:
         """Runs in the time that streams leave."""

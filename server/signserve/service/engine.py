@@ -6,13 +6,12 @@ from signserve.recognition.model import Model
 from signserve.recognition.vocabulary_store import Run
 from signserve.runtime.steps import run_steps
 from signserve.schemas import Options, Prediction
-from signserve.service.lessons import narrowed
+from signserve.service.lessons import lesson_scorer
 from signserve.service.models import ModelRegistry
 from signserve.service.pipeline import CaptionPipeline
 from signserve.service.prediction import predict_clip
 from signserve.service.reader import TrackReader
 from signserve.service.settings import Settings
-from signserve.service.snapshots import Snapshot
 from signserve.service.stopwatch import Stopwatch
 from signserve.service.vocabularies import VocabularyService
 
@@ -29,20 +28,19 @@ class Engine:
         self.models = ModelRegistry(settings.model, self.reader.provider.for_models, settings.speller)
         self.vocabularies = VocabularyService(settings, self.models, run)
 
-    def vocabulary(self, model: Model[Any], options: Options) -> Snapshot:
-        return narrowed(model, self.vocabularies.load(model, options.vocabulary).result(), options.glosses)
+    def scorer(self, model: Model[Any], options: Options) -> Any:
+        return lesson_scorer(model, self.vocabularies.load(model, options.vocabulary).result(), options.glosses)
 
     def predict(self, file: IO[bytes], options: Options) -> Prediction:
         signs = None
         if options.reads_signs:
             model = self.models.for_single_signs(options.model)
-            signs = (model, self.vocabulary(model, options).scorer)
+            signs = (model, self.scorer(model, options))
         return run_steps(predict_clip(self.reader, signs, self.models.speller, file, options, Stopwatch()))
 
     def pipeline(self, options: Options) -> CaptionPipeline:
         model = self.models.get(options.model)
-        scorer = self.vocabulary(model, options).scorer
-        return CaptionPipeline(self.reader, model, scorer, self.models.speller, options)
+        return CaptionPipeline(self.reader, model, self.scorer(model, options), self.models.speller, options)
 
     def close(self) -> None:
         self.vocabularies.close()

@@ -3,31 +3,31 @@
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import Any
-from unicodedata import normalize
 
 from signserve.errors import SignserveError
 from signserve.recognition.model import Model
+from signserve.recognition.vocabulary_store import tidy_gloss
 from signserve.service.snapshots import Snapshot
 
 
-def narrowed(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Snapshot:
-    """With no `glosses`, the vocabulary itself. Raises `unknown_gloss` for one that it lacks."""
+def lesson_scorer(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:
+    """With no `glosses`, the whole vocabulary's. Raises `unknown_gloss` for one that it lacks."""
     if not glosses:
-        return vocabulary
+        return vocabulary.scorer
     known = _by_folded(vocabulary.glosses)
-    return _only(model, vocabulary, [_find(model, vocabulary, known, gloss) for gloss in dict.fromkeys(glosses)])
+    return _scorer_of(model, vocabulary, [_find(model, vocabulary, known, gloss) for gloss in dict.fromkeys(glosses)])
 
 
-def what_is_left(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Snapshot:
-    """As `narrowed`, for a stream whose vocabulary has changed: a gloss that has gone is passed over."""
+def remaining_scorer(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:
+    """As `lesson_scorer`, for a stream whose vocabulary has changed: a gloss that has gone is passed over."""
     if not glosses:
-        return vocabulary
+        return vocabulary.scorer
     known = _by_folded(vocabulary.glosses)
-    return _only(model, vocabulary, [each for gloss in glosses for each in _matches(known, gloss)])
+    return _scorer_of(model, vocabulary, [each for gloss in glosses for each in _matches(known, gloss)])
 
 
 def _folded(gloss: str) -> str:
-    return normalize("NFC", " ".join(gloss.split()).casefold())
+    return tidy_gloss(gloss.casefold())
 
 
 def _by_folded(glosses: Collection[str]) -> dict[str, list[str]]:
@@ -58,15 +58,10 @@ def _find(model: Model[Any], vocabulary: Snapshot, known: dict[str, list[str]], 
     raise SignserveError("unknown_gloss", f"{owner} has no sign {gloss!r:.110}. {advice}")
 
 
-def _only(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Snapshot:
+def _scorer_of(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:
     wanted = set(glosses)
     own = set(vocabulary.description.glosses)
-    examples = {key: example for key, example in vocabulary.examples.items() if example.gloss in wanted}
-    description = vocabulary.description.model_copy(
-        update={
-            "glosses": [gloss for gloss in dict.fromkeys(glosses) if gloss in own],
-            "examples": [example for example in vocabulary.description.examples if example.gloss in wanted],
-        }
+    examples = [example for example in vocabulary.examples.values() if example.gloss in wanted]
+    return model.scorer(
+        [gloss for gloss in dict.fromkeys(glosses) if gloss in own], examples if model.can_be_taught else []
     )
-    scorer = model.scorer(description.glosses, list(examples.values()) if model.can_be_taught else [])
-    return Snapshot(description, scorer, examples)

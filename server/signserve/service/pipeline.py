@@ -16,7 +16,7 @@ from signserve.recognition.speller import Speller
 from signserve.recognition.spelling_captioner import SpellingCaptioner
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
-from signserve.service.lessons import what_is_left
+from signserve.service.lessons import remaining_scorer
 from signserve.service.reader import TrackReader
 from signserve.service.snapshots import Snapshot
 from signserve.service.stopwatch import Stopwatch
@@ -62,7 +62,7 @@ class CaptionPipeline:
     def use_vocabulary(self, vocabulary: Snapshot) -> None:
         """Any thread may call this, even during a `push`. Raises `empty_vocabulary`, and goes on with the last one."""
         if vocabulary is not self._vocabulary:
-            self._captioner.scorer = what_is_left(self.model, vocabulary, self.options.glosses).scorer
+            self._captioner.scorer = remaining_scorer(self.model, vocabulary, self.options.glosses)
             self._vocabulary = vocabulary
 
     def push(self, frame: Frame | Keypoints, stopwatch: Stopwatch, rate_share: float = 1) -> Steps[Events | None]:

@@ -24,7 +24,7 @@ async def predict(context: Shared, request: Request, file: Upload, options: Anno
     signs = None
     if options.reads_signs:
         model = engine.models.for_single_signs(options.model)
-        signs = (model, (await context.vocabulary(model, options.vocabulary, options.glosses)).scorer)
+        signs = (model, await context.scorer(model, options))
     steps = predict_clip(engine.reader, signs, engine.models.speller, file, options, stopwatch)
     prediction = await context.for_clip(steps)
     prediction.warnings += unknown_options(request.query_params, options)
