@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import re
 import shutil
 import socket
@@ -158,6 +159,12 @@ def serve(*flags, python=sys.executable, port=0, verify=True, **options):
             process.terminate()
             process.wait(30)
         assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def planted(folder, code):
+    """An environment in which Python runs `code` first."""
+    (folder / "sitecustomize.py").write_text(code)
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
 
 
 def run(*arguments, python=sys.executable, **options):

@@ -1,12 +1,11 @@
 """A fault in the server's own code, planted in a real server."""
 
-import os
 from contextlib import suppress
 
 from websockets.exceptions import ConnectionClosed
 
 from tests import made_up
-from tests.servers import eventually, keypoint_file, keypoints_message, serve
+from tests.servers import eventually, keypoint_file, keypoints_message, planted, serve
 
 PLANTED = """
 from signserve.recognition.scorer import Scorer
@@ -16,9 +15,8 @@ Scorer.confidences = lambda self, probs: confidences(self, probs) if len(set(sum
 
 
 def test_a_failure_in_one_stream_or_request_touches_no_other(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(PLANTED)
     frames = list(map(keypoints_message, made_up.track().frames()))
-    with serve(env=os.environ | {"PYTHONPATH": str(tmp_path)}) as server:
+    with serve(env=planted(tmp_path, PLANTED)) as server:
         with server.stream("vocabulary=wlasl300") as doomed, server.stream("min_confidence=0") as other:
             for frame in frames:
                 with suppress(ConnectionClosed):

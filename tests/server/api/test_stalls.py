@@ -1,14 +1,13 @@
 """One vocabulary's slow work holds up nothing else. The work is made endless, so nothing here is timed."""
 
 import fcntl
-import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from websockets.sync.client import connect
 
 from tests import made_up
-from tests.servers import Stream, eventually, exported_vocabulary, keypoint_file, keypoints_message, serve
+from tests.servers import Stream, eventually, exported_vocabulary, keypoint_file, keypoints_message, planted, serve
 
 WAVE = keypoint_file(made_up.track())
 # Reading an example of `slow` takes a second, and leaves a mark.
@@ -35,12 +34,6 @@ def marked(self, name):
     return writing(self, name)
 VocabularyStore._writing = marked
 """
-
-
-def planted(folder, code):
-    """An environment in which Python runs `code` first."""
-    (folder / "sitecustomize.py").write_text(code)
-    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
 
 
 def test_a_long_load_is_shared_blocks_nobody_and_ends_at_sigterm(tmp_path):

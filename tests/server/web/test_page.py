@@ -183,25 +183,26 @@ def test_another_site_imports_the_client_as_the_example_does(fake_camera, tmp_pa
             expect(page.locator("p")).to_contain_text("family")
 
 
-TRACKED = """async (frames) => {
+TRACKED = """async ([frames, options]) => {
   const { CaptionStream } = await import("/web/client.js");
   const video = { videoWidth: frames[0].width, videoHeight: frames[0].height };
   const tracker = async () => {
     const { pose, left_hand, right_hand } = frames.shift();
     return { pose: pose.map(([x, y]) => ({ x, y })), left_hand, right_hand };
   };
-  const stream = new CaptionStream(location.href, video, { glosses: ["book", "family", "walk"], tracker });
+  const stream = new CaptionStream(location.href, video, { ...options, tracker });
   const said = [];
   stream.addEventListener("final", ({ detail }) => said.push(detail.gloss));
   return new Promise((done) => stream.addEventListener("error", ({ detail }) => done([...said, detail.code])));
 }"""
 
 
-def test_the_client_packs_what_a_tracker_gives_and_reports_its_failure(server, clip):
+@pytest.mark.parametrize("options", [{"vocabulary": "wlasl100"}, {"glosses": ["book", "family", "walk"]}])
+def test_the_client_packs_what_a_tracker_gives_and_reports_its_failure(server, clip, options):
     document = server.http.post("/keypoints", content=clip.read_bytes()).json()
     frames = document.pop("frames")
     with browse(server.url) as page:
         sent = []
         page.on("websocket", lambda socket: socket.on("framesent", lambda message: sent.append(message)))
-        said = page.evaluate(TRACKED, [document | frame for frame in frames + frames[-1:] * 15])
+        said = page.evaluate(TRACKED, [[document | frame for frame in frames + frames[-1:] * 15], options])
     assert said == ["family", "tracker_failed"] and {(message[0], len(message)) for message in sent} == {(2, 1217)}
