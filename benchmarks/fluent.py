@@ -10,6 +10,7 @@ from time import thread_time
 import numpy as np
 
 from benchmarks.wlasl import arguments
+from signserve.keypoints.animation import as_track
 from signserve.recognition.captioner import Caption
 from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
@@ -18,7 +19,7 @@ from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
 from signserve_training.core.edits import errors
 from signserve_training.core.samples import read_samples
-from signserve_training.core.stitching import as_track, stitch
+from signserve_training.core.stitching import stitch
 from signserve_training.readers.detect import read_data_set
 
 FPS = 15

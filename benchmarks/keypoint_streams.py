@@ -18,6 +18,7 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 from benchmarks.wlasl import Server, arguments, running_server, videos
+from signserve.keypoints.animation import as_track
 from signserve.keypoints.formats.json_frame import frame_parts, parse_message
 from signserve.keypoints.formats.packed_frame import packed_if_possible
 from signserve.keypoints.sign import find_sign
@@ -25,7 +26,7 @@ from signserve.keypoints.track import Keypoints, Track
 from signserve.protocol import ControlMessage, KeypointsMessage
 from signserve.tracking.tracker import FPS
 from signserve_training.core.edits import errors
-from signserve_training.core.stitching import as_track, stitch
+from signserve_training.core.stitching import stitch
 
 _SIGNS_A_STREAM = 10
 _SIGNS_A_SENTENCE = 5

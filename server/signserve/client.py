@@ -1,10 +1,9 @@
 """The Python client of a running server. All that `__all__` names is public, and keeps working in later releases."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from os import PathLike
-from pathlib import Path
-from typing import IO, Any, Self, TypedDict, Unpack
+from typing import Any, Unpack
 from urllib.parse import quote, urlsplit
 
 import httpx
@@ -12,9 +11,20 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from signserve.errors import SignserveError
+from signserve.interface import (
+    Clip,
+    InputOptions,
+    Interface,
+    ModelOptions,
+    Options,
+    TimedFrame,
+    given,
+    keypoints_message,
+    opened,
+)
 from signserve.keypoints.formats.packed_frame import packed_if_possible
 from signserve.media.camera import camera
-from signserve.media.frame import FrameSampler, Pixels
+from signserve.media.frame import FrameSampler
 from signserve.media.image import write_jpeg
 from signserve.protocol import (
     Ack,
@@ -24,7 +34,6 @@ from signserve.protocol import (
     Error,
     Flushed,
     Guess,
-    KeypointsMessage,
     PictureMessage,
     Rate,
     Ready,
@@ -32,7 +41,14 @@ from signserve.protocol import (
     parse_server_message,
     stream_url,
 )
-from signserve.schemas import ExitMode, Prediction, SpellingMode, TaughtExample, Token, Transcript, Vocabulary
+from signserve.schemas import (
+    Prediction,
+    TaughtExample,
+    Token,
+    Transcript,
+    Verification,
+    Vocabulary,
+)
 
 __all__ = [
     "CaptionMessage",
@@ -43,32 +59,15 @@ __all__ = [
     "TaughtExample",
     "Token",
     "Transcript",
+    "Verification",
     "Vocabulary",
     "camera",
 ]
 
-File = str | PathLike[str] | bytes | IO[bytes]
-Sent = Pixels | bytes | Mapping[str, Any]
+_KEEPALIVE_S = 20
 
 
-class _InputOptions(TypedDict, total=False):
-    region: str | Sequence[float] | None
-    fps: float | None
-    aspect: float | None
-
-
-class _Options(_InputOptions, total=False):
-    model: str | None
-    vocabulary: str | None
-    glosses: Sequence[str]
-    top_k: int
-    mirrored: bool
-    min_confidence: float | None
-    early_exit: ExitMode
-    spelling: SpellingMode
-
-
-class Client:
+class Client(Interface):
     """Every failure is a `SignserveError`, with the server's `code`, or else `offline`, `timeout` or `bad_answer`."""
 
     def __init__(self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, timeout_s: float = 120) -> None:
@@ -78,54 +77,42 @@ class Client:
         self._remote = urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1")  # else no proxy may see it
         self._http = httpx.Client(base_url=url, headers=self._headers, timeout=timeout_s, trust_env=self._remote)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
         self._http.close()
 
-    def predict(self, file: File, **options: Unpack[_Options]) -> Prediction:
-        """The one sign in a video or keypoint file."""
+    def predict(self, file: Clip, **options: Unpack[Options]) -> Prediction:
         return Prediction.model_validate(self._upload("predict", file, options))
 
-    def caption(self, file: File, **options: Unpack[_Options]) -> Transcript:
-        """Every sign in a recording. It waits as long as that takes."""
+    def verify(self, file: Clip, gloss: str, **options: Unpack[Options]) -> Verification:
+        return Verification.model_validate(self._upload("verify", file, {**options, "gloss": gloss}))
+
+    def caption(self, file: Clip, **options: Unpack[Options]) -> Transcript:
         timeout = httpx.Timeout(self._timeout_s, read=None)
         return Transcript.model_validate(self._upload("caption", file, options, timeout=timeout))
 
-    def keypoints(self, file: File, *, mirrored: bool = False, **options: Unpack[_InputOptions]) -> dict[str, Any]:
-        """A video's keypoint file."""
-        return self._upload("keypoints", file, {"mirrored": mirrored, **options})
+    def keypoints(self, file: Clip, **options: Unpack[InputOptions]) -> dict[str, Any]:
+        return self._upload("keypoints", file, options)
+
+    def demonstration(self, gloss: str, *, vocabulary: str | None = None, model: str | None = None) -> dict[str, Any]:
+        return self._ask(
+            "GET", "demonstration", params=given({"gloss": gloss, "vocabulary": vocabulary, "model": model})
+        )
 
     def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
-        """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
         path = f"vocabularies/{quote(name, '')}"
         return Vocabulary.model_validate(self._ask("PUT", path, json={"glosses": list(glosses)}))
 
-    def teach(
-        self, vocabulary: str, gloss: str, file: File, *, mirrored: bool = False, **options: Unpack[_InputOptions]
-    ) -> TaughtExample:
+    def teach(self, vocabulary: str, gloss: str, file: Clip, **options: Unpack[ModelOptions]) -> TaughtExample:
+        """The vocabulary must be there: `set_vocabulary` creates one."""
         path = f"vocabularies/{quote(vocabulary, '')}/examples"
-        query = {"gloss": gloss, "mirrored": mirrored, **options}
-        return TaughtExample.model_validate(self._upload(path, file, query))
+        return TaughtExample.model_validate(self._upload(path, file, {**options, "gloss": gloss}))
 
     def token(self) -> Token:
         """For a browser, which must not be given the key."""
         return Token.model_validate(self._ask("POST", "tokens"))
 
-    def stream(
-        self, frames: Iterable[tuple[float, Sent]], *, partials: bool = False, **options: Unpack[_Options]
-    ) -> Iterator[CaptionMessage]:
-        """Live captions: the final ones, and with `partials` those that may still change.
-
-        A frame is its time in milliseconds, and one of: an RGB array; a JPEG, PNG or WebP; a dict with `width`,
-        `height`, `pose`, `left_hand` and `right_hand`. Pictures are thinned to the rate that the server asks for,
-        and each frame waits for the last one's answer, so none is lost.
-        """
-        url = httpx.URL(stream_url(self._url), params=_given(options))
+    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Options]) -> Iterator[ServerMessage]:
+        url = httpx.URL(stream_url(self._url), params=given(options))
         with ExitStack() as stack:
             with self._network_errors():
                 connection = connect(
@@ -136,11 +123,10 @@ class Client:
                     proxy=True if self._remote else None,
                 )
                 socket = stack.enter_context(connection)
-            for message in self._exchange(socket, frames):
-                if isinstance(message, CaptionMessage) and (partials or message.type == "final"):
-                    yield message
+            stack.enter_context(_kept_alive(socket))
+            yield from (message for message in self._exchange(socket, frames) if not isinstance(message, Ack | Rate))
 
-    def _exchange(self, socket: ClientConnection, frames: Iterable[tuple[float, Sent]]) -> Iterator[ServerMessage]:
+    def _exchange(self, socket: ClientConnection, frames: Iterable[TimedFrame]) -> Iterator[ServerMessage]:
         """All that the server says, to the end of the frames."""
         sampler = FrameSampler(1)
         may_pack = False
@@ -154,9 +140,10 @@ class Client:
                 yield message
 
         yield from receive(Ready)
-        for t_ms, frame in frames:
+        faults: list[SignserveError] = []
+        for t_ms, frame in _until_fault(frames, faults):
             if isinstance(frame, Mapping):
-                keypoints = KeypointsMessage(float(t_ms), frame)
+                keypoints = keypoints_message(t_ms, frame)
                 _send(socket, packed_if_possible(keypoints) if may_pack else keypoints)
             elif sampler.wants(t_ms):
                 _send(socket, PictureMessage(t_ms, frame if isinstance(frame, bytes) else write_jpeg(frame)))
@@ -165,6 +152,8 @@ class Client:
             yield from receive(Ack, Error)
         _send(socket, ControlMessage("close"))
         yield from receive(Flushed)
+        if faults:
+            raise faults[0]
 
     def _receive(self, socket: ClientConnection, until: tuple[type[ServerMessage], ...]) -> Iterator[ServerMessage]:
         """Up to a message of one of the `until` types, and then whatever else has come."""
@@ -186,10 +175,9 @@ class Client:
                 yield message
             waiting &= not isinstance(message, until)
 
-    def _upload(self, path: str, file: File, query: Mapping[str, Any], **more: Any) -> dict[str, Any]:
-        with ExitStack() as stack:
-            content = stack.enter_context(Path(file).open("rb")) if isinstance(file, str | PathLike) else file
-            return self._ask("POST", path, params=_given(query), files={"file": ("file", content)}, **more)
+    def _upload(self, path: str, file: Clip, query: Mapping[str, Any], **more: Any) -> dict[str, Any]:
+        with opened(file, query.get("fps")) as content:
+            return self._ask("POST", path, params=given(query), files={"file": ("file", content)}, **more)
 
     def _ask(self, method: str, path: str, **request: Any) -> dict[str, Any]:
         with self._network_errors():
@@ -223,11 +211,27 @@ class Client:
             raise SignserveError("bad_answer", message, status) from error
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in options.items() if value is not None}
-    if not isinstance(region := given.get("region", ""), str):
-        given["region"] = ",".join(map(str, region))
-    return given
+@contextmanager
+def _kept_alive(socket: ClientConnection) -> Iterator[None]:
+    """Or the server would close a stream whose camera is reconnecting."""
+    done = threading.Event()
+
+    def keep_alive() -> None:
+        while not done.wait(_KEEPALIVE_S):
+            _send(socket, ControlMessage("keepalive"))
+
+    threading.Thread(target=keep_alive, name="keepalive", daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _until_fault(frames: Iterable[TimedFrame], faults: list[SignserveError]) -> Iterator[TimedFrame]:
+    try:
+        yield from frames
+    except SignserveError as error:
+        faults.append(error)
 
 
 def _send(socket: ClientConnection, message: ClientMessage) -> None:

@@ -60,8 +60,15 @@ class InputOptions(BaseModel):
         return False
 
 
-class Options(InputOptions):
+class ModelOptions(InputOptions):
     model: str | None = Field(None, description="One of the loaded models; by default the first.")
+
+
+class ExampleOptions(ModelOptions):
+    gloss: str
+
+
+class Options(ModelOptions):
     vocabulary: str | None = Field(
         None, description="A shipped or taught vocabulary; by default all the model's signs."
     )
@@ -95,6 +102,28 @@ class Prediction(BaseModel):
     timings_ms: dict[str, float]
     also: Also = []
     spelled: Spelled = False
+    warnings: Warnings = []
+
+
+class VerifyOptions(Options):
+    gloss: str = Field(description="The sign that is expected; or a letter, a digit, or with `spelling` a word.")
+
+
+class Feedback(BaseModel):
+    aspect: Literal["hands", "handshape", "place", "movement"]
+    message: str = Field(description="For a learner to read.")
+
+
+class Verification(BaseModel):
+    gloss: str = Field(description="What was expected, as the vocabulary writes it.")
+    match: bool
+    confidence: float = Field(description="That the clip shows it; a match from 0.5, or from `min_confidence`.")
+    closest: str | None = Field(description="The likeliest sign of the vocabulary, or what was spelled.")
+    feedback: list[Feedback] = Field(description="What is off, where that is clear. It may be empty with no match.")
+    reason: Literal["no_person", "no_hands", "unsure"] | None = Field(None, description="Why `closest` is null.")
+    model: str
+    spelled: Spelled = False
+    timings_ms: dict[str, float] = {}
     warnings: Warnings = []
 
 

@@ -68,7 +68,7 @@ async def _key(context: Shared, bearer: Bearer) -> None:
     context.keys.require(Rights.ALL, bearer.credentials if bearer else None)
 
 
-async def _own_host(context: Shared, request: Request) -> None:
+async def require_own_host(context: Shared, request: Request) -> None:
     """A page that points its own name at loopback sends no Origin with a GET, so the Host must tell."""
     settings = context.settings
     host = request.headers.get("host", "").lower()
@@ -92,6 +92,6 @@ class KeyFirstRoute(APIRoute):
         return guarded
 
 
-OWN_HOST = [Depends(_own_host)]
+OWN_HOST = [Depends(require_own_host)]
 KEY_OR_TOKEN = [Depends(_key_or_token)]
 KEY = [Depends(_key)]

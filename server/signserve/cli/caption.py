@@ -11,18 +11,15 @@ from signserve.cli import flags
 from signserve.cli.camera import caption_camera
 from signserve.cli.inputs import check_distinct, for_each_file, warn
 from signserve.files import write_atomically
-from signserve.runtime.steps import run_steps
 from signserve.schemas import CaptionFormat
 from signserve.service import subtitles
-from signserve.service.recording import caption_recording
-from signserve.service.stopwatch import Stopwatch
 
 
 def caption(
     context: typer.Context,
     recording: Annotated[Path | None, typer.Argument(help="A video or keypoint file.")] = None,
     camera: Annotated[
-        str | None, typer.Option(metavar="NUMBER", help="Caption this camera, such as 0, until Ctrl-C.")
+        str | None, typer.Option(metavar="NUMBER_OR_URL", help="Caption this camera, 0 or rtsp://…, until Ctrl-C.")
     ] = None,
     out: flags.Out = None,
     kind: Annotated[CaptionFormat | None, typer.Option("--format", help="By default --out's ending, or vtt.")] = None,
@@ -51,10 +48,10 @@ def caption(
     check_distinct(recording or Path(camera or ""), out)
     ending = out.suffix[1:].lower() if out else ""
     chosen = kind or cast(CaptionFormat, "json" if as_json else ending if ending in subtitles.MEDIA_TYPES else "vtt")
-    engine = flags.engine_of(context)
+    library = flags.library_of(context)
     options = flags.options_of(context)
     if recording is None:
-        transcript = caption_camera(engine, camera or "", options, as_json=as_json, show=bool(out or not kind))
+        transcript = caption_camera(library, camera or "", options, as_json=as_json, show=bool(out or not kind))
         if out:
             write_atomically(out, subtitles.write(transcript, chosen).encode())
         elif kind:
@@ -65,10 +62,9 @@ def caption(
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task("Captioning", total=1)
-            steps = caption_recording(
-                engine, engine.pipeline(options), file, Stopwatch(), lambda done: progress.update(task, completed=done)
+            transcript = library.caption(
+                file, on_progress=lambda done: progress.update(task, completed=done), **options
             )
-            transcript = run_steps(steps)
         warn(path, transcript.warnings)
         text = subtitles.write(transcript, chosen)
         if out:

@@ -5,6 +5,7 @@ import platform
 import statistics
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from time import perf_counter
 from typing import Annotated
 
@@ -14,18 +15,24 @@ import typer
 from signserve import __version__
 from signserve.cli import flags
 from signserve.errors import SignserveError
+from signserve.library import Library
+from signserve.recognition.manifest import Manifest
+from signserve.recognition.sign_model import SignModel
 from signserve.recognition.vocabulary_store import VocabularyStore
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU
 from signserve.runtime.providers import Provider, choose_provider, installed_builds
 from signserve.runtime.steps import run_steps
+from signserve.service.engine import Engine
 from signserve.service.models import ModelRegistry
 from signserve.service.settings import Settings
 from signserve.tracking.crops import whole_picture
 from signserve.tracking.extractors import HolisticExtractor
 from signserve.tracking.inference import InputImage, crop_networks
 from signserve.tracking.networks import network_files
+
+_GLOSSES_TRIED = 20
 
 
 def doctor(
@@ -101,6 +108,31 @@ def _models(settings: Settings) -> str:
     return "; ".join([*listed, f"{models.speller.manifest.name}, for spelling"])
 
 
+def _recognition(settings: Settings) -> str:
+    """Each model's own demonstration of a sign, from keypoints to an answer."""
+    device = "cpu" if _usable_provider(settings).name == CPU else settings.device
+    with closing(Engine(settings.model_copy(update={"device": device}))) as engine:
+        library = Library(engine)
+        found = [_recognised(library, model.manifest) for model in engine.models if isinstance(model, SignModel)]
+    return "; ".join(filter(None, found)) or "no model has a demonstration to try"
+
+
+def _recognised(library: Library, manifest: Manifest) -> str | None:
+    for gloss in manifest.glosses[:_GLOSSES_TRIED]:
+        try:
+            shown = library.demonstration(gloss, model=manifest.name)
+        except SignserveError as error:
+            if error.code != "no_demonstration":
+                raise
+            continue
+        verification = library.verify(shown, gloss, model=manifest.name)
+        if not verification.match:
+            fault = f"{manifest.name} takes its own demonstration of {gloss!r} for {verification.closest!r}."
+            raise SignserveError("wrong_answer", f"{fault} Try --device cpu, or install it again.")
+        return f"{manifest.name} knows its demonstration of {gloss!r}"
+    return None
+
+
 def _vocabularies(settings: Settings) -> str:
     store = VocabularyStore(settings.data_dir, settings.max_examples)
     stored = [(name, each) for name in store.names() for each in store.listing(name).examples]
@@ -121,4 +153,5 @@ _CHECKS: dict[str, Callable[[Settings], str]] = {
     "tracker": _tracker,
     "models": _models,
     "vocabularies": _vocabularies,
+    "recognition": _recognition,
 }

@@ -1,13 +1,14 @@
 """Flags that several commands share. One left at None falls back to its `SIGNSERVE_*` variable."""
 
-from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import ValidationError
 from typer import Context, Option
 
 from signserve.errors import SignserveError, explain
+from signserve.interface import given
+from signserve.library import Library
 from signserve.runtime import providers
 from signserve.schemas import ExitMode, Options, SpellingMode
 from signserve.service.engine import Engine
@@ -47,14 +48,16 @@ def settings_of(context: Context) -> Settings:
     return load_settings(**{name: value for name, value in context.params.items() if name in Settings.model_fields})
 
 
-def engine_of(context: Context) -> Engine:
+def library_of(context: Context) -> Library:
     """It is closed when the command ends."""
-    return context.with_resource(closing(Engine(settings_of(context))))
+    return context.with_resource(Library(Engine(settings_of(context))))
 
 
-def options_of(context: Context) -> Options:
-    """From those that are a request's options. --model is a setting here: it says what to load."""
+def options_of(context: Context) -> dict[str, Any]:
+    """Those that are a call's options, checked at once. --model is a setting here: it says what to load."""
+    options = {name: context.params[name] for name in Options.model_fields.keys() & context.params.keys() - {"model"}}
     try:
-        return Options.model_validate({**context.params, "model": None})
+        Options.model_validate(given(options))
     except ValidationError as error:
         raise SignserveError("bad_request", f"Check the flags. {explain(error.errors())}.") from error
+    return options

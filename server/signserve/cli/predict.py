@@ -1,5 +1,6 @@
 """`signserve predict` and `extract`, which need no server."""
 
+import json
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -8,10 +9,7 @@ import typer
 from signserve.cli import flags
 from signserve.cli.inputs import Files, check_distinct, for_each_file, warn
 from signserve.files import write_atomically
-from signserve.runtime.steps import run_steps
 from signserve.schemas import Prediction
-from signserve.service.reader import TrackReader
-from signserve.service.stopwatch import Stopwatch
 
 _REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
 
@@ -39,11 +37,11 @@ def predict(
     as_json: flags.Json = False,
 ) -> None:
     """Recognise the one sign, or spelled word, in each file."""
-    engine = flags.engine_of(context)
+    library = flags.library_of(context)
     options = flags.options_of(context)
 
     def work(path: Path, file: IO[bytes]) -> str:
-        prediction = engine.predict(file, options)
+        prediction = library.predict(file, **options)
         warn(path, prediction.warnings)
         return prediction.model_dump_json() if as_json else f"{path}: {_in_words(prediction)}"
 
@@ -76,10 +74,10 @@ def extract(
     """Write a video's keypoint file."""
     check_distinct(video, out)
     options = flags.options_of(context)
-    reader = TrackReader(flags.settings_of(context))
+    library = flags.library_of(context)
 
     def work(_: Path, file: IO[bytes]) -> str:
-        content = run_steps(reader.extracting(file, options, Stopwatch()))
+        content = json.dumps(library.keypoints(file, **options), separators=(",", ":"))
         if out:
             write_atomically(out, content.encode())
         return content if as_json or not out else f"Wrote {out}"

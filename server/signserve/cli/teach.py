@@ -10,13 +10,10 @@ from signserve.cli import flags
 from signserve.cli.inputs import Files, for_each_file, warn
 from signserve.files import write_atomically
 from signserve.recognition.model import Model
-from signserve.recognition.vocabulary_store import Example, clean_gloss
+from signserve.recognition.vocabulary_store import clean_gloss
 from signserve.runtime.network import CPU
-from signserve.runtime.steps import run_steps
-from signserve.schemas import TaughtExample, VocabularyList
+from signserve.schemas import VocabularyList
 from signserve.service.models import ModelRegistry
-from signserve.service.stopwatch import Stopwatch
-from signserve.service.teaching import review_example
 from signserve.service.vocabularies import VocabularyService
 
 vocabularies = typer.Typer(no_args_is_help=True, help="List, change, export and import vocabularies.")
@@ -42,17 +39,11 @@ def teach(
     """Teach a sign from a few examples, with no training."""
     gloss = clean_gloss(gloss)
     options = flags.options_of(context)
-    engine = flags.engine_of(context)
-    model_to_teach = engine.models.for_single_signs()
-    engine.vocabularies.ensure(vocabulary)
+    library = flags.library_of(context)
 
     def work(path: Path, file: IO[bytes]) -> str:
-        clip = run_steps(engine.reader.reading(file, options, Stopwatch()))
-        example = Example(gloss, clip.track)
-        known = engine.vocabularies.load(model_to_teach, vocabulary).result()
-        warnings = [*review_example(model_to_teach, known, example), *clip.warnings]
-        taught = TaughtExample(id=engine.vocabularies.add_example(vocabulary, example), gloss=gloss, warnings=warnings)
-        warn(path, warnings)
+        taught = library.teach(vocabulary, gloss, file, **options)
+        warn(path, taught.warnings)
         return taught.model_dump_json() if as_json else f"{path}: taught as {taught.gloss} (example {taught.id})"
 
     for_each_file(files, work, as_json=as_json)

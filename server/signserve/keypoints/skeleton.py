@@ -42,6 +42,11 @@ def as_points(skeletons: Floats) -> Points:
     return np.ascontiguousarray(skeletons, np.float32).view(np.complex64)[..., 0]
 
 
+def as_skeletons(points: Points) -> Floats:
+    """The reverse of `as_points`."""
+    return np.stack([points.real, points.imag], -1, dtype=np.float32)
+
+
 def hands_of(skeleton: Floats) -> Floats:
     """(..., 52, 2) as (..., 2, 21, 2): the left hand, then the right."""
     return skeleton[..., : BODY.start, :].reshape(*skeleton.shape[:-2], 2, 21, 2)

@@ -1,5 +1,6 @@
 """A camera's pictures."""
 
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +12,22 @@ from signserve.errors import SignserveError
 from signserve.media.frame import Pixels
 
 
-def camera(source: int | str = 0) -> Iterator[tuple[float, Pixels]]:
-    """Times in milliseconds and RGB pictures, from a camera's number or device, or a video file that stands in."""
+def camera(source: int | str = 0, *, stop: threading.Event | None = None) -> Iterator[tuple[float, Pixels]]:
+    """Times in milliseconds and RGB pictures, until `stop` is set.
+
+    `source` is a camera's number or device, an address such as `rtsp://…`, or a video file that stands in.
+    """
+    stop = stop or threading.Event()
+    if "://" not in str(source):
+        return _local_camera(source, stop)
+    from signserve.media.network_camera import network_camera  # which the client otherwise does without
+
+    return network_camera(str(source), stop)
+
+
+def _local_camera(source: int | str, stop: threading.Event) -> Iterator[tuple[float, Pixels]]:
     number = int(source) if str(source).isdecimal() else None
-    if number is None and not Path(source := str(source)).exists():  # OpenCV would open an address too
+    if number is None and not Path(source := str(source)).exists():  # OpenCV would take it for a pipeline
         raise _no_camera(source)
     recorded = number is None and Path(str(source)).is_file()
     capture = cv2.VideoCapture(source if number is None else number)
@@ -27,11 +40,11 @@ def camera(source: int | str = 0) -> Iterator[tuple[float, Pixels]]:
         read, picture = capture.read()
         if not read:
             raise _no_camera(source)
-        while read:
+        while read and not stop.is_set():
             t_ms = capture.get(cv2.CAP_PROP_POS_MSEC) if recorded else 1000 * (time.perf_counter() - start_s)
             yield t_ms, np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), np.uint8)
             read, picture = capture.read()
-        if not recorded:
+        if not (read or recorded):
             raise SignserveError("no_camera", f"The camera {source} stopped. Check its cable, and start again.")
     finally:
         capture.release()

@@ -45,13 +45,19 @@ def read_image(content: bytes, t_ms: float, max_pixels: int) -> Frame:
     return Frame(t_ms, np.asarray(pixels, np.uint8), width, height)
 
 
-def write_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
-    """Reduced to what the tracker can use."""
+def as_frame(pixels: Pixels, t_ms: float) -> Frame:
+    """A caller's own array, checked, and reduced to what the tracker can use."""
+    pixels = np.asarray(pixels)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
         message = f"A picture is a (height, width, 3) array of uint8 RGB, not {pixels.shape} of {pixels.dtype}."
         raise SignserveError("bad_frame", message)
-    picture = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    scale = _LONGEST_SIDE / max(pixels.shape)
-    if scale < 1:
-        picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    height, width = pixels.shape[:2]
+    if (scale := _LONGEST_SIDE / max(width, height)) < 1:
+        size = max(round(width * scale), 1), max(round(height * scale), 1)
+        pixels = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return Frame(t_ms, np.ascontiguousarray(pixels), width, height)
+
+
+def write_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
+    picture = cv2.cvtColor(as_frame(pixels, 0).pixels, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

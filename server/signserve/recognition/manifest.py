@@ -84,6 +84,10 @@ class BaseManifest(_Part):
     @abstractmethod
     def networks(self) -> list[str]: ...
 
+    @property
+    def weight_checksums(self) -> dict[str, str]:
+        return {name: self.checksums[name] for name in self.networks}
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         known = set(self.glosses)

@@ -12,6 +12,7 @@ from signserve.recognition.bundle import Bundle
 from signserve.recognition.manifest import Manifest
 from signserve.recognition.model import MAX_BATCH_STREAMS, Model
 from signserve.recognition.recogniser import Answer, Glance, Recogniser
+from signserve.recognition.references import References
 from signserve.recognition.scorer import EmbeddedExample, Scorer
 from signserve.recognition.sign_captioner import SignCaptioner
 from signserve.runtime.steps import Batched
@@ -27,12 +28,18 @@ class SignModel(Model[Scorer]):
         super().__init__(bundle, provider)
         self.recogniser = Recogniser(bundle, provider)
         self.can_be_taught = bundle.manifest.classifier is not None
+        self.references = References(bundle)
         # The calls' names are labels of the metric `batch_size`.
         self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS)
         self.recognise = Batched("recognise", self._recognise, MAX_BATCH_STREAMS)
 
     def scorer(self, glosses: Sequence[str], examples: Sequence[EmbeddedExample] = ()) -> Scorer:
         return Scorer(self.manifest, glosses, examples)
+
+    def classes_of(self, gloss: str) -> list[int]:
+        """One for each way to make each sign that has this word."""
+        signs = {number for number, words in enumerate(self.manifest.words()) if gloss in words}
+        return [number for number, sign in enumerate(self.manifest.classes) if sign in signs]
 
     def captioner(self, scorer: Scorer, options: Options) -> SignCaptioner:
         """A linear classifier gives no cosines to segment by."""

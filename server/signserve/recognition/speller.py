@@ -14,6 +14,7 @@ from signserve.recognition.bundle import Bundle
 from signserve.recognition.ctc import log_softmax
 from signserve.recognition.manifest import SpellerManifest
 from signserve.recognition.model import MAX_BATCH_STREAMS
+from signserve.recognition.references import References
 from signserve.runtime.network import CPU, Network
 from signserve.runtime.steps import Batched, Steps
 
@@ -30,6 +31,7 @@ class Speller:
         self.bundle = bundle
         self.manifest = manifest = bundle.manifest
         self.provider = provider
+        self.references = References(bundle)
         front, *layers = (bundle.load(name, Network, provider) for name in manifest.networks)
         self.front = Batched("speller_front", partial(_run_front, front), MAX_BATCH_STREAMS)
         self.layers = [

@@ -46,7 +46,12 @@ class EmbeddingCache:
 
     def _path(self, manifest: BaseManifest, vocabulary: str) -> Path:
         """By the model's weights and input, not its name. A release may also change how a sign is cut out."""
-        model = [__version__, _REVISION, manifest.model_dump(mode="json", include={"checksums", "features"})]
+        model = [
+            __version__,
+            _REVISION,
+            manifest.weight_checksums,
+            manifest.model_dump(mode="json", include={"features"}),
+        ]
         return self._root / _digest(json.dumps(model, sort_keys=True)) / f"{vocabulary}.npz"
 
 

@@ -5,7 +5,8 @@ from typing import IO, Any
 from signserve.recognition.model import Model
 from signserve.recognition.vocabulary_store import Run
 from signserve.runtime.steps import run_steps
-from signserve.schemas import Options, Prediction
+from signserve.schemas import Options, Prediction, Verification, VerifyOptions
+from signserve.service.demonstrations import demonstrate
 from signserve.service.lessons import lesson_scorer
 from signserve.service.models import ModelRegistry
 from signserve.service.pipeline import CaptionPipeline
@@ -13,6 +14,7 @@ from signserve.service.prediction import predict_clip
 from signserve.service.reader import TrackReader
 from signserve.service.settings import Settings
 from signserve.service.stopwatch import Stopwatch
+from signserve.service.verification import Verifier
 from signserve.service.vocabularies import VocabularyService
 
 
@@ -27,6 +29,7 @@ class Engine:
         self.reader = TrackReader(settings)
         self.models = ModelRegistry(settings.model, self.reader.provider.for_models, settings.speller)
         self.vocabularies = VocabularyService(settings, self.models, run)
+        self.verifier = Verifier(self.reader, self.vocabularies, self.models.speller)
 
     def scorer(self, model: Model[Any], options: Options) -> Any:
         return lesson_scorer(model, self.vocabularies.load(model, options.vocabulary).result(), options.glosses)
@@ -37,6 +40,18 @@ class Engine:
             model = self.models.for_single_signs(options.model)
             signs = (model, self.scorer(model, options))
         return run_steps(predict_clip(self.reader, signs, self.models.speller, file, options, Stopwatch()))
+
+    def verify(self, file: IO[bytes], options: VerifyOptions) -> Verification:
+        signs = None
+        if options.reads_signs:
+            model = self.models.for_single_signs(options.model)
+            signs = (model, self.vocabularies.load(model, options.vocabulary).result())
+        return run_steps(self.verifier.verify(signs, file, options, Stopwatch()))
+
+    def demonstrate(self, gloss: str, vocabulary: str | None, model_name: str | None) -> str:
+        model = self.models.get(model_name)
+        known = self.vocabularies.load(model, vocabulary).result()
+        return run_steps(demonstrate(self.vocabularies, self.models.speller, model, known, gloss))
 
     def pipeline(self, options: Options) -> CaptionPipeline:
         model = self.models.get(options.model)

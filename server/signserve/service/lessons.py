@@ -18,6 +18,11 @@ def lesson_scorer(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str
     return _scorer_of(model, vocabulary, [_find(model, vocabulary, known, gloss) for gloss in dict.fromkeys(glosses)])
 
 
+def find_gloss(model: Model[Any], vocabulary: Snapshot, glosses: Collection[str], gloss: str) -> str:
+    """The one of `glosses` that `gloss` is, whatever its case and spacing. Raises `unknown_gloss`."""
+    return gloss if gloss in glosses else _find(model, vocabulary, _by_folded(glosses), gloss)
+
+
 def remaining_scorer(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:
     """As `lesson_scorer`, for a stream whose vocabulary has changed: a gloss that has gone is passed over."""
     if not glosses:
@@ -49,7 +54,7 @@ def _find(model: Model[Any], vocabulary: Snapshot, known: dict[str, list[str]], 
     if _folded(gloss) in map(_folded, model.manifest.glosses):
         advice = "The model has it: leave out `vocabulary`, or add the sign to one of your own."
     elif "," in gloss:
-        advice = "Give one gloss at a time: glosses=book&glosses=drink."
+        advice = "Give one gloss at a time. A list repeats its option: glosses=book&glosses=drink."
     elif near := get_close_matches(_folded(gloss[:100]), known, 1):
         advice = f"Did you mean {known[near[0]][0]!r}?"
     else:

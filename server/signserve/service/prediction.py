@@ -30,14 +30,14 @@ def predict_clip(
     """`signs` is None when nothing but spelling is read."""
     clip = yield from reader.reading(file, options, stopwatch)
     with stopwatch("recognize"):
-        word = (yield from _read_word(speller, clip.track, options)) if options.reads_spelling else None
+        word = (yield from read_word(speller, clip.track, options)) if options.reads_spelling else None
         prediction = yield from _choose(clip.track, word, signs, speller, options)
     prediction.timings_ms = stopwatch.milliseconds()
     prediction.warnings = clip.warnings
     return prediction
 
 
-def _read_word(speller: Speller, track: Track, options: Options) -> Steps[Word | None]:
+def read_word(speller: Speller, track: Track, options: Options) -> Steps[Word | None]:
     """All that is spelled, as one word: a beginner may drop the hand between letters."""
     reader = word_reader(speller, options)
     words = []
@@ -49,12 +49,17 @@ def _read_word(speller: Speller, track: Track, options: Options) -> Steps[Word |
     return Word(characters) if characters else None
 
 
+def no_word_reason(track: Track) -> Literal["no_hands", "unsure"]:
+    """Why nothing was spelled."""
+    return "unsure" if np.isfinite(track.points[:, PARTS["pose"].stop :, 0]).any() else "no_hands"
+
+
 def _choose(
     track: Track, word: Word | None, signs: tuple[SignModel, Scorer] | None, speller: Speller, options: Options
 ) -> Steps[Prediction]:
     reason: Literal["no_person", "no_hands", "unsure"]
     if signs is None:
-        reason = "unsure" if np.isfinite(track.points[:, PARTS["pose"].stop :, 0]).any() else "no_hands"
+        reason = no_word_reason(track)
     else:
         try:
             sign = find_sign(track)

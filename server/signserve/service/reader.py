@@ -61,8 +61,7 @@ class TrackReader:
         frames = yield from self._keypoints(Source(file, options, self._settings), options, stopwatch, FramingTally())
         track = Track.of(frames)  # which puts them all in the first one's picture
         numbered = (replace(each, person=frame.person) for each, frame in zip(track.frames(), frames, strict=True))
-        more = {"warnings": [warning.model_dump() for warning in warnings]} if warnings else {}
-        return (yield from write_json(numbered, track.width, track.height, **more))
+        return (yield from write_json(numbered, track.width, track.height, warnings))
 
     def _keypoints(
         self, source: Source, options: InputOptions, stopwatch: Stopwatch, tally: FramingTally

@@ -1,23 +1,37 @@
 """Checks a new example before it is stored."""
 
+from typing import IO
+
 import numpy as np
 
 from signserve.keypoints.sign import find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Floats
 from signserve.recognition.sign_model import SignModel
-from signserve.recognition.vocabulary_store import Example
-from signserve.schemas import Notice
+from signserve.recognition.vocabulary_store import Example, clean_gloss
+from signserve.runtime.steps import Steps
+from signserve.schemas import ExampleOptions, Notice
+from signserve.service.reader import TrackReader
 from signserve.service.snapshots import Snapshot
+from signserve.service.stopwatch import Stopwatch
 
 _MIN_SIGN_MS = 250
 _MIN_HANDS_SEEN = 0.6  # of a sign's time
 
 
-def review_example(model: SignModel, vocabulary: Snapshot, example: Example) -> list[Notice]:
-    """Warnings about it. Raises if it shows no sign."""
+def reviewed_example(
+    reader: TrackReader, model: SignModel, vocabulary: Snapshot, file: IO[bytes], options: ExampleOptions
+) -> Steps[tuple[Example, list[Notice]]]:
+    """With warnings about it. Raises if it shows no sign."""
+    gloss = clean_gloss(options.gloss)
     if not model.can_be_taught:
         raise model.cannot_teach()
+    clip = yield from reader.reading(file, options, Stopwatch())
+    example = Example(gloss, clip.track)
+    return example, [*_review(model, vocabulary, example), *clip.warnings]
+
+
+def _review(model: SignModel, vocabulary: Snapshot, example: Example) -> list[Notice]:
     sign = find_sign(example.track)
     warnings = []
     seen = np.isfinite(sign.skeletons[:, KNUCKLES, 0]).any(1)

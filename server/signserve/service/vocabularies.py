@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from signserve import schemas
 from signserve.errors import SignserveError, restarting
+from signserve.keypoints.track import Track
 from signserve.recognition.model import Model
 from signserve.recognition.vocabulary_store import Example, Run, VocabularyStore
 from signserve.runtime.steps import Steps, run_steps
@@ -49,6 +50,15 @@ class VocabularyService:
             return future
         return self._cache.load(model, name or "")
 
+    def load_or_empty(self, model: Model[Any], name: str) -> Snapshot:
+        """For one that is about to be created."""
+        try:
+            return self.load(model, name).result()
+        except SignserveError as error:
+            if error.code != "unknown_vocabulary":
+                raise
+            return Snapshot(schemas.Vocabulary(name=name, read_only=False, glosses=[]), error)
+
     def listening(self, model: Model[Any], name: str | None, listener: Listener) -> AbstractContextManager[None]:
         """Meanwhile, `listener` is handed the vocabulary after each change, on another thread."""
         return nullcontext() if self._is_shipped(model, name) else self._cache.listening(model, name or "", listener)
@@ -56,6 +66,17 @@ class VocabularyService:
     def summaries(self, model: Model[Any]) -> list[schemas.VocabularySummary]:
         names = dict.fromkeys([*model.manifest.vocabularies, *self._store.names()])
         return [schemas.VocabularySummary(name=name, read_only=self._is_shipped(model, name)) for name in names]
+
+    def tracks(self, name: str, example_ids: Sequence[str]) -> Steps[list[Track]]:
+        """Of those of the examples that have not been deleted since a snapshot listed them."""
+        tracks = []
+        for example_id in example_ids:
+            try:
+                tracks.append((yield from self._store.example(name, example_id)).track)
+            except SignserveError as error:
+                if error.code != "unknown_example":
+                    raise
+        return tracks
 
     def writable(self, name: str) -> str:
         if name and any(self._is_shipped(model, name) for model in self._models):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from signserve.errors import SignserveError
+from signserve.keypoints.animation import as_track
 from signserve.keypoints.track import Track
 from signserve.service.settings import Settings
 from signserve_training.continuous.videos import Video, open_videos
@@ -16,7 +17,7 @@ from signserve_training.core.fingerprint import Fingerprint
 from signserve_training.core.recipe import Data, SentenceRecipe
 from signserve_training.core.samples import Sample, Skipped, announce, read_samples, read_tracks
 from signserve_training.core.splits import assign_splits
-from signserve_training.core.stitching import as_track, stitch
+from signserve_training.core.stitching import stitch
 from signserve_training.readers.detect import read_data_set, read_sentences
 
 SIGNS_A_SENTENCE = 5

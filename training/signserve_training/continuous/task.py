@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from signserve.keypoints.animation import as_track
 from signserve.keypoints.features import right_handedness
 from signserve.keypoints.skeleton import mirror
 from signserve.keypoints.track import Floats, Track
@@ -23,7 +24,7 @@ from signserve_training.core.checkpoint import Epoch
 from signserve_training.core.muon import Muon
 from signserve_training.core.recipe import SentenceLosses, SentenceRecipe
 from signserve_training.core.schedule import plateau_factor, rate_factor
-from signserve_training.core.stitching import as_track, stitch
+from signserve_training.core.stitching import stitch
 
 _EXTRACTOR_RATE = 0.1
 _LEFT_HANDED = 0.2

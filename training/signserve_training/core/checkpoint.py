@@ -105,7 +105,7 @@ def _start_digest(recipe: AnyRecipe) -> str | None:
     start = recipe.training.start_from
     if not start or recipe.task != "isolated":
         return None
-    return checksum(json.dumps(open_bundle(start).manifest.checksums, sort_keys=True).encode())
+    return checksum(json.dumps(open_bundle(start).manifest.weight_checksums, sort_keys=True).encode())
 
 
 def _migrated(progress: Progress) -> Progress:

@@ -45,6 +45,7 @@ class Source(_Section):
     path: str  # from the data's folder
     weight: float = Field(1.0, gt=0, le=100)
     language: str | None = None  # by default the recipe's
+    min_signers: int | None = Field(None, ge=2)  # by default the data's
 
     @property
     def name(self) -> str:
@@ -57,6 +58,7 @@ class Data(_Data):
     split_column: Literal["signer_split", "official_split"] = "signer_split"
     leave_out: tuple[int, int] = (0, 0)
     track_videos: bool = False
+    min_signers: int = Field(3, ge=2)  # a sign with fewer gets no demonstration, and no feedback from /verify
     fps: float | None = Field(None, gt=0)
     aspect: float | None = Field(None, gt=0)
 

@@ -11,6 +11,7 @@ from signserve.files import write_atomically
 from signserve.recognition.bundle import CARD, MANIFEST, Bundle, checksum, open_bundle
 from signserve.recognition.manifest import FORMAT_VERSION, Calibration, Exits, Manifest, NonSigns
 from signserve.recognition.recogniser import Recogniser
+from signserve.recognition.references import REFERENCES, write_references
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
 from signserve.runtime.network import CPU
@@ -26,6 +27,7 @@ from signserve_training.isolated.corpus import Corpus
 from signserve_training.isolated.evaluation import bundle_scores
 from signserve_training.isolated.exit_thresholds import fit_thresholds
 from signserve_training.isolated.onnx_graphs import CLASSIFIER, DECODER, export_classifier, export_layers
+from signserve_training.isolated.references import fit_references
 from signserve_training.isolated.sampler import Sampler, class_count
 
 MIN_CLIPS_TO_CALIBRATE = 50
@@ -56,9 +58,11 @@ def export(model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe, fo
         if len(corpus.split("val")) >= MIN_CLIPS_TO_CALIBRATE:
             console.print("Calibrating")
             manifest = _calibrated(Bundle(draft, manifest), corpus, recipe)
-        manifest = manifest.model_copy(
-            update={"scores": bundle_scores(SignModel(Bundle(draft, manifest), CPU), corpus)}
-        )
+        served = SignModel(Bundle(draft, manifest), CPU)
+        manifest = manifest.model_copy(update={"scores": bundle_scores(served, corpus)})
+        if served.can_be_taught and (references := fit_references(served, corpus, recipe.data)):
+            write_atomically(draft / REFERENCES, content := write_references(references))
+            manifest = manifest.model_copy(update={"checksums": manifest.checksums | {REFERENCES: checksum(content)}})
         write_atomically(draft / MANIFEST, manifest.model_dump_json().encode() + b"\n")
         write_atomically(draft / CARD, model_card(manifest).encode())
     return open_bundle(folder).of_kind(Manifest)

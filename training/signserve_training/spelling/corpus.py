@@ -20,6 +20,7 @@ from signserve_training.readers.keypoint_table import read_keypoint_folder
 from signserve_training.spelling.depth import DepthLookup
 from signserve_training.spelling.kinematics import FINGER_OF, looks_left_handed, to_poses
 
+OTHER_THUMB = "other thumb"  # a group of `Hands.poses` that nobody made
 _LETTER_FOR_DIGIT = {"0": "O", "2": "V", "6": "W", "9": "F"}  # the same shapes
 _OTHER_THUMBS = {"I": "A"}  # an I's thumb may lie beside the fingers, as an A's does, and not across them
 _VARIANTS_EACH = 20
@@ -36,15 +37,20 @@ class Recording:
     poses: Floats
     path: Floats
     fps: float
+    signer: str | None = None
 
 
 @dataclass(frozen=True)
 class Hands:
-    """One split. `poses` has, for each character, each source's or signer's (hands, SIZE)."""
+    """One split. `poses` has, for each character, each source's or signer's (hands, SIZE).
+
+    `people` is how many made the shapes of each of those groups, where that is known.
+    """
 
     poses: dict[str, dict[str, Floats]]
     moving: dict[str, list[Recording]]
     others: list[Recording]
+    people: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -96,10 +102,10 @@ def _poses(points: Floats) -> Floats:
     return to_poses(points / _palm_lengths(points)[:, None, None])
 
 
-def _recording(points: Floats, track: Track) -> Recording:
+def _recording(points: Floats, track: Track, signer: str | None) -> Recording:
     palm = float(np.median(_palm_lengths(points)))
     path = (points[:, WRIST, :2] - points[0, WRIST, :2]) / palm
-    return Recording(to_poses(points / palm), path, 1000 / float(np.median(np.diff(track.t_ms))))
+    return Recording(to_poses(points / palm), path, 1000 / float(np.median(np.diff(track.t_ms))), signer)
 
 
 def _groups(shapes: HandShapes) -> NDArray[np.str_]:
@@ -144,12 +150,12 @@ def hands_of_split(data: SpellingData, split: str) -> Hands:
             flat[..., 0] *= -1
         points = lookup.lift(flat)
         if clip.gloss in moving:
-            moving[clip.gloss].append(_recording(points, track))
+            moving[clip.gloss].append(_recording(points, track, clip.signer))
         elif clip.gloss in set(CHARACTERS):
             middle = np.linspace(0, len(points), _STILLS_A_TAKE + 2).astype(int)[1:-1]
             stills[clip.gloss, clip.signer or ""].append(_poses(points[middle]))
         else:
-            others.append(_recording(points, track))
+            others.append(_recording(points, track, clip.signer))
     poses: dict[str, dict[str, Floats]] = defaultdict(dict)
     for (character, group), found in stills.items():
         poses[character][group] = np.concatenate(found)
@@ -158,8 +164,9 @@ def hands_of_split(data: SpellingData, split: str) -> Hands:
             poses[digit]["letters"] = np.concatenate(list(poses[letter].values()))
     for letter, lender in _OTHER_THUMBS.items():
         if letter in poses and lender in poses:
-            poses[letter]["other thumb"] = _with_thumbs(poses[letter], poses[lender])
-    return Hands(dict(poses), moving, others)
+            poses[letter][OTHER_THUMB] = _with_thumbs(poses[letter], poses[lender])
+    people = {group: len(set(shapes.signers[groups == group])) for group in np.unique(groups).tolist()}
+    return Hands(dict(poses), moving, others, people)
 
 
 def _with_thumbs(own: dict[str, Floats], lent: dict[str, Floats]) -> Floats:

@@ -11,13 +11,16 @@ from torch import Tensor, nn
 from signserve.files import write_atomically
 from signserve.recognition.bundle import CARD, MANIFEST, Bundle, checksum
 from signserve.recognition.manifest import SpellerManifest
+from signserve.recognition.references import REFERENCES, write_references
 from signserve_models.vlt import Vlt
 from signserve_models.vlt.local_transformer import context
 from signserve_training.core.bundle_writer import writing_bundle
 from signserve_training.core.onnx_files import VltFront, to_onnx
 from signserve_training.core.recipe import SpellerRecipe
-from signserve_training.spelling.batches import sequence_features
+from signserve_training.spelling.batches import alphabets, sequence_features
 from signserve_training.spelling.card import speller_card
+from signserve_training.spelling.corpus import Hands
+from signserve_training.spelling.references import fit_references
 
 _FRONT = "front.onnx"
 _EXIT_CONFIDENCE = 0.9
@@ -42,7 +45,7 @@ class _Layer(nn.Module):
 def export(
     model: Vlt,
     recipe: SpellerRecipe,
-    characters: str,
+    hands: Hands,
     score: Callable[[Bundle[SpellerManifest]], dict[str, Any]],
     folder: Path,
 ) -> Bundle[SpellerManifest]:
@@ -50,18 +53,22 @@ def export(
     reach = context(model.config, model.window)
     assert reach, "the recipe requires it"
     back, ahead = reach
-    hands = torch.from_numpy(sequence_features(np.zeros((1, 3, 21, 2), np.float32))[0])
-    files = {_FRONT: to_onnx(VltFront(model).eval(), [hands], ["hands"], ["features"])}
+    sample = torch.from_numpy(sequence_features(np.zeros((1, 3, 21, 2), np.float32))[0])
+    files = {_FRONT: to_onnx(VltFront(model).eval(), [sample], ["hands"], ["features"])}
     window = [torch.zeros(3, back + ahead + 1, model.config.width), torch.ones(3, back + ahead + 1, dtype=torch.bool)]
     for index in range(model.config.layers):
         layer = _Layer(model, index, back).eval()
         files[f"layer{index + 1}.onnx"] = to_onnx(layer, window, ["x", "mask"], ["next_x", "logits"])
+    layers = list(files)[1:]
+    characters = "".join(alphabets(hands))
+    if references := fit_references(hands, characters):
+        files[REFERENCES] = write_references(references)
     manifest = SpellerManifest(
         **recipe.model_dump(include={"name", "language", "licence"}),
         glosses=list(characters),
         fps=recipe.data.fps,
         front=_FRONT,
-        layers=list(files)[1:],
+        layers=layers,
         back=back,
         ahead=ahead,
         exit_confidence=_EXIT_CONFIDENCE,

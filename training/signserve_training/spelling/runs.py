@@ -13,7 +13,6 @@ from signserve_training.core.checkpoint import load_checkpoint, open_run
 from signserve_training.core.dataset import Selection
 from signserve_training.core.loop import is_main_process, train
 from signserve_training.core.recipe import SpellerRecipe
-from signserve_training.spelling.batches import alphabets
 from signserve_training.spelling.corpus import SpellingData, hands_of_split, read_spelling_data, read_takes
 from signserve_training.spelling.evaluation import clip_scores, still_scores, word_scores
 from signserve_training.spelling.export import export
@@ -49,7 +48,7 @@ def _export(run: Path, recipe: SpellerRecipe, folder: Path, data: SpellingData, 
 
     model = new_model(recipe)
     load_checkpoint(run).restore(model)
-    return export(model, recipe, "".join(alphabets(hands_of_split(data, "train"))), score, out)
+    return export(model, recipe, hands_of_split(data, "train"), score, out)
 
 
 def _scores(speller: Speller, data: SpellingData, split: str, *, early_exit: bool) -> dict[str, Any]:

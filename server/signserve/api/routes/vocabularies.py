@@ -11,12 +11,15 @@ from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.jsontext import check_shape
-from signserve.recognition.vocabulary_store import Example, clean_gloss
-from signserve.runtime.steps import Steps
-from signserve.schemas import GlossChoice, InputOptions, Notice, TaughtExample, Vocabulary, VocabularyList
+from signserve.schemas import (
+    ExampleOptions,
+    GlossChoice,
+    TaughtExample,
+    Vocabulary,
+    VocabularyList,
+)
 from signserve.service.option_names import unknown_options
-from signserve.service.stopwatch import Stopwatch
-from signserve.service.teaching import review_example
+from signserve.service.teaching import reviewed_example
 
 router = APIRouter(prefix="/vocabularies", tags=["vocabularies"], dependencies=KEY_OR_TOKEN)
 
@@ -57,11 +60,6 @@ def delete_vocabulary(context: Shared, name: str) -> None:
     context.engine.vocabularies.delete(name)
 
 
-class ExampleOptions(InputOptions):
-    gloss: str
-    model: str | None = None
-
-
 @router.post("/{name}/examples", status_code=201, openapi_extra=uploads.OPENAPI, dependencies=KEY)
 async def teach_example(
     context: Shared, request: Request, name: str, file: Upload, options: Annotated[ExampleOptions, Query()]
@@ -69,18 +67,11 @@ async def teach_example(
     """Teaches one example of a sign, from a video or keypoint file. Only its keypoints are kept."""
     engine = context.engine
     sign_model = engine.models.for_single_signs(options.model)
-    gloss = clean_gloss(options.gloss)
     vocabulary = await context.vocabulary(sign_model, engine.vocabularies.writable(name))
-
-    def review() -> Steps[tuple[Example, list[Notice]]]:
-        clip = yield from engine.reader.reading(file, options, Stopwatch())
-        example = Example(gloss, clip.track)
-        return example, [*review_example(sign_model, vocabulary, example), *clip.warnings]
-
-    example, warnings = await context.for_clip(review())
+    example, warnings = await context.for_clip(reviewed_example(engine.reader, sign_model, vocabulary, file, options))
     example_id = await run_in_threadpool(engine.vocabularies.add_example, name, example)
     warnings += unknown_options(request.query_params, options)
-    return TaughtExample(id=example_id, gloss=gloss, warnings=warnings)
+    return TaughtExample(id=example_id, gloss=example.gloss, warnings=warnings)
 
 
 @router.delete("/{name}/examples/{example_id}", status_code=204, dependencies=KEY)

@@ -1,7 +1,7 @@
 """The keypoint file: JSON with the picture's size and a list of frames."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 from signserve.errors import SignserveError
@@ -10,6 +10,7 @@ from signserve.keypoints.formats.json_frame import frame_parts, parse_frame, pic
 from signserve.keypoints.formats.json_reader import JsonReader
 from signserve.keypoints.formats.recorded import MAX_FRAMES, RecordedKeypoints, Stepwise, invalid, too_many_frames
 from signserve.keypoints.track import Keypoints, Track
+from signserve.protocol import Notice
 
 FORMAT_VERSION = 1
 _MAX_KEYS = 1000
@@ -99,9 +100,12 @@ def track_document(track: Track) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "width": track.width, "height": track.height, "frames": frames}
 
 
-def write_json(frames: Iterable[Keypoints], width: int, height: int, **more: Any) -> Stepwise[str]:
+def write_json(
+    frames: Iterable[Keypoints], width: int, height: int, warnings: Sequence[Notice] = (), **more: Any
+) -> Stepwise[str]:
     """A keypoint file, a frame at a time."""
     encode = json.JSONEncoder(separators=(",", ":")).encode
+    more |= {"warnings": [warning.model_dump() for warning in warnings]} if warnings else {}
     head = encode({**more, "format_version": FORMAT_VERSION, "width": width, "height": height})
     pieces = []
     for frame in frames:

@@ -1,0 +1,188 @@
+"""signserve in the caller's own process. All that `__all__` names is public, and keeps working in later releases."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from os import PathLike, fspath
+from typing import Any, TypeVar, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from signserve import schemas
+from signserve.errors import SignserveError, explain
+from signserve.interface import (
+    Clip,
+    InputOptions,
+    Interface,
+    ModelOptions,
+    Options,
+    TimedFrame,
+    given,
+    keypoints_message,
+    opened,
+)
+from signserve.keypoints.sign import find_sign
+from signserve.media.camera import camera
+from signserve.media.frame import Frame
+from signserve.media.image import as_frame
+from signserve.protocol import Flushed, FrameMessage, Notice, PictureMessage, Ready, ServerMessage
+from signserve.runtime.providers import Device
+from signserve.runtime.steps import run_steps
+from signserve.schemas import Prediction, TaughtExample, Transcript, Verification, Vocabulary
+from signserve.service.engine import Engine
+from signserve.service.option_names import unknown_options
+from signserve.service.recording import caption_recording
+from signserve.service.session import StreamSession
+from signserve.service.settings import load_settings
+from signserve.service.stopwatch import Stopwatch
+from signserve.service.teaching import reviewed_example
+from signserve.tracking.extractors import ExtractorName
+
+__all__ = ["Interface", "Library", "SignserveError", "camera", "load"]
+
+Folder = str | PathLike[str]
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+def load(
+    model: Folder | Sequence[Folder] | None = None,
+    device: Device | None = None,
+    data_dir: Folder | None = None,
+    *,
+    speller: Folder | None = None,
+    extractor: ExtractorName | None = None,
+    cache_dir: Folder | None = None,
+    networks: Folder | None = None,
+) -> "Library":
+    """Each is as the server's setting of that name, and falls back to its `SIGNSERVE_*` variable.
+
+    `model` is a shipped model's name or a bundle's folder, or several. `data_dir` holds the taught vocabularies.
+    """
+    models = [model] if isinstance(model, str | PathLike) else model or []
+    settings = load_settings(
+        model=[fspath(each) for each in models],
+        device=device,
+        data_dir=data_dir,
+        speller=speller and fspath(speller),
+        extractor=extractor,
+        cache_dir=cache_dir,
+        networks=networks,
+    )
+    return Library(Engine(settings))
+
+
+class Library(Interface):
+    """Made by `load`. Any number of threads may share one. Work is done on the thread that asks for it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def predict(self, file: Clip, **options: Unpack[Options]) -> Prediction:
+        parsed, warnings = _parse(schemas.Options, options)
+        with opened(file, parsed.fps) as content:
+            prediction = self._engine.predict(content, parsed)
+        prediction.warnings += warnings
+        return prediction
+
+    def verify(self, file: Clip, gloss: str, **options: Unpack[Options]) -> Verification:
+        parsed, warnings = _parse(schemas.VerifyOptions, {**options, "gloss": gloss})
+        with opened(file, parsed.fps) as content:
+            verification = self._engine.verify(content, parsed)
+        verification.warnings += warnings
+        return verification
+
+    def caption(
+        self, file: Clip, *, on_progress: Callable[[float], object] = lambda _: None, **options: Unpack[Options]
+    ) -> Transcript:
+        """`on_progress` is told the share that is done, now and then."""
+        parsed, warnings = _parse(schemas.Options, options)
+        with opened(file, parsed.fps) as content:
+            pipeline = self._engine.pipeline(parsed)
+            transcript = run_steps(caption_recording(self._engine, pipeline, content, Stopwatch(), on_progress))
+        transcript.warnings += warnings
+        return transcript
+
+    def keypoints(self, file: Clip, **options: Unpack[InputOptions]) -> dict[str, Any]:
+        parsed, warnings = _parse(schemas.InputOptions, options)
+        with opened(file, parsed.fps) as content:
+            return dict(json.loads(run_steps(self._engine.reader.extracting(content, parsed, Stopwatch(), warnings))))
+
+    def embed(self, file: Clip, **options: Unpack[ModelOptions]) -> NDArray[np.float32]:
+        """A clip's sign as a unit vector. Two of one model have a high dot product if they show the same sign."""
+        parsed, _ = _parse(schemas.ModelOptions, options)
+        model = self._engine.models.for_single_signs(parsed.model)
+        if not model.can_be_taught:
+            raise model.cannot_teach()
+        with opened(file, parsed.fps) as content:
+            return np.asarray(model.embed([find_sign(self._engine.reader.read(content, parsed))])[0], np.float32)
+
+    def demonstration(self, gloss: str, *, vocabulary: str | None = None, model: str | None = None) -> dict[str, Any]:
+        return dict(json.loads(self._engine.demonstrate(gloss, vocabulary, model)))
+
+    def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
+        model = self._engine.models.get()
+        self._engine.vocabularies.choose_glosses(model, name, glosses)
+        return self._engine.vocabularies.load(model, name).result().description.model_copy(deep=True)
+
+    def teach(self, vocabulary: str, gloss: str, file: Clip, **options: Unpack[ModelOptions]) -> TaughtExample:
+        """A new vocabulary is created, once the example has passed."""
+        engine = self._engine
+        parsed, unknown = _parse(schemas.ExampleOptions, {**options, "gloss": gloss})
+        model = engine.models.for_single_signs(parsed.model)
+        known = engine.vocabularies.load_or_empty(model, engine.vocabularies.writable(vocabulary))
+        with opened(file, parsed.fps) as content:
+            example, warnings = run_steps(reviewed_example(engine.reader, model, known, content, parsed))
+        engine.vocabularies.ensure(vocabulary)
+        example_id = engine.vocabularies.add_example(vocabulary, example)
+        return TaughtExample(id=example_id, gloss=example.gloss, warnings=[*warnings, *unknown])
+
+    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Options]) -> Iterator[ServerMessage]:
+        parsed, warnings = _parse(schemas.Options, options)
+        settings = self._engine.settings
+        pipeline = self._engine.pipeline(parsed)
+        session = StreamSession(pipeline, settings.max_pixels)
+        listening = self._engine.vocabularies.listening(pipeline.model, parsed.vocabulary, pipeline.use_vocabulary)
+        with closing(pipeline), listening:
+            yield Ready(
+                model=pipeline.model_name, fps=pipeline.fps, max_frame_bytes=settings.max_frame_bytes, warnings=warnings
+            )
+            try:
+                for frame in map(_received, frames):
+                    yield from () if session.skip(frame) else _push(session, frame)
+            except SignserveError:
+                yield from run_steps(session.flush())
+                raise
+            yield from run_steps(session.flush())
+            yield Flushed()
+
+
+def _parse(kind: type[Parsed], options: Mapping[str, Any]) -> tuple[Parsed, list[Notice]]:
+    try:
+        parsed = kind.model_validate(given(options))
+    except ValidationError as error:
+        raise SignserveError("bad_request", f"Check the options. {explain(error.errors())}.") from error
+    return parsed, unknown_options(options, parsed)
+
+
+def _received(frame: TimedFrame) -> FrameMessage | Frame:
+    """As the server would have it."""
+    t_ms, content = frame
+    if not np.isfinite(t_ms):
+        return PictureMessage(None, b"")
+    if isinstance(content, Mapping):
+        return keypoints_message(t_ms, content)
+    return PictureMessage(float(t_ms), content) if isinstance(content, bytes) else as_frame(content, float(t_ms))
+
+
+def _push(session: StreamSession, frame: FrameMessage | Frame) -> list[ServerMessage]:
+    try:
+        return run_steps(session.push(frame)).messages
+    except SignserveError as error:
+        if error.code != "stale_frame":  # a file in the camera's place may repeat a time
+            raise
+        return []

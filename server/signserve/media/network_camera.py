@@ -1,0 +1,131 @@
+"""The pictures of a camera at an address, with reconnection. Only a command or a program names one, never a request."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import av
+import numpy as np
+
+from signserve.errors import SignserveError
+from signserve.media.frame import Pixels
+
+_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
+# Over TCP, since a lost packet smears the hands for a second. A playlist may name no file of this machine.
+_OPTIONS = {
+    "rtsp_transport": "tcp",
+    "protocol_whitelist": ",".join([*_SCHEMES, "tcp", "tls", "rtp"]),
+    "analyzeduration": "500000",
+}
+_TIMEOUT_S = 5
+_FIRST_WAIT_S = 0.25
+_MAX_WAIT_S = 5
+_POLL_S = 0.2
+_MAX_DRIFT_MS = 3000
+_BACKLOG = 15  # pictures; a reader that is slower than the camera loses the oldest
+
+_log = logging.getLogger(__name__)
+
+Item = tuple[float, av.VideoFrame] | BaseException
+
+
+def network_camera(url: str, stop: threading.Event) -> Iterator[tuple[float, Pixels]]:
+    """Raises `no_camera` if it gives no first picture. After that it reconnects, and times go on rising."""
+    pictures: queue.Queue[Item] = queue.Queue(_BACKLOG)
+    receiver = _Receiver(url, pictures)
+    threading.Thread(target=receiver.run, name="camera", daemon=True).start()
+    try:
+        while not stop.is_set():
+            try:
+                item = pictures.get(timeout=_POLL_S)
+            except queue.Empty:
+                continue
+            if isinstance(item, BaseException):
+                raise item
+            yield item[0], np.asarray(item[1].to_ndarray(format="rgb24"), np.uint8)
+    finally:
+        receiver.done.set()
+
+
+def _shown(url: str) -> str:
+    """Without the password, or a query that may hold one."""
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+
+
+class _Receiver:
+    """Decodes on a thread of its own, so that the connection never backs up behind the reader."""
+
+    def __init__(self, url: str, pictures: queue.Queue[Item]) -> None:
+        self.done = threading.Event()
+        self._url = url
+        self._pictures = pictures
+        self._start_s = time.perf_counter()
+        self._last_ms: float | None = None
+
+    def run(self) -> None:
+        try:
+            self._keep_receiving()
+        except BaseException as error:
+            self._put(error)
+
+    def _keep_receiving(self) -> None:
+        wait_s = 0.0
+        while not self.done.wait(wait_s):
+            before_ms = self._last_ms
+            fault = self._receive()
+            if self._last_ms is None:
+                raise self._refusal(f"gives no picture ({fault}). Check the address, and that it is on.")
+            if self._last_ms != before_ms and not self.done.is_set():
+                _log.warning("The camera %s was lost (%s). Reconnecting.", _shown(self._url), fault)
+                wait_s = 0
+            wait_s = min(max(2 * wait_s, _FIRST_WAIT_S), _MAX_WAIT_S)
+
+    def _receive(self) -> str:
+        """One connection's pictures. Gives why they ended."""
+        scheme = urlsplit(self._url).scheme
+        if scheme not in _SCHEMES:
+            raise self._refusal(f"cannot be opened. An address begins with {', '.join(_SCHEMES)}.")
+        try:
+            with av.open(self._url, options=_OPTIONS, timeout=_TIMEOUT_S) as container:
+                if not container.streams.video:
+                    return "it has no video"
+                if container.duration and scheme.startswith("http"):
+                    raise self._refusal("is a recording, not a live stream. Download it, and caption the file.")
+                offset_ms = None
+                for packet in container.demux(container.streams.video[0]):
+                    if self.done.is_set():
+                        break
+                    with suppress(av.InvalidDataError):  # as before the first key frame
+                        for frame in packet.decode():
+                            offset_ms = self._stamp(frame, offset_ms)
+        except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
+            raise self._refusal(f"wants a user name and password: {scheme}://USER:PASSWORD@ADDRESS.") from None
+        except av.ExitError:
+            return f"it sent nothing for {_TIMEOUT_S} s"
+        except av.FFmpegError as error:
+            return str(error.strerror)  # its own text has the whole address
+        return "it ended the stream"
+
+    def _stamp(self, frame: av.VideoFrame, offset_ms: float | None) -> float | None:
+        """By the camera's clock, which has no network jitter, unless that strays from this machine's."""
+        now_ms = 1000 * (time.perf_counter() - self._start_s)
+        own_ms = now_ms if frame.time is None else 1000 * frame.time
+        if offset_ms is None or abs(own_ms + offset_ms - now_ms) > _MAX_DRIFT_MS:
+            offset_ms = now_ms - own_ms
+        self._last_ms = max(own_ms + offset_ms, (self._last_ms or 0) + 1)
+        self._put((self._last_ms, frame))
+        return offset_ms
+
+    def _put(self, item: Item) -> None:
+        if self._pictures.full():
+            with suppress(queue.Empty):
+                self._pictures.get_nowait()
+        self._pictures.put(item)
+
+    def _refusal(self, fault: str) -> SignserveError:
+        return SignserveError("no_camera", f"The camera {_shown(self._url)} {fault}")
