@@ -15,7 +15,7 @@ require-python = @$(PYTHON) -c 'import sys; v = sys.version_info[:2]; \
 serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
 
-test: .venv/all.stamp browser
+test: .venv/all.stamp browser examples/node_modules
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/all.stamp
@@ -32,6 +32,10 @@ browser: .venv/all.stamp
 	elif [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; \
 	else $(BIN)/playwright install chromium; fi >/dev/null
+
+# MediaPipe for the browser, and TypeScript. Without npm, the tests that need them are skipped.
+examples/node_modules: examples/package.json
+	@if command -v npm >/dev/null; then cd examples && npm install --silent --no-package-lock --no-audit --no-fund && touch node_modules; fi
 
 # Builds the CPU image without Docker, and checks that it recognises CLIP as GLOSS. As root, on Debian.
 image:

@@ -34,7 +34,7 @@ from signserve.schemas import Prediction, TaughtExample, Transcript, Verificatio
 from signserve.service.engine import Engine
 from signserve.service.option_names import unknown_options
 from signserve.service.recording import caption_recording
-from signserve.service.session import StreamSession
+from signserve.service.session import StreamSession, bad_time
 from signserve.service.settings import load_settings
 from signserve.service.stopwatch import Stopwatch
 from signserve.service.teaching import reviewed_example
@@ -172,10 +172,10 @@ def _parse(kind: type[Parsed], options: Mapping[str, Any]) -> tuple[Parsed, list
 def _received(frame: TimedFrame) -> FrameMessage | Frame:
     """As the server would have it."""
     t_ms, content = frame
-    if not np.isfinite(t_ms):
-        return PictureMessage(None, b"")
     if isinstance(content, Mapping):
         return keypoints_message(t_ms, content)
+    if not np.isfinite(t_ms):
+        raise bad_time()
     return PictureMessage(float(t_ms), content) if isinstance(content, bytes) else as_frame(content, float(t_ms))
 
 

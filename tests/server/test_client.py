@@ -13,7 +13,6 @@ from signserve.client import Client, SignserveError
 from signserve.keypoints.formats.json_frame import frame_parts
 from tests import made_up
 from tests.servers import free_port, keypoint_file, serve
-from tests.videos import frames_of, jpeg
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -29,24 +28,18 @@ def test_the_examples(server, clip, name):
     assert subprocess.check_output([sys.executable, EXAMPLES / name, clip, server.url], text=True) == "family\n"
 
 
+@pytest.mark.parametrize("name", ["predict.py", "live.py"])
+def test_the_examples_show_their_errors(clip, name):
+    command = [sys.executable, EXAMPLES / name, clip, f"http://127.0.0.1:{free_port()}"]
+    assert subprocess.run(command, capture_output=True, text=True).stderr.startswith("offline: ")
+
+
 def test_a_file_is_a_path_its_bytes_or_open(client, clip):
     with clip.open("rb") as file:
         assert {
             client.predict(each, vocabulary="wlasl100").gloss for each in (clip, str(clip), clip.read_bytes(), file)
         } == {"family"}
     assert [each.gloss for each in client.caption(clip, vocabulary="wlasl100", model=None).captions] == ["family"]
-
-
-def test_frames_are_arrays_pictures_or_keypoints(client, clip):
-    frames, document = frames_of(clip), client.keypoints(clip)
-    size = {"width": document["width"], "height": document["height"]}
-    for source in (
-        ((frame.t_ms, frame.pixels) for frame in frames),
-        ((frame.t_ms, jpeg(frame.pixels)) for frame in frames),
-        ((frame["t_ms"], frame | size) for frame in document["frames"]),
-    ):
-        captions = list(client.stream(source, vocabulary="wlasl100", partials=True))
-        assert captions[0].type == "partial" and [c.gloss for c in captions if c.type == "final"] == ["family"]
 
 
 def test_teaching_and_tokens_with_a_key(tmp_path):

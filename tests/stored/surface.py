@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel, TypeAdapter
 
 import signserve
-from signserve import client, cluster
+from signserve import client, cluster, library
 from signserve.cli.app import app
 from signserve.protocol import Rate
 from signserve.service.settings import Settings
@@ -88,7 +88,7 @@ def models(server):
 
 
 def javascript(server):
-    source = server.http.get("/web/client.js").text
+    source = "\n".join(server.http.get(f"/web/{name}.js").text for name in ("client", "mediapipe"))
     for name in re.findall(r"^export (?:async )?(?:class|function|const) (\w+)", source, re.MULTILINE):
         yield f"javascript {name}"
 
@@ -118,7 +118,7 @@ def signature(function, path):
 
 def python():
     yield from ["python signserve.__version__"] if signserve.__version__ else []
-    for module in (client, cluster):
+    for module in (client, cluster, library):
         for name in module.__all__:
             value, path = getattr(module, name), f"python {module.__name__}.{name}"
             if inspect.isclass(value) and issubclass(value, BaseModel):

@@ -25,6 +25,7 @@ _SWITCH_INTERVAL_S = 0.0005  # the longest that a thread in plain Python keeps a
 _BLOCKING_THREADS = 8  # for the disk; each reserves some 70 MB of address space
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse the modules
+mimetypes.add_type("text/plain", ".ts")  # declarations, which would pass for MPEG video
 
 
 def create_app(settings: Settings, exporter: Callable[[Metrics], Exporter] = Exporter) -> FastAPI:

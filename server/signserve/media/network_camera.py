@@ -25,7 +25,7 @@ _TIMEOUT_S = 5
 _FIRST_WAIT_S = 0.25
 _MAX_WAIT_S = 5
 _POLL_S = 0.2
-_MAX_DRIFT_MS = 3000
+_USUAL_INTERVAL_MS = 40
 _BACKLOG = 15  # pictures; a reader that is slower than the camera loses the oldest
 
 _log = logging.getLogger(__name__)
@@ -111,13 +111,14 @@ class _Receiver:
             return str(error.strerror)  # its own text has the whole address
         return "it ended the stream"
 
-    def _stamp(self, frame: av.VideoFrame, offset_ms: float | None) -> float | None:
-        """By the camera's clock, which has no network jitter, unless that strays from this machine's."""
+    def _stamp(self, frame: av.VideoFrame, offset_ms: float | None) -> float:
+        """By the camera's clock, which has no network jitter. A new connection or a jump goes on from ours."""
         now_ms = 1000 * (time.perf_counter() - self._start_s)
         own_ms = now_ms if frame.time is None else 1000 * frame.time
-        if offset_ms is None or abs(own_ms + offset_ms - now_ms) > _MAX_DRIFT_MS:
-            offset_ms = now_ms - own_ms
-        self._last_ms = max(own_ms + offset_ms, (self._last_ms or 0) + 1)
+        last_ms = self._last_ms or 0
+        if offset_ms is None or not 0 < own_ms + offset_ms - last_ms < 1000 * _TIMEOUT_S:
+            offset_ms = max(now_ms, last_ms + _USUAL_INTERVAL_MS) - own_ms
+        self._last_ms = own_ms + offset_ms
         self._put((self._last_ms, frame))
         return offset_ms
 

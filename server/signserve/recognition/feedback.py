@@ -24,26 +24,35 @@ Margins = Callable[[Sequence[Sign]], Floats]
 _MOST = 0.7  # of a sign's signers, for their number of hands to be the rule
 _NEVER, _ALWAYS = 0.1, 0.9  # of the time
 # In shoulder widths.
-_HEAD_FROM = -0.4  # a sign that reaches above this is made at the head, and the others in the space before the body
+_HEAD_FROM = -0.3  # a sign that reaches above this is made at the head, and the others in the space before the body
 _BELOW_THE_HEAD = 0.1  # each of these is allowed beyond the sign's own spread
-_IN_SPACE = 0.4
+_IN_SPACE = 0.2
+_FAR_BELOW_THE_HEAD = 0.25
+_MAX_HEAD_SPREAD = 0.2  # more comes from two ways to make a sign, and not from a loose place
+_LIFTS = (0.3, 0.6)
 _ACROSS = 0.45
 _STILL = 0.035
-_MOVING = 0.08
+_MOVING = 0.06
 _FINGERS = 0.4  # in palm lengths, between the fingertips' reach and the reference's
 # Gains in the margin.
 _HEAD_GAIN = 0.02
-_SPACE_GAIN = 0.08
+_SPACE_GAIN = 0.07
+_LIFT_GAIN = 0.06
 _REPAIR_GAIN = 0.15
 _OVERRULING_GAIN = 0.33  # for an attempt that the model would have passed
 _REPAIR_LEAD = 0.1  # of one repair over the other
 
-_PLACES = ((-0.85, "the forehead"), (-0.55, "the face"), (_HEAD_FROM, "the chin"), (-0.1, "the shoulders"))
+_PLACES = ((-0.85, "the forehead"), (-0.55, "the face"), (-0.35, "the chin"), (-0.1, "the shoulders"))
 
 
-def feedback(sign: Sign, reference: Reference, margins: Margins) -> list[Feedback]:
+def feedback(sign: Sign, reference: Reference | None, ways: Sequence[Reference], margins: Margins) -> list[Feedback]:
+    """`reference` is the one that it is most like of the `ways` to make it. With none, only a low place can be told."""
     sign = right_handed(sign)
     attempt = sampled(sign)
+    if reference is None:
+        lifted = (repairs.moved(attempt, np.array(-1j * lift)) for lift in (0, *_LIFTS))
+        own, *higher = margins([replace(sign, skeletons=each) for each in lifted]).tolist()
+        return [Feedback(aspect="place", message="Make it higher.")] if max(higher) > own + _LIFT_GAIN else []
     traits = measure(attempt)
     offset = _place_offset(traits, reference)
     example = reference.skeletons[align(attempt, reference.skeletons)[0]]
@@ -55,8 +64,8 @@ def feedback(sign: Sign, reference: Reference, margins: Margins) -> list[Feedbac
     ]
     own, placed, shaped, moved = margins([replace(sign, skeletons=each) for each in repaired]).tolist()
     messages = {
-        "hands": _hands(traits, reference.usual),
-        "place": _place(offset, placed - own, reference.usual),
+        "hands": _hands(traits, [way.usual.other_hand for way in ways]),
+        "place": _place(offset, placed - own, reference),
         "movement": _stillness(traits, reference.usual),
     }
     if not any(messages.values()):
@@ -71,32 +80,39 @@ def _explains(repaired: float, own: float, other_repair: float) -> bool:
     return repaired > max(0, own + (_REPAIR_GAIN if own < 0 else _OVERRULING_GAIN), other_repair + _REPAIR_LEAD)
 
 
-def _hands(traits: Traits, usual: Traits) -> str | None:
-    if usual.other_hand > _MOST and traits.other_hand < _NEVER:
+def _hands(traits: Traits, two_handed_shares: Sequence[float]) -> str | None:
+    if min(two_handed_shares) > _MOST and traits.other_hand < _NEVER:
         return "This sign uses both hands, and only one was seen."
-    if usual.other_hand == 0 and traits.other_hand > _ALWAYS:
+    if max(two_handed_shares) == 0 and traits.other_hand > _ALWAYS:
         return "This sign uses one hand. Let the other rest."
     return None
 
 
 def _place_offset(traits: Traits, reference: Reference) -> complex:
-    """From the usual place, outward to the picture's left and downward, on each axis on which it is beyond doubt."""
+    """From the usual place, outward to the picture's left and downward, on each axis on which few signers stray so."""
     down = traits.top - reference.usual.top
     outward = traits.side - reference.usual.side
-    allowed = _BELOW_THE_HEAD if _has_left_the_head(down, reference.usual) else _IN_SPACE
-    return complex(-outward if abs(outward) > _ACROSS else 0, down if abs(down) > allowed + reference.spread else 0)
+    allowed = _IN_SPACE + reference.spread
+    if _has_left_the_head(down, reference):
+        allowed = _BELOW_THE_HEAD + min(reference.spread, _MAX_HEAD_SPREAD)
+    return complex(-outward if abs(outward) > _ACROSS else 0, down if abs(down) > allowed else 0)
 
 
-def _has_left_the_head(down: float, usual: Traits) -> bool:
-    return down > 0 and usual.top < _HEAD_FROM
+def _has_left_the_head(down: float, reference: Reference) -> bool:
+    return down > 0 and reference.usual.top < _HEAD_FROM
 
 
-def _place(offset: complex, gain: float, usual: Traits) -> str | None:
-    if not offset or gain < (_HEAD_GAIN if _has_left_the_head(offset.imag, usual) else _SPACE_GAIN):
+def _place(offset: complex, gain: float, reference: Reference) -> str | None:
+    """The model was trained to forgive a wrong place, so far below the head it is not asked."""
+    if _has_left_the_head(offset.imag, reference):
+        is_off = gain > _HEAD_GAIN or offset.imag > _FAR_BELOW_THE_HEAD + min(reference.spread, _MAX_HEAD_SPREAD)
+    else:
+        is_off = gain > _SPACE_GAIN
+    if not (offset and is_off):
         return None
     if not offset.imag:
         return f"Make it {'nearer the middle of your body' if offset.real < 0 else 'farther to the side'}."
-    level = next((name for below, name in _PLACES if usual.top < below), "the chest")
+    level = next((name for below, name in _PLACES if reference.usual.top < below), "the chest")
     return f"Make it {'higher' if offset.imag > 0 else 'lower'}, about level with {level}."
 
 

@@ -39,17 +39,19 @@ class Reference:
 
     @classmethod
     def of(cls, skeletons: Floats, duration_ms: float, signers: int, attempts: Sequence[Traits]) -> Self:
-        """`usual.other_hand` is the share of `attempts` that use it."""
+        """`usual.other_hand` is the share of `attempts` that use it, and `usual.movement` that of the stiller ones."""
         top, side, movement, other_hand = np.array(attempts).T
-        usual = Traits(_median(top), _median(side), _median(movement), float((other_hand > 0.5).mean()))
+        usual = Traits(
+            _quantile(top, 0.5), _quantile(side, 0.5), _quantile(movement, 0.2), float((other_hand > 0.5).mean())
+        )
         deviations = np.abs(top - usual.top)[np.isfinite(top)]
         spread = (deviations.sum() + _USUAL_SPREAD) / max(len(deviations), 1)  # a few attempts understate it
         return cls(skeletons, duration_ms, signers, float(spread), usual)
 
 
-def _median(values: Floats) -> float:
+def _quantile(values: Floats, share: float) -> float:
     known = values[np.isfinite(values)]
-    return float(np.median(known)) if len(known) else np.nan
+    return float(np.quantile(known, share)) if len(known) else np.nan
 
 
 def write_references(references: Mapping[int, Reference]) -> bytes:

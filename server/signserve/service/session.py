@@ -72,7 +72,7 @@ class StreamSession:
         self.stopwatch = Stopwatch()
         parsed = self._pick(parse_message(sent.fields)) if isinstance(sent, KeypointsMessage) else sent
         if (t_ms := parsed.t_ms) is None:
-            raise SignserveError("bad_time", "The frame's time must be a finite number of milliseconds.")
+            raise bad_time()
         if isinstance(parsed, PackedKeypointsMessage):
             parsed = self._pick([unpack(parsed, t_ms)])
         messages = yield from self._check_time(t_ms)
@@ -123,6 +123,10 @@ class StreamSession:
         self._last_ms = float("-inf")
         self._hinter = Hinter(self.pipeline.needs_body)
         return messages
+
+
+def bad_time() -> SignserveError:
+    return SignserveError("bad_time", "The frame's time must be a finite number of milliseconds.")
 
 
 def _messages(events: Events) -> list[ServerMessage]:

@@ -84,12 +84,10 @@ class Verifier:
         likeliest = (yield from model.recognise((sign, scorer, options.early_exit))).top
         expected = ExpectedSign(model, target.gloss, list(target.examples.values()))
         embeddings = model.embed([sign])
-        reference = None
-        for way in expected.likely_ways(embeddings[0]):
-            reference = (yield from self._taught(target, embeddings[0])) if way is None else model.references.get(way)
-            if reference:
-                break
-        notes = feedback(sign, reference, expected.margins) if reference else []
+        ways: dict[int | None, Reference | None] = {None: (yield from self._taught(target, embeddings[0]))}
+        ways |= {number: model.references.get(number) for number in expected.classes}
+        nearest = next(filter(None, map(ways.get, expected.likely_ways(embeddings[0]))), None)
+        notes = feedback(sign, nearest, list(filter(None, ways.values())), expected.margins)
         confidence = confidence_of(expected.margins_of(embeddings)[0]) * _FAULT_FACTOR ** len(notes)
         closest = target.gloss if target.gloss in likeliest.also else likeliest.gloss
         return _judged(confidence, notes, options, closest=closest, **about)

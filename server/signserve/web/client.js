@@ -67,7 +67,11 @@ const KEEPALIVE_MS = 20000;
 const SILENCE_MS = 8000;
 const LONGEST_RETRY_MS = 5000;
 const FRAME_PIXELS = 640 * 480;
+const JPEG_QUALITY = 0.85;
 const REFUSED = 1008;
+const CLOSE_WAIT_MS = 3000;
+const THROTTLED_MS = 700;
+const TOLD_WHILE_CLOSING = ["partial", "final", "unknown", "pause", "flushed"];
 
 const PARTS = { pose: 33, left_hand: 21, right_hand: 21 };
 
@@ -93,9 +97,33 @@ function keypointsMessage(found, time, width, height) {
   return message;
 }
 
+/** Calls `tick` at an interval, and gives a function that stops it. A hidden tab slows its timers, but not a worker's. */
+function repeat(tick, intervalMs) {
+  let timer, worker;
+  const fallBack = () => (timer = setInterval(tick, intervalMs));
+  const source = URL.createObjectURL(new Blob([`setInterval(() => postMessage(0), ${+intervalMs})`], { type: "text/javascript" }));
+  try {
+    worker = Object.assign(new Worker(source), { onmessage: tick, onerror: fallBack }); // a page's policy may forbid it
+  } catch {
+    fallBack();
+  }
+  return () => {
+    clearInterval(timer);
+    if (worker) Object.assign(worker, { onmessage: null, onerror: null }).terminate();
+    URL.revokeObjectURL(source);
+  };
+}
+
+/** In a hidden tab, `toBlob` waits up to a second for idle time. */
+async function jpegOf(canvas) {
+  if (!document.hidden) return new Promise((done) => canvas.toBlob(done, "image/jpeg", JPEG_QUALITY));
+  return Uint8Array.from(atob(canvas.toDataURL("image/jpeg", JPEG_QUALITY).split(",")[1]), (byte) => byte.charCodeAt(0));
+}
+
 /**
  * Captions a <video> live. Each server message becomes an event of its type, with the message as `detail`;
  * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
+ * If the browser holds a hidden tab's frames back, a "hint" with the code "tab_hidden" says so.
  * `options` are the stream's query options, such as `vocabulary`, `glosses` (a list) and `spelling`, and `token`.
  * With the option `tracker`, keypoints are sent and no picture is: `tracker(video, t_ms)` gives, or promises,
  * `{pose, left_hand, right_hand}`. If it throws, the stream ends with an "error" of the code "tracker_failed".
@@ -107,12 +135,17 @@ export class CaptionStream extends EventTarget {
   #tracker;
   #attempt;
   #socket;
-  #timer;
+  #retryTimer;
+  #stopTicks;
   #canvas = document.createElement("canvas");
-  #inFlight = [];
+  #inFlight = []; // each unanswered frame's `t_ms` and `sentAt`
+  #flushes = []; // a function to call for each that is unanswered
   #failures = 0;
   #sentAt = 0;
-  #encoding = false;
+  #tickedAt = Infinity;
+  #frame; // the promise of the one that is being encoded or tracked
+  #isHeldBack = false;
+  #closed;
 
   constructor(base, video, { token, tracker, ...options } = {}) {
     super();
@@ -124,9 +157,39 @@ export class CaptionStream extends EventTarget {
     this.#connect();
   }
 
+  /** Ends the sign under way. It resolves once that sign's caption has been told, or at once with no connection. */
+  async flush() {
+    await this.#frame;
+    return this.#closed ?? this.#ask("flush");
+  }
+
+  /** Sends no more frames, tells the last sign's caption, and then resolves. */
   close() {
-    clearInterval(this.#timer);
+    this.#closed ??= this.#finish();
+    return this.#closed;
+  }
+
+  async #finish() {
+    this.#stopSending();
+    let timer;
+    await Promise.race([this.#ask("close"), new Promise((done) => (timer = setTimeout(done, CLOSE_WAIT_MS)))]);
+    clearTimeout(timer);
+    this.#disconnect();
+  }
+
+  #ask(type) {
+    return new Promise((done) => (this.#send(JSON.stringify({ type })) ? this.#flushes.push(done) : done()));
+  }
+
+  #stopSending() {
     this.#attempt = null;
+    clearTimeout(this.#retryTimer);
+    this.#stopTicks?.();
+  }
+
+  #disconnect() {
+    this.#stopSending();
+    this.#flushes.splice(0).forEach((done) => done());
     if (!this.#socket) return;
     this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
@@ -140,60 +203,79 @@ export class CaptionStream extends EventTarget {
     } catch (error) {
       if (attempt !== this.#attempt) return;
       if (error.code !== "unauthorized") return this.#retry();
-      return this.#receive({ type: "error", code: error.code, message: error.message, fatal: true });
+      return this.#tell({ type: "error", code: error.code, message: error.message, fatal: true });
     }
     if (attempt !== this.#attempt) return; // closed meanwhile
     this.#inFlight = [];
     this.#socket = new WebSocket(this.#url, token ? ["token", token] : []);
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = ({ code }) => (code === REFUSED ? this.close() : this.#retry());
+    this.#socket.onclose = ({ code }) => (code === REFUSED || this.#closed ? this.#disconnect() : this.#retry());
   }
 
   #retry() {
-    this.close();
+    this.#disconnect();
     // By chance sooner or later, so that a restarted server does not get all its clients back at once.
     const wait = Math.min(LONGEST_RETRY_MS, 400 * 2 ** this.#failures++) * (0.5 + Math.random() / 2);
-    this.#timer = setTimeout(() => this.#connect(), wait);
+    this.#retryTimer = setTimeout(() => this.#connect(), wait);
     this.dispatchEvent(new CustomEvent("lost"));
   }
 
   #receive(message) {
+    if (this.#closed && !TOLD_WHILE_CLOSING.includes(message.type)) return;
     if (message.type === "ready" || message.type === "rate") {
       this.#failures = 0;
-      clearInterval(this.#timer);
-      this.#timer = setInterval(() => this.#tick(), 1000 / message.fps);
+      this.#tickedAt = Infinity;
+      this.#stopTicks?.();
+      this.#stopTicks = repeat(() => this.#tick(), 1000 / message.fps);
     }
     if (message.type === "ack" || message.type === "error") {
       // Earlier frames that got no answer were dropped.
-      this.#inFlight = this.#inFlight.filter((time) => time > (message.t_ms ?? Infinity));
+      this.#inFlight = this.#inFlight.filter(({ t_ms }) => t_ms > (message.t_ms ?? Infinity));
       message.latency_ms = performance.now() - message.t_ms;
     }
+    this.#tell(message);
+    if (message.type === "flushed") this.#flushes.shift()?.();
+  }
+
+  #tell(message) {
     this.dispatchEvent(new CustomEvent(message.type, { detail: message }));
   }
 
-  async #tick() {
+  #tick() {
     const now = performance.now();
-    const { videoWidth, videoHeight, paused } = this.#video;
-    const socket = this.#socket;
-    if (now - this.#inFlight[0] > SILENCE_MS) return this.#retry();
-    if (!videoWidth || paused) {
-      if (now - this.#sentAt > KEEPALIVE_MS) this.#send(socket, JSON.stringify({ type: "keepalive" }));
-      return;
-    }
-    if (this.#encoding || this.#inFlight.length >= MOST_IN_FLIGHT) return;
-    this.#encoding = true;
-    const message = await (this.#tracker ? this.#keypoints(now) : this.#picture(now));
-    this.#encoding = false;
-    if (message && this.#send(socket, message)) this.#inFlight.push(now);
+    const { videoWidth, paused } = this.#video;
+    if (now - this.#inFlight[0]?.sentAt > SILENCE_MS) return this.#retry();
+    this.#watchHiding(now);
+    if (now - this.#sentAt > KEEPALIVE_MS) this.#send(JSON.stringify({ type: "keepalive" }));
+    if (!videoWidth || paused || this.#frame || this.#inFlight.length >= MOST_IN_FLIGHT) return;
+    this.#frame = this.#sendFrame(now).finally(() => (this.#frame = null));
+  }
+
+  /** A phone stops a hidden tab's camera, and a page that forbids workers has its timers slowed. */
+  #watchHiding(now) {
+    const isStopped = this.#video.paused || this.#video.srcObject?.getVideoTracks?.()[0]?.muted;
+    const isHeldBack = document.hidden && Boolean(this.#isHeldBack || isStopped || now - this.#tickedAt > THROTTLED_MS);
+    this.#tickedAt = now;
+    if (isHeldBack === this.#isHeldBack) return;
+    this.#isHeldBack = isHeldBack;
+    const hint = isHeldBack ? { code: "tab_hidden", message: "Captions stop while this tab is hidden." } : { code: "ok", message: "Captions go on." };
+    this.#tell({ type: "hint", ...hint });
+  }
+
+  async #sendFrame(t_ms) {
+    const attempt = this.#attempt;
+    const message = await (this.#tracker ? this.#keypoints(t_ms) : this.#picture(t_ms));
+    if (message && attempt === this.#attempt && this.#send(message)) this.#inFlight.push({ t_ms, sentAt: this.#sentAt });
   }
 
   async #keypoints(now) {
+    const { videoWidth, videoHeight } = this.#video;
     try {
-      const found = await this.#tracker(this.#video, now);
-      return keypointsMessage(found ?? {}, now, this.#video.videoWidth, this.#video.videoHeight);
+      return keypointsMessage((await this.#tracker(this.#video, now)) ?? {}, now, videoWidth, videoHeight);
     } catch (error) {
-      this.close();
-      this.#receive({ type: "error", code: "tracker_failed", message: `The tracker failed: ${error}`, fatal: true });
+      if (this.#closed) return;
+      await this.close();
+      this.#tell({ type: "error", code: "tracker_failed", message: `The tracker failed: ${error}`, fatal: true });
     }
   }
 
@@ -203,13 +285,13 @@ export class CaptionStream extends EventTarget {
     this.#canvas.width = Math.round(videoWidth * scale);
     this.#canvas.height = Math.round(videoHeight * scale);
     this.#canvas.getContext("2d").drawImage(this.#video, 0, 0, this.#canvas.width, this.#canvas.height);
-    const jpeg = await new Promise((done) => this.#canvas.toBlob(done, "image/jpeg", 0.85));
+    const jpeg = await jpegOf(this.#canvas);
     return jpeg && new Blob([stamped(1, now, 9), jpeg]);
   }
 
-  #send(socket, data) {
-    if (socket.readyState !== WebSocket.OPEN) return false;
-    socket.send(data);
+  #send(data) {
+    if (this.#socket?.readyState !== WebSocket.OPEN) return false;
+    this.#socket.send(data);
     this.#sentAt = performance.now();
     return true;
   }

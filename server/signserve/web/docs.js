@@ -3,6 +3,8 @@
 import { $, element, save } from "./dom.js";
 import { SERVER, api, credential } from "./server.js";
 
+for (const sample of document.querySelectorAll(".sample")) sample.textContent = sample.textContent.replaceAll("SERVER/", SERVER);
+
 const { paths, components } = await api("GET", "openapi.json");
 
 /** A schema as a sketch of its JSON, with types for values. */

@@ -1,59 +1,16 @@
 """The page in a real Chromium, with a real clip for its camera."""
 
-import os
 import re
-import shutil
 import zipfile
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler
-from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.servers import eventually, serve, web_server
-from tests.videos import encode, pictures_of
+from tests.browsers import browse, camera_flags
+from tests.servers import eventually, serve
+from tests.videos import pictures_of
 
-expect.set_options(timeout=40_000)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DRAWN = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
 WATCH = "(e) => { shown = []; new MutationObserver(() => shown.push(e.textContent)).observe(e, {childList: true}) }"
-
-
-@contextmanager
-def browse(url, *flags, server_url=None, **options):
-    names = [os.environ.get("SIGNSERVE_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=next(filter(None, map(shutil.which, names)), None), args=[*QUIET, *flags]
-        )
-        page, faults = browser.new_page(**options), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request",
-            lambda request: request.url.startswith((url, server_url or url, "blob:")) or faults.append(request.url),
-        )
-        page.goto(url)
-        yield page
-        assert not faults
-
-
-@pytest.fixture(scope="module")
-def fake_camera(clip, tmp_path_factory):
-    """It repeats the clip every 3.4 s, so that a recording holds it once."""
-    pictures = pictures_of(clip, 15)
-    return camera_flags((pictures[:1] * 51 + pictures)[-51:], tmp_path_factory.mktemp("camera"))
-
-
-def camera_flags(pictures, folder):
-    """Chromium's flags for a camera that repeats the pictures."""
-    (path := folder / "clip.y4m").write_bytes(encode(pictures, 15, "yuv4mpegpipe", "wrapped_avframe"))
-    return (
-        "--use-fake-device-for-media-stream",
-        "--use-fake-ui-for-media-stream",
-        f"--use-file-for-fake-video-capture={path}",
-    )
 
 
 def test_a_signer_at_the_camera_is_captioned_by_keyboard_alone(server, fake_camera):
@@ -170,39 +127,3 @@ def test_the_pages_policy_stops_a_script_that_is_not_its_own(server):
     with browse(server.url) as page:
         page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
         assert page.evaluate("typeof ran") == "undefined"
-
-
-def test_another_site_imports_the_client_as_the_example_does(fake_camera, tmp_path):
-    example = (Path(__file__).parents[3] / "examples/live.html").read_text()
-    with (
-        web_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site,
-        serve("--allow-origin", site) as server,
-    ):
-        (tmp_path / "index.html").write_text(example.replace("http://127.0.0.1:8000", server.url))
-        with browse(site, *fake_camera, server_url=server.url) as page:
-            expect(page.locator("p")).to_contain_text("family")
-
-
-TRACKED = """async ([frames, options]) => {
-  const { CaptionStream } = await import("/web/client.js");
-  const video = { videoWidth: frames[0].width, videoHeight: frames[0].height };
-  const tracker = async () => {
-    const { pose, left_hand, right_hand } = frames.shift();
-    return { pose: pose.map(([x, y]) => ({ x, y })), left_hand, right_hand };
-  };
-  const stream = new CaptionStream(location.href, video, { ...options, tracker });
-  const said = [];
-  stream.addEventListener("final", ({ detail }) => said.push(detail.gloss));
-  return new Promise((done) => stream.addEventListener("error", ({ detail }) => done([...said, detail.code])));
-}"""
-
-
-@pytest.mark.parametrize("options", [{"vocabulary": "wlasl100"}, {"glosses": ["book", "family", "walk"]}])
-def test_the_client_packs_what_a_tracker_gives_and_reports_its_failure(server, clip, options):
-    document = server.http.post("/keypoints", content=clip.read_bytes()).json()
-    frames = document.pop("frames")
-    with browse(server.url) as page:
-        sent = []
-        page.on("websocket", lambda socket: socket.on("framesent", lambda message: sent.append(message)))
-        said = page.evaluate(TRACKED, [[document | frame for frame in frames + frames[-1:] * 15], options])
-    assert said == ["family", "tracker_failed"] and {(message[0], len(message)) for message in sent} == {(2, 1217)}

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -7,8 +8,10 @@ import torch
 from pyarrow import parquet
 
 from signserve.errors import SignserveError
+from signserve.keypoints.skeleton import RIGHT_HAND
 from signserve.recognition.alphabet import BLANK, WORD_END, class_bias
 from signserve.recognition.bundle import open_bundle
+from signserve.recognition.references import REFERENCES
 from signserve.recognition.speller import NO_CHARACTER_PENALTY, NO_HAND, Speller, SpellerStream
 from signserve.runtime.steps import run_steps
 from signserve_training.core.checkpoint import load_checkpoint
@@ -16,6 +19,8 @@ from signserve_training.core.onnx_files import round_to_half
 from signserve_training.core.recipe import load_recipe
 from signserve_training.readers.hand_shapes import read_hand_shapes
 from signserve_training.spelling.batches import sequence_features
+from signserve_training.spelling.corpus import SpellingData, hands_of_split
+from signserve_training.spelling.references import fit_references
 from signserve_training.spelling.task import new_model, run_on
 from tests import made_up
 from tests.servers import run
@@ -63,6 +68,16 @@ def test_one_command_trains_a_speller_of_the_letters_that_there_are(trained):
     assert "Confusions" in bundle.card and str(trained) not in (bundle.folder / "manifest.json").read_text()
     scores = json.loads(run("evaluate", trained, "--model", trained / "run", "--json").stdout)
     assert scores == bundle.manifest.scores["test"]
+
+
+def test_a_letter_is_shown_only_as_an_average_of_people(trained, tmp_path):
+    assert REFERENCES not in open_bundle(trained / "run").manifest.checksums
+    shapes = read_hand_shapes(write_shapes(tmp_path))
+    signers = np.array(["one", "two"])[np.arange(len(shapes.points)) % 2]
+    hands = hands_of_split(SpellingData(replace(shapes, signers=signers), []), "train")
+    references = fit_references(hands, "".join(CURLS))
+    reaches = [np.ptp(reference.skeletons[0, RIGHT_HAND, 1]) for reference in references.values()]
+    assert len(reaches) == len(CURLS) and reaches == sorted(reaches, reverse=True)
 
 
 def test_the_stream_gives_what_the_whole_sequence_does(trained):

@@ -48,8 +48,9 @@ def fit_references(model: SignModel, corpus: Corpus, options: Data) -> dict[int,
     for attempts in _attempts_by_sign(model, corpus):
         needed = max(min_signers.get(attempt.sample.clip.dataset, options.min_signers) for attempt in attempts)
         signers = {n: {a.signer for a in attempts if a.nearest == n} for n in sorted({a.nearest for a in attempts})}
-        enough = [number for number in signers if len(signers[number]) >= needed]
-        for number in enough or [max(signers, key=lambda number: len(signers[number]))]:
+        for number in sorted(signers, key=lambda number: -len(signers[number])):
+            if len(signers[number]) < needed and not references.keys().isdisjoint(signers):
+                break
             members = _members(attempts, number, needed)
             if members and (reference := _reference(model, number, members)):
                 references[number] = reference

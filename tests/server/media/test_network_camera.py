@@ -1,0 +1,71 @@
+import signal
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from signserve import client
+from signserve.client import Client, SignserveError, camera
+from tests.rtsp import FPS, rtsp_camera
+from tests.servers import free_port, serve, web_server
+from tests.videos import empty_room, encode, pictures_of
+
+
+def coloured(colour, count=20):
+    return [np.full((96, 128, 3), colour, np.uint8)] * count
+
+
+def test_it_reconnects_and_times_go_on_rising(caplog):
+    with rtsp_camera(coloured((200, 30, 30)), coloured((30, 30, 200)), login="me:p@ss") as url:
+        frames = list(islice(camera(url.replace("//", "//me:p%40ss@")), 30))
+    times, pictures = zip(*frames, strict=True)
+    assert [picture[0, 0].argmax() for picture in (pictures[0], pictures[-1])] == [0, 2]
+    assert min(np.diff(times)) > 0 and np.median(np.diff(times)) == pytest.approx(1000 / FPS)
+    assert f"The camera {url} was lost" in caplog.text and "p%40ss" not in caplog.text
+
+
+def test_the_command_captions_across_a_break_and_stops_while_the_camera_is_away(clip, other_clip, tmp_path):
+    takes = [
+        (pictures := pictures_of(each, FPS))[:1] * 20 + pictures + pictures[-1:] * 20 for each in (clip, other_clip)
+    ]
+    with rtsp_camera(*takes) as url:
+        command = ["-m", "signserve", "caption", "--camera", url, "--vocabulary=wlasl100", "-o", tmp_path / "out.txt"]
+        with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            try:
+                assert [b"Reconnecting" in process.stderr.readline() for _ in takes] == [True, True]
+                process.send_signal(signal.SIGINT)
+                assert (process.communicate(timeout=30)[0], process.returncode) == (b"family\nwalk\n", 0)
+            finally:
+                process.kill()
+    assert (tmp_path / "out.txt").read_text().split() == ["family", "walk"]
+
+
+def test_a_clients_stream_outlasts_the_cameras_absence(monkeypatch):
+    monkeypatch.setattr(client, "_KEEPALIVE_S", 0.2)
+    stop = threading.Event()
+    with serve("--max-idle-seconds", 2) as server, rtsp_camera(empty_room()) as url, Client(server.url) as signs:
+        threading.Timer(4, stop.set).start()
+        assert list(signs.messages(camera(url, stop=stop)))[-1].type == "flushed"
+
+
+def refusal(url):
+    with pytest.raises(SignserveError) as caught:
+        next(camera(url))
+    assert caught.value.code == "no_camera" and "secret" not in caught.value.message
+    return caught.value.message
+
+
+def test_a_camera_that_never_answers_is_refused_with_the_cause(tmp_path):
+    assert "Connection refused" in refusal(f"rtsp://me:secret@127.0.0.1:{free_port()}/live?key=secret")
+    with rtsp_camera(coloured(0), login="me:right") as url:
+        assert "user name and password" in refusal(url.replace("//", "//me:secret@"))
+    (tmp_path / "clip.mp4").write_bytes(encode(empty_room()))
+    assert "An address begins with rtsp" in refusal((tmp_path / "clip.mp4").as_uri())
+    with web_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
+        assert "is a recording" in refusal(f"{site}/clip.mp4")
+        assert "404" in refusal(f"{site}/absent")
