@@ -10,7 +10,7 @@ from signserve.errors import SignserveError, explain
 from signserve.interface import given
 from signserve.library import Library
 from signserve.runtime import providers
-from signserve.schemas import ExitMode, Options, SpellingMode
+from signserve.schemas import ExitMode, InputOptions, Options, SpellingMode
 from signserve.service.engine import Engine
 from signserve.service.settings import Settings, load_settings
 from signserve.tracking.extractors import ExtractorName
@@ -53,11 +53,11 @@ def library_of(context: Context) -> Library:
     return context.with_resource(Library(Engine(settings_of(context))))
 
 
-def options_of(context: Context) -> dict[str, Any]:
+def options_of(context: Context, kind: type[InputOptions] = Options) -> dict[str, Any]:
     """Those that are a call's options, checked at once. --model is a setting here: it says what to load."""
-    options = {name: context.params[name] for name in Options.model_fields.keys() & context.params.keys() - {"model"}}
+    options = {name: context.params[name] for name in kind.model_fields.keys() & context.params.keys() - {"model"}}
     try:
-        Options.model_validate(given(options))
+        kind.model_validate(given(options))
     except ValidationError as error:
         raise SignserveError("bad_request", f"Check the flags. {explain(error.errors())}.") from error
     return options

@@ -12,7 +12,7 @@ from signserve.files import write_atomically
 from signserve.recognition.model import Model
 from signserve.recognition.vocabulary_store import clean_gloss
 from signserve.runtime.network import CPU
-from signserve.schemas import VocabularyList
+from signserve.schemas import InputOptions, VocabularyList
 from signserve.service.models import ModelRegistry
 from signserve.service.vocabularies import VocabularyService
 
@@ -38,7 +38,7 @@ def teach(
 ) -> None:
     """Teach a sign from a few examples, with no training."""
     gloss = clean_gloss(gloss)
-    options = flags.options_of(context)
+    options = flags.options_of(context, InputOptions)
     library = flags.library_of(context)
 
     def work(path: Path, file: IO[bytes]) -> str:

@@ -71,6 +71,7 @@ const JPEG_QUALITY = 0.85;
 const REFUSED = 1008;
 const CLOSE_WAIT_MS = 3000;
 const THROTTLED_MS = 700;
+const THROTTLED_TICKS = 3; // one late tick may be a busy moment
 const TOLD_WHILE_CLOSING = ["partial", "final", "unknown", "pause", "flushed"];
 
 const PARTS = { pose: 33, left_hand: 21, right_hand: 21 };
@@ -143,6 +144,7 @@ export class CaptionStream extends EventTarget {
   #failures = 0;
   #sentAt = 0;
   #tickedAt = Infinity;
+  #lateTicks = 0;
   #frame; // the promise of the one that is being encoded or tracked
   #isHeldBack = false;
   #closed;
@@ -254,7 +256,8 @@ export class CaptionStream extends EventTarget {
   /** A phone stops a hidden tab's camera, and a page that forbids workers has its timers slowed. */
   #watchHiding(now) {
     const isStopped = this.#video.paused || this.#video.srcObject?.getVideoTracks?.()[0]?.muted;
-    const isHeldBack = document.hidden && Boolean(this.#isHeldBack || isStopped || now - this.#tickedAt > THROTTLED_MS);
+    this.#lateTicks = now - this.#tickedAt > THROTTLED_MS ? this.#lateTicks + 1 : 0;
+    const isHeldBack = document.hidden && Boolean(isStopped || this.#lateTicks >= THROTTLED_TICKS);
     this.#tickedAt = now;
     if (isHeldBack === this.#isHeldBack) return;
     this.#isHeldBack = isHeldBack;

@@ -37,7 +37,7 @@ def test_signers_who_keep_different_time_do_not_cancel_out():
     attempts = [at_frames(wave, (FRAMES - 1) * np.linspace(0, 1, FRAMES) ** pace) for pace in (1, 0.6, 1.7)]
     attempts[1][8:11, RIGHT_HAND] = np.nan
     average = average_sign(attempts, attempts[0])
-    swings = [np.std(each[:, KNUCKLES[1], 0]) for each in (average, wave, np.nanmean(attempts, 0))]
+    swings = [np.nanstd(each[:, KNUCKLES[1], 0]) for each in (average, wave, np.mean(attempts, 0))]
     assert swings[0] > 0.85 * swings[1] and swings[2] < 0.7 * swings[1]
     assert np.isnan(average[:, LEFT_HAND]).all() and np.isfinite(average[:, RIGHT_HAND]).all()
 

@@ -44,7 +44,7 @@ class _Attempt:
 def fit_references(model: SignModel, corpus: Corpus, options: Data) -> dict[int, Reference]:
     """By class. One has none if too few known signers made its sign, or if their average is no longer that sign."""
     min_signers = {source.name: source.min_signers or options.min_signers for source in options.mix}
-    references = {}
+    references: dict[int, Reference] = {}
     for attempts in _attempts_by_sign(model, corpus):
         needed = max(min_signers.get(attempt.sample.clip.dataset, options.min_signers) for attempt in attempts)
         signers = {n: {a.signer for a in attempts if a.nearest == n} for n in sorted({a.nearest for a in attempts})}
