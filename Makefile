@@ -33,7 +33,7 @@ browser: .venv/all.stamp
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; \
 	else $(BIN)/playwright install chromium; fi >/dev/null
 
-# MediaPipe for the browser, and TypeScript. Without npm, the tests that need them are skipped.
+# MediaPipe for the browser, TypeScript and axe. Without npm, the tests that need them are skipped.
 examples/node_modules: examples/package.json
 	@if command -v npm >/dev/null; then cd examples && npm install --silent --no-package-lock --no-audit --no-fund && touch node_modules; fi
 

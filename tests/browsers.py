@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
+from urllib.parse import urljoin
 
 import httpx
 from playwright.sync_api import expect, sync_playwright
@@ -24,13 +25,15 @@ def chromium():
 
 @contextmanager
 def browse(url, *flags, server_url=None, prepare=None, **options):
+    allowed = (urljoin(url, "/"), server_url or url, "blob:")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium(), args=[*QUIET, *flags])
-        page, faults = browser.new_page(**options), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
+        context, faults = browser.new_context(**options), []
+        page = context.new_page()
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on(
             "request",
-            lambda request: request.url.startswith((url, server_url or url, "blob:")) or faults.append(request.url),
+            lambda request: request.url.startswith(allowed) or faults.append(request.url),
         )
         if prepare:
             prepare(page)

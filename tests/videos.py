@@ -19,7 +19,7 @@ def pictures_of(source, fps=1000):
     return [frame.pixels for frame in frames_of(source, fps)]
 
 
-def encode(pictures, fps=25, container="mp4", codec="libx264", times_ms=None, prepare=None, options=None):
+def encode(pictures, fps=25, container="mp4", codec="libx264", times_ms=None, prepare=None, options=None, sound=False):
     file = io.BytesIO()
     with av.open(file, "w", format=container, options=options or {}) as output:
         stream = output.add_stream(
@@ -29,6 +29,10 @@ def encode(pictures, fps=25, container="mp4", codec="libx264", times_ms=None, pr
         stream.pix_fmt = "yuv420p"
         if times_ms:
             stream.codec_context.time_base = Fraction(1, 1000)
+        if sound:
+            track = output.add_stream("aac", rate=8000, layout="mono")
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * len(pictures) // fps), np.float32), "fltp", "mono")
+            silence.sample_rate = 8000
         if prepare:
             prepare(stream)
         for number, picture in enumerate(pictures):
@@ -37,6 +41,8 @@ def encode(pictures, fps=25, container="mp4", codec="libx264", times_ms=None, pr
                 frame.pts, frame.time_base = times_ms[number], Fraction(1, 1000)
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
+        if sound:
+            output.mux([*track.encode(silence), *track.encode()])
     return file.getvalue()
 
 

@@ -152,6 +152,7 @@ class ModelList(BaseModel):
 
 class ModelDetail(ModelSummary):
     glosses: list[str]
+    synonyms: list[list[str]] = Field([], description="The words of each sign that has several, commonest first.")
     licence: str
     scores: dict[str, Any]
     card: str = Field(description="In Markdown.")
@@ -164,10 +165,15 @@ class GlossChoice(BaseModel):
 class ExampleSummary(BaseModel):
     id: str
     gloss: str
+    warnings: Warnings = []
 
 
 class TaughtExample(ExampleSummary):
     warnings: list[Notice]
+
+
+class Problem(Notice):
+    example: str | None = Field(None, exclude_if=lambda value: value is None, description="The id of the one at fault.")
 
 
 class VocabularySummary(BaseModel):
@@ -182,7 +188,7 @@ class VocabularyList(BaseModel):
 class Vocabulary(VocabularySummary):
     glosses: list[str] = Field(description="The model's own signs that it has.")
     examples: list[ExampleSummary] = []
-    problems: list[Notice] = Field([], description="Stored glosses and examples that this model cannot use.")
+    problems: list[Problem] = Field([], description="Stored glosses and examples that this model cannot use.")
 
 
 class Token(BaseModel):

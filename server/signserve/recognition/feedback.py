@@ -63,10 +63,11 @@ def feedback(sign: Sign, reference: Reference | None, ways: Sequence[Reference],
         repairs.with_paths(attempt, reference.skeletons),
     ]
     own, placed, shaped, moved = margins([replace(sign, skeletons=each) for each in repaired]).tolist()
+    stillness = _stillness(traits, reference.usual)
     messages = {
         "hands": _hands(traits, [way.usual.other_hand for way in ways]),
-        "place": _place(offset, placed - own, reference),
-        "movement": _stillness(traits, reference.usual),
+        "place": None if stillness else _place(offset, placed - own, reference),  # a still hand misses the sign's top
+        "movement": stillness,
     }
     if not any(messages.values()):
         if _explains(shaped, own, moved):

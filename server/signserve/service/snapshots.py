@@ -1,5 +1,6 @@
 """A vocabulary as one model sees it at one moment, and how that is built from the stored one."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,10 +14,13 @@ from signserve.recognition.model import Model
 from signserve.recognition.scorer import EmbeddedExample
 from signserve.recognition.vocabulary_store import Listing, VocabularyStore
 from signserve.runtime.steps import Steps
-from signserve.schemas import Notice
+from signserve.schemas import Notice, Problem
 from signserve.service.embedding_cache import EmbeddingCache, Embeddings
 
 _BATCH_SIZE = 32
+_MIN_LIKENESS = 0.35  # the cosine to the nearest other example of its sign
+_MAX_COMPARED = 100
+_ODD = Notice(code="unlike_others", message="This example is unlike the sign's others.")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,19 @@ def shipped_snapshot(model: Model[Any], name: str, glosses: list[str]) -> Snapsh
     return Snapshot(schemas.Vocabulary(name=name, read_only=True, glosses=glosses), model.scorer(glosses))
 
 
+def _odd_ones_out(examples: Mapping[str, EmbeddedExample]) -> set[str]:
+    by_gloss = defaultdict(list)
+    for key, example in examples.items():
+        by_gloss[example.gloss].append(key)
+    odd = set()
+    for keys in (keys for keys in by_gloss.values() if len(keys) > 1):
+        embeddings = np.array([examples[key].embedding for key in keys])
+        cosines = embeddings @ embeddings[:_MAX_COMPARED].T
+        np.fill_diagonal(cosines, -1)
+        odd |= {keys[number] for number in np.flatnonzero(cosines.max(1) < _MIN_LIKENESS)}
+    return odd
+
+
 @dataclass(frozen=True)
 class SnapshotBuilder:
     """`run` does the work of embedding, and `check_running` raises to give that up."""
@@ -63,15 +80,16 @@ class SnapshotBuilder:
         listing = self.store.listing(name)
         if before and before.listing == listing:
             return replace(before, stamp=stamp)
-        problems: list[Notice] = []
+        problems: list[Problem] = []
         examples = self._examples(model, name, listing, before.examples if before else {}, problems)
         if examples and not model.can_be_taught:
-            problems.append(Notice(**model.cannot_teach().body()["error"]))
+            problems.append(Problem(**model.cannot_teach().body()["error"]))
         known = set(model.manifest.glosses)
         lacking = (gloss for gloss in listing.glosses if gloss not in known)
-        problems += [Notice(code="unknown_gloss", message=f"This model has no sign {gloss!r}.") for gloss in lacking]
+        problems += [Problem(code="unknown_gloss", message=f"This model has no sign {gloss!r}.") for gloss in lacking]
+        odd = _odd_ones_out(examples) if model.can_be_taught else set()
         summaries = [
-            schemas.ExampleSummary(id=example_id, gloss=examples[key].gloss)
+            schemas.ExampleSummary(id=example_id, gloss=examples[key].gloss, warnings=[_ODD] if key in odd else [])
             for example_id, key in listing.examples.items()
             if key in examples
         ]
@@ -90,7 +108,7 @@ class SnapshotBuilder:
         name: str,
         listing: Listing,
         before: Mapping[str, EmbeddedExample],
-        problems: list[Notice],
+        problems: list[Problem],
     ) -> dict[str, EmbeddedExample]:
         keys = listing.examples.values()
         found: Embeddings = {key: (before[key].gloss, before[key].embedding) for key in keys if key in before}
@@ -115,7 +133,7 @@ class SnapshotBuilder:
         name: str,
         missing: Sequence[tuple[str, str]],
         found: Embeddings,
-        problems: list[Notice],
+        problems: list[Problem],
     ) -> Steps[None]:
         """Adds each of the `missing` ids and keys to `found`, or to `problems`."""
         for start in range(0, len(missing), _BATCH_SIZE):
@@ -130,6 +148,8 @@ class SnapshotBuilder:
                     glosses[key] = example.gloss
                 except SignserveError as error:
                     if error.code != "unknown_example":  # that one was deleted a moment ago
-                        problems.append(Notice(code=error.code, message=f"Example {example_id}: {error}"))
+                        problems.append(
+                            Problem(code=error.code, message=f"Example {example_id}: {error}", example=example_id)
+                        )
             if signs:
                 found.update(zip(glosses, zip(glosses.values(), model.embed(signs), strict=True), strict=True))

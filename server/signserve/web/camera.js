@@ -2,7 +2,7 @@
 
 const REASONS = {
   NotAllowedError: "The camera was refused. Allow it in this site's settings, beside the address bar, and start it again.",
-  NotFoundError: "No camera was found. Connect one, or drop a clip on this page instead.",
+  NotFoundError: "No camera was found. Connect one, or watch a demonstration instead.",
   NotReadableError: "The camera is in use by another program. Close that, and start the camera again.",
 };
 

@@ -112,6 +112,8 @@ export interface Transcript {
   warnings?: Notice[];
   /** The file, if another `format` than JSON was asked for. */
   text?: string;
+  /** With the option `files`. */
+  files?: Record<"vtt" | "srt" | "eaf" | "txt", string>;
 }
 
 export interface KeypointFile {
@@ -147,7 +149,7 @@ export function call<Path extends string>(
 export function captionFile(
   base: string | URL,
   file: Blob,
-  options?: Options & { token?: Token; format?: "json" | "vtt" | "srt" | "eaf" | "txt" },
+  options?: Options & { token?: Token; format?: "json" | "vtt" | "srt" | "eaf" | "txt"; files?: boolean },
   onProgress?: (done: number) => void,
   signal?: AbortSignal,
 ): Promise<Transcript>;

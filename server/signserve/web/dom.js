@@ -8,6 +8,8 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+export const button = (text, onclick, properties) => element("button", { onclick, ...properties }, text);
+
 /** Shows `text`, or hides the element if there is none. */
 export function show(target, text) {
   target.textContent = text ?? "";

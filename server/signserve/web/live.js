@@ -1,31 +1,23 @@
-// The camera view and its captions.
+// The source of frames, and the stream that captions it. The stream always has the options that the state has.
 
 import { openCamera } from "./camera.js";
 import { CaptionStream } from "./client.js";
-import { $, element, show, showGuesses } from "./dom.js";
+import { $ } from "./dom.js";
+import { explain } from "./messages.js";
 import { SERVER, streamToken } from "./server.js";
-import { drawSkeleton } from "./skeleton.js";
-import { choice } from "./vocabulary.js";
+import { query, state, update, watch } from "./state.js";
+import { refresh } from "./sync.js";
 
-const STATES = { off: "Camera off", connecting: "Connecting", live: "Live", lost: "Reconnecting", refused: "Not captioning" };
-const CAPTION_STAYS_MS = 2500;
-const MOST_CAPTIONS = 200;
+const TOLD = ["ack", "partial", "final", "unknown", "pause", "hint"];
+const STALE = ["unauthorized", "token_expired", "unknown_vocabulary", "unknown_model"]; // the page's state was
+const RETRY_MS = 500;
+
+/** Has the stream's messages as events, each with its `source`, even those that come as it closes. */
+export const heard = new EventTarget();
 
 const video = $("camera");
-let stream, captionTimer, opening;
-let acks = [];
-
-function setState(state, problem) {
-  $("status").dataset.state = state;
-  $("status").textContent = STATES[state];
-  show($("problem"), problem);
-  if (state === "live") return;
-  acks = [];
-  $("latency").textContent = $("rate").textContent = "–";
-  show($("hint"), null);
-  show($("caption"), null);
-  drawSkeleton($("skeleton"), null, 1, 1);
-}
+let feed = null; // a CaptionStream's `video` and `tracker`
+let stream, streamQuery, opening;
 
 /** Gives the camera's stream, or null if it cannot be had. */
 export function startCamera() {
@@ -38,83 +30,61 @@ async function open() {
     video.srcObject = await openCamera();
     await video.play();
   } catch (error) {
-    stopCamera(error.message);
+    stop(error.message);
     return null;
   }
-  video.srcObject.getVideoTracks()[0].onended = () => stopCamera("The camera stopped. Check it, and start it again.");
-  const hadFocus = document.activeElement === $("start");
-  $("welcome").hidden = true;
-  $("stop").hidden = false;
-  if (hadFocus) $("stop").focus({ preventScroll: true });
-  connect();
+  video.srcObject.getVideoTracks()[0].onended = () => stop("The camera stopped. Check it, and start it again.");
+  begin("camera", { video });
   return video.srcObject;
 }
 
-function stopCamera(problem) {
-  stream?.close();
+export function begin(source, newFeed) {
+  feed = newFeed;
+  update({ source });
+  connect();
+}
+
+/** It resolves once the sign under way has been captioned. */
+export function stop(fault = null) {
+  const closed = stream?.close();
   video.srcObject?.getTracks().forEach((track) => track.stop());
-  video.srcObject = stream = opening = null;
-  $("welcome").hidden = false;
-  $("stop").hidden = true;
-  $("start").focus();
-  setState("off", problem);
+  video.srcObject = stream = opening = feed = null;
+  update({ source: "off", stream: "off", streamFault: fault, practice: "off" });
+  return closed;
 }
 
 function connect() {
   stream?.close();
-  if (!video.srcObject) return;
-  setState("connecting");
-  stream = new CaptionStream(SERVER, video, { ...choice.query(), keypoints: true, token: streamToken });
-  const handlers = {
-    ready: () => setState("live"),
-    lost: () => setState("lost", "The connection to the server was lost. Trying again; check that it is running."),
-    error: ({ fatal, message }) => fatal && setState("refused", message),
-    hint: ({ code, message }) => show($("hint"), code === "ok" ? null : message),
-    ack: acknowledge,
-    partial: caption,
-    final: caption,
-    unknown,
-  };
-  for (const [type, handle] of Object.entries(handlers)) stream.addEventListener(type, (event) => handle(event.detail));
+  stream = null;
+  if (!feed) return;
+  update({ stream: "connecting", streamFault: null });
+  if (!state.model) return;
+  streamQuery = JSON.stringify(query());
+  const { source } = state;
+  const own = (stream = new CaptionStream(SERVER, feed.video, { ...query(), tracker: feed.tracker, keypoints: !feed.tracker, token: streamToken }));
+  for (const type of TOLD) own.addEventListener(type, ({ detail }) => heard.dispatchEvent(new CustomEvent(type, { detail: { ...detail, source } })));
+  let refusal = null;
+  own.addEventListener("ready", () => {
+    if (state.stream !== "connecting") refresh(); // it may be another server now
+    update({ stream: "live", streamFault: null });
+  });
+  own.addEventListener("error", async ({ detail }) => {
+    if (!detail.fatal) return;
+    refusal = explain(detail);
+    update({ stream: "refused", streamFault: refusal });
+    if (!STALE.includes(detail.code)) return;
+    await refresh();
+    setTimeout(() => own === stream && connect(), RETRY_MS);
+  });
+  own.addEventListener("lost", () => {
+    update({ stream: "lost", streamFault: refusal ?? "The connection to the server was lost. Trying again." });
+    refusal = null;
+  });
 }
 
-function acknowledge(ack) {
-  drawSkeleton($("skeleton"), $("show-skeleton").checked ? ack.keypoints : null, video.videoWidth, video.videoHeight);
-  acks.push(ack);
-  const span = ack.t_ms - acks[0].t_ms;
-  if (span < 1000) return;
-  const latencies = acks.map((each) => each.latency_ms).sort((a, b) => a - b);
-  $("latency").textContent = `${Math.round(latencies[latencies.length >> 1])} ms`;
-  $("rate").textContent = Math.round((1000 * (acks.length - 1)) / span);
-  acks = [ack];
-}
-
-/** Shown as quietly as a partial, and not kept. */
-function unknown() {
-  clearTimeout(captionTimer);
-  $("caption").className = "caption partial";
-  show($("caption"), "(sign not recognised)");
-  captionTimer = setTimeout(() => show($("caption"), null), CAPTION_STAYS_MS);
-}
-
-function caption({ type, gloss, alternatives, exit_layer, spelled }) {
-  clearTimeout(captionTimer);
-  $("caption").classList.toggle("partial", type === "partial");
-  $("caption").classList.toggle("spelled", spelled);
-  show($("caption"), gloss);
-  if (!gloss) return;
-  showGuesses($("alternatives"), alternatives);
-  $("exit-layer").textContent = `${exit_layer} of ${(spelled ? choice.speller : choice.model).layers}`;
-  if (type !== "final") return;
-  captionTimer = setTimeout(() => show($("caption"), null), CAPTION_STAYS_MS);
-  const transcript = $("transcript");
-  const title = alternatives.map((guess) => `${[guess.gloss, ...guess.also].join(" / ")} ${Math.round(100 * guess.confidence)}%`).join(", ");
-  transcript.append(element("li", { title, className: spelled ? "spelled" : "" }, gloss));
-  if (transcript.children.length > MOST_CAPTIONS) transcript.firstChild.remove();
-  transcript.scrollTop = transcript.scrollHeight;
-}
+watch(["model", "vocabulary", "spelling"], () => {
+  if (!stream || state.stream === "refused" || streamQuery !== JSON.stringify(query())) connect();
+});
 
 $("start").onclick = startCamera;
-$("stop").onclick = () => stopCamera();
-$("clear").onclick = () => [$("transcript"), $("alternatives")].forEach((list) => list.replaceChildren());
-choice.addEventListener("change", connect);
+$("stop").onclick = () => stop();

@@ -1,8 +1,15 @@
-// The page's entry point.
+// The page's entry point. Each part draws itself from state.js, which sync.js keeps true to the server.
 
+import "./archive.js";
+import "./banners.js";
 import "./clip.js";
-import "./live.js";
+import "./examples.js";
+import "./practice.js";
+import "./sentence.js";
+import "./stage.js";
 import "./teach.js";
-import { choose } from "./vocabulary.js";
+import "./transcript.js";
+import "./words.js";
+import { refresh } from "./sync.js";
 
-choose(new URLSearchParams(location.search).get("vocabulary") ?? undefined);
+refresh();

@@ -2,23 +2,31 @@
 
 import { call } from "./client.js";
 import { $, element, show } from "./dom.js";
+import { update } from "./state.js";
 
 export const SERVER = new URL("..", import.meta.url);
 const REFUSALS = ["unauthorized", "token_expired"];
 
 let secret = "";
+let accepted = ""; // the last one that worked
 let asking;
 
 export const credential = () => secret;
 
 /** Calls a route. If the server wants a key, this waits until the user has given one that works. */
-export async function api(method, path, options) {
+export const api = (method, path, options) => signedIn((token) => call(SERVER, method, path, { ...options, token }));
+
+/** Does `work` with the key, asking for one as often as it is refused. */
+export async function signedIn(work) {
   for (;;) {
+    const tried = secret;
     try {
-      return await call(SERVER, method, path, { ...options, token: secret });
+      const answer = await work(tried);
+      accepted = tried;
+      return answer;
     } catch (error) {
       if (!REFUSALS.includes(error.code)) throw error;
-      await (asking ??= askForKey(error));
+      if (tried === secret) await (asking ??= askForKey(error));
     }
   }
 }
@@ -40,11 +48,13 @@ function askForKey(refusal) {
   const form = element(
     "form",
     { className: "card sign-in" },
-    element("label", {}, "This server needs its API key, or a token", input),
+    element("label", {}, "This server is private. Enter its API key, or a token, from whoever runs it", input),
     element("button", { className: "primary" }, "Sign in"),
     fault,
   );
-  show(fault, secret && (refusal.code === "token_expired" ? "The token has expired." : "That key or token is wrong."));
+  const wrong = secret === accepted ? "The server's key has changed." : "That key or token is wrong.";
+  show(fault, secret && (refusal.code === "token_expired" ? "The token has expired." : wrong));
+  update({ needsKey: true });
   $("top").after(form);
   input.focus();
   return new Promise((done) => {
@@ -52,6 +62,7 @@ function askForKey(refusal) {
       event.preventDefault();
       [secret, asking] = [input.value.trim(), null];
       form.remove();
+      update({ needsKey: false });
       done();
     };
   });

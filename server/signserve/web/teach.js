@@ -1,29 +1,23 @@
-// Records examples of a sign, and manages the taught vocabulary.
+// Records an example of a sign, and stores it if the visitor keeps it.
 
-import { $, element, report, save, show } from "./dom.js";
-import { api } from "./server.js";
+import { change, tell } from "./changes.js";
+import { $, show } from "./dom.js";
 import { startCamera } from "./live.js";
-import { choice, choose } from "./vocabulary.js";
+import { explain } from "./messages.js";
+import { api } from "./server.js";
+import { state, update, watch } from "./state.js";
+import { changed, refresh } from "./sync.js";
+import { counted, folded, taughtIn, titleOf } from "./vocabularies.js";
 
 const COUNTDOWN_S = 3;
 const RECORDING_MS = 3500;
+const FIRST_NAME = $("target").defaultValue;
 
 const wait = (ms) => new Promise((done) => setTimeout(done, ms));
-const tell = (text, failed) => report($("teach-result"), text, failed);
-const isNew = (name) => !choice.model?.vocabularies.includes(name);
+const isListed = (name) => state.vocabularies.some((each) => each.name === name);
 let recording = null;
-
-/** Runs a button's work once at a time, and shows its failure. */
-async function attempt(button, work) {
-  button.disabled = true;
-  try {
-    await work();
-  } catch (error) {
-    tell(error.message, true);
-  } finally {
-    button.disabled = false;
-  }
-}
+let keeping = null; // the recording that is being stored
+let ownName = null; // the chosen vocabulary's, if it is a taught one
 
 function review(blob) {
   URL.revokeObjectURL($("replay").src);
@@ -36,114 +30,108 @@ function review(blob) {
 }
 
 async function record() {
+  if (state.recording !== "off") return;
   review(null);
-  const camera = await startCamera();
-  if (!camera) return tell("Recording needs the camera.", true);
-  tell("Start with your hands down, make the sign once, and lower them again.");
-  $("stage").scrollIntoView({ block: "nearest" });
+  tell("");
+  update({ recording: "countdown", practice: "off" });
   try {
+    const camera = await startCamera();
+    if (!camera) throw new Error(state.streamFault);
     for (let left = COUNTDOWN_S; left > 0; left--) {
       show($("countdown"), String(left));
+      $("stage").scrollIntoView({ block: "nearest" });
       await wait(1000);
     }
     if (!camera.active) throw new Error("The camera stopped before the recording began.");
     const recorder = new MediaRecorder(camera);
     const recorded = new Promise((done) => (recorder.ondataavailable = ({ data }) => done(data)));
     recorder.start();
-    $("stage").classList.add("recording");
+    update({ recording: "on" });
     show($("countdown"), "Sign now");
     await wait(RECORDING_MS);
     recorder.stop();
-    review(await recorded);
+    const blob = await recorded;
+    update({ recording: "off" });
+    review(blob);
     tell("Keep this example, or retake it.");
-  } finally {
-    $("stage").classList.remove("recording");
-    show($("countdown"), null);
+  } catch (error) {
+    update({ recording: "off" });
+    tell(error.message, true);
   }
+  show($("countdown"), null);
+}
+
+/** Gives the example, and a function that takes back all that was stored. If it is refused, nothing is left. */
+async function store(name, text, keypoints, mayCreate) {
+  const found = await change("GET", name).catch((error) => (mayCreate && error.code === "unknown_vocabulary" ? null : Promise.reject(error)));
+  const gloss = taughtIn(found ?? {}).find((each) => folded(each) === folded(text)) ?? text;
+  if (!found) await change("PUT", name, { body: { glosses: $("beside").checked ? state.vocabulary.glosses : [] } });
+  try {
+    const example = await change("POST", `${name}/examples`, { query: { gloss }, body: keypoints });
+    return { example, takeBack: () => remove(name, found, example) };
+  } catch (error) {
+    await remove(name, found).catch(() => {}); // the first fault is the one to tell
+    throw error;
+  }
+}
+
+async function remove(name, wasThere, example) {
+  if (example) await change("DELETE", `${name}/examples/${example.id}`);
+  if (!wasThere && !(await change("GET", name)).examples.length) await change("DELETE", name);
 }
 
 async function keep() {
-  if (!$("teach-form").reportValidity()) return;
-  const [name, model] = [$("target").value, choice.model?.name];
+  if (keeping === recording || !$("teach-form").reportValidity()) return;
+  const taken = (keeping = recording);
+  const name = $("target").value;
+  const [text, mayCreate] = [$("gloss").value, !isListed(name)];
   tell("Learning…");
-  // Asked afresh: a PUT would replace the glosses of a vocabulary that was made since the page loaded.
-  const { vocabularies } = await api("GET", "vocabularies", { query: { model } });
-  if (!vocabularies.some((each) => each.name === name)) {
-    const glosses = $("beside").checked ? choice.vocabulary.glosses : [];
-    await api("PUT", `vocabularies/${name}`, { query: { model }, body: { glosses } });
+  try {
+    const keypoints = await api("POST", "keypoints", { body: taken });
+    if (taken !== recording) return;
+    const { example, takeBack } = await store(name, text, keypoints, mayCreate);
+    if (taken !== recording) return await takeBack().finally(changed);
+    review(null);
+    await changed({ vocabulary: name });
+    announce(example);
+  } catch (error) {
+    await refresh();
+    if (taken === recording) tell(explain(error), true);
+  } finally {
+    if (keeping === taken) keeping = null;
   }
-  const query = { gloss: $("gloss").value, model };
-  const { gloss, warnings } = await api("POST", `vocabularies/${name}/examples`, { query, body: recording });
-  review(null);
-  await choose(name);
-  const count = choice.vocabulary.examples.filter((example) => example.gloss === gloss).length;
-  const advice = count < 3 ? "Three or more make it surer." : "Try it now.";
-  const summary = `Taught “${gloss}”, with ${count} example${count === 1 ? "" : "s"}. ${advice}`;
-  tell([summary, ...warnings.map((warning) => warning.message)].join(" "), warnings.length > 0);
+}
+
+function announce({ gloss, warnings }) {
+  const count = state.vocabulary.examples.filter((example) => example.gloss === gloss).length;
+  const summary = `Taught “${gloss}”, with ${counted(count, "example")}. ${count < 3 ? "Three or more make it surer." : "Try it now."}`;
+  tell([summary, ...warnings.map(({ message }) => message)].join(" "), warnings.length > 0);
+  update({ shown: gloss });
   $("record").focus();
 }
 
-function exampleRow({ id, gloss }, number) {
-  const { name } = choice.vocabulary;
-  const button = element("button", { className: "quiet", ariaLabel: `Delete example ${number} of ${gloss}` }, "Delete");
-  button.onclick = () =>
-    attempt(button, async () => {
-      await api("DELETE", `vocabularies/${name}/examples/${id}`);
-      await choose(name);
-      tell(`Deleted an example of “${gloss}”.`);
-      $("gloss").focus();
-    });
-  return element("li", {}, element("span", {}, gloss, element("span", { className: "small" }, ` example ${number}`)), button);
-}
-
 function offerBeside() {
-  const count = choice.vocabulary?.glosses.length;
-  $("beside-field").hidden = !count || !isNew($("target").value);
-  $("beside-text").textContent = `Beside the ${count?.toLocaleString("en")} signs chosen above`;
+  const count = state.vocabulary?.glosses.length;
+  $("beside-field").hidden = !count || isListed($("target").value);
+  if (count) $("beside-text").textContent = `Beside the ${counted(count, "word")} of “${titleOf(state.vocabulary)}”`;
 }
 
-choice.addEventListener("change", () => {
-  const { name, read_only, examples, problems } = choice.vocabulary;
-  const counts = new Map();
-  const next = (gloss) => counts.set(gloss, (counts.get(gloss) ?? 0) + 1).get(gloss);
-  $("examples").replaceChildren(...examples.map((example) => exampleRow(example, next(example.gloss))));
-  $("export").hidden = $("delete-vocabulary").hidden = read_only;
-  if (!read_only) $("target").value = name;
-  tell(problems.map((problem) => problem.message).join(" "), true);
+watch(["vocabulary", "vocabularies"], ({ vocabulary: { name, read_only } }) => {
+  if (ownName === $("target").value && !isListed(ownName)) $("target").value = FIRST_NAME;
+  if (!read_only && name !== ownName) $("target").value = name;
+  ownName = read_only ? null : name;
   offerBeside();
 });
 
 $("target").oninput = offerBeside;
 $("teach-form").onsubmit = (event) => {
   event.preventDefault();
-  attempt($("record"), record);
+  record();
 };
-$("retake").onclick = () => attempt($("record"), record);
-$("keep").onclick = () => attempt($("keep"), keep);
+$("retake").onclick = record;
+$("keep").onclick = keep;
 $("discard").onclick = () => {
   review(null);
   tell("");
   $("record").focus();
 };
-$("delete-vocabulary").onclick = () =>
-  attempt($("delete-vocabulary"), async () => {
-    const { name } = choice.vocabulary;
-    if (!confirm(`Delete “${name}” and all its examples?`)) return;
-    await api("DELETE", `vocabularies/${name}`);
-    await choose();
-    tell(`Deleted “${name}”.`);
-  });
-$("export").onclick = () =>
-  attempt($("export"), async () => {
-    const { name } = choice.vocabulary;
-    save(await api("GET", `vocabularies/${name}/export`), `${name}.zip`);
-  });
-$("import").onchange = ({ target }) =>
-  attempt(target, async () => {
-    const [file] = target.files;
-    target.value = "";
-    const name = file.name.toLowerCase().replace(/\.zip$/, "").replace(/[^a-z0-9_-]+/g, "-").slice(0, 64);
-    await api("POST", `vocabularies/${name}/import`, { body: file });
-    await choose(name);
-    tell(`Imported “${name}”.`);
-  });

@@ -1,7 +1,16 @@
+from pathlib import Path
+
 import pytest
 
 from tests.browsers import camera_flags
 from tests.videos import pictures_of
+
+
+@pytest.fixture
+def modules(require):
+    folder = Path(__file__).parents[3] / "examples/node_modules"
+    require(folder.is_dir(), "needs npm, and `make examples/node_modules`")
+    return folder
 
 
 @pytest.fixture(scope="session")

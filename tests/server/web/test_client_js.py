@@ -22,12 +22,6 @@ from tests.videos import jpeg, pictures_of
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
-@pytest.fixture
-def modules(require):
-    require((EXAMPLES / "node_modules").is_dir(), "needs npm, and `make examples/node_modules`")
-    return EXAMPLES / "node_modules"
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """Gives a function that opens a page's text there, against a server that allows it."""

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -25,11 +25,13 @@ from signserve.service.stopwatch import Stopwatch
 router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 
 _OTHER_ANSWERS = [*(each.partition(";")[0] for each in subtitles.MEDIA_TYPES.values()), JSON_LINES]
+_FILE_FORMATS = [kind for kind in get_args(CaptionFormat) if kind != "json"]
 
 
 class CaptionOptions(Options):
     format: CaptionFormat = "json"
     progress: bool = Field(False, description="Answer in JSON lines: the share done, now and then, and the result.")
+    files: bool = Field(False, description="With `progress`, the result has every format's text under `files`.")
 
 
 @router.post(
@@ -45,7 +47,7 @@ async def caption(
     reports = _reports(context, file, options, unknown_options(request.query_params, options))
     report = await anext(reports)  # a file that cannot be read at all gets its status, with or without progress
     if options.progress:
-        return StreamingResponse(_lines(report, reports, options.format), media_type=JSON_LINES)
+        return StreamingResponse(_lines(report, reports, options), media_type=JSON_LINES)
     async with aclosing(reports):
         while not isinstance(report, Transcript):
             report = await anext(reports)
@@ -82,7 +84,7 @@ async def _reports(
 
 
 async def _lines(
-    report: float | Transcript, later: AsyncGenerator[float | Transcript, None], kind: CaptionFormat
+    report: float | Transcript, later: AsyncGenerator[float | Transcript, None], options: CaptionOptions
 ) -> AsyncIterator[str]:
     last: dict[str, Any]
     async with aclosing(later):
@@ -90,7 +92,11 @@ async def _lines(
             while not isinstance(report, Transcript):
                 yield json.dumps({"progress": round(report, 4)}) + "\n"
                 report = await anext(later)
-            last = report.model_dump() | ({} if kind == "json" else {"text": subtitles.write(report, kind)})
+            last = report.model_dump()
+            if options.format != "json":
+                last["text"] = subtitles.write(report, options.format)
+            if options.files:
+                last["files"] = {kind: subtitles.write(report, kind) for kind in _FILE_FORMATS}
         except SignserveError as error:
             last = error.body()
     yield json.dumps(last) + "\n"

@@ -9,6 +9,7 @@ from signserve.api.access import KEY, KEY_OR_TOKEN
 from signserve.api.context import Context, Shared
 from signserve.errors import restarting
 from signserve.recognition.model import Model
+from signserve.recognition.sign_model import SignModel
 from signserve.recognition.speller import Speller
 from signserve.schemas import ModelDetail, ModelList, ModelSummary
 
@@ -28,6 +29,8 @@ def get_model(context: Shared, name: str) -> ModelDetail:
     is_speller = name == models.speller.manifest.name and all(name != each.manifest.name for each in models)
     model = models.speller if is_speller else models.get(name)
     details = model.manifest.model_dump(include={"glosses", "licence", "scores"})
+    signs = model.manifest.words() if isinstance(model, SignModel) else []
+    details["synonyms"] = [words for words in signs if len(words) > 1]
     return ModelDetail(**_summary(context, model).model_dump(), **details, card=model.bundle.card)
 
 

@@ -74,6 +74,13 @@ async def teach_example(
     return TaughtExample(id=example_id, gloss=example.gloss, warnings=warnings)
 
 
+@router.get("/{name}/examples/{example_id}", dependencies=[*KEY, *OWN_HOST])
+async def get_example(context: Shared, name: str, example_id: str) -> Response:
+    """An example's keypoint file, which can be replayed, or taught again."""
+    content = await context.for_clip(context.engine.vocabularies.example_file(name, example_id))
+    return Response(content, media_type="application/json")
+
+
 @router.delete("/{name}/examples/{example_id}", status_code=204, dependencies=KEY)
 def forget_example(context: Shared, name: str, example_id: str) -> None:
     context.engine.vocabularies.forget(name, example_id)

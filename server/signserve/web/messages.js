@@ -1,0 +1,41 @@
+// The server's refusals in a visitor's words. Its own messages are written for programmers, but for those about a file.
+
+const ASK = "Ask whoever runs this server.";
+const MESSAGES = {
+  offline: "The server cannot be reached just now.",
+  failed: "The server gave no proper answer just now.",
+  full: "The server has as many cameras as it can take. This page joins in as soon as there is room.",
+  busy: "The server is busy. Try again in a moment.",
+  restarting: "The server is restarting.",
+  internal: "Something went wrong on the server. Try again.",
+  idle: "The connection was idle for too long.",
+  unauthorized: "Sign in to go on.",
+  token_expired: "Your sign-in has run out. Sign in again.",
+  needs_key: `Your sign-in lets you sign and practise, but not change or copy vocabularies. ${ASK}`,
+  forbidden_origin: `The server does not allow that from this address. ${ASK}`,
+  cannot_store: `The server has no room to keep this. ${ASK}`,
+  unknown_model: "That model is no longer here.",
+  unknown_vocabulary: "That vocabulary is no longer here.",
+  unknown_example: "That example has already been deleted.",
+  unknown_gloss: "That sign is not known here.",
+  empty_vocabulary: "This vocabulary has no signs yet. Teach it one, or choose another.",
+  damaged_vocabulary: "What the server stored of it is damaged.",
+  unknown_version: "It was made by a newer signserve than this one.",
+  read_only: "That name belongs to a built-in vocabulary. Choose another.",
+  bad_name: "A vocabulary's name may have small letters without accents, digits and hyphens.",
+  bad_gloss: "Give the sign a caption of up to 100 characters.",
+  bad_vocabulary: "That file is not a vocabulary that was exported from signserve, or it is damaged.",
+  too_many_examples: "This vocabulary is full. Delete some of its examples first.",
+  too_large: "That file is larger than this server takes.",
+  too_long: "That video is longer than this server takes.",
+  no_demonstration: "There is no drawing of this sign, but it is recognised.",
+  cannot_teach: "This model cannot learn new signs.",
+  cannot_verify: "This model cannot judge practice.",
+  wrong_task: "This model reads sentences, and cannot do that.",
+  cannot_spell: "This model cannot read spelling among its signs.",
+  needs_pictures: "This model needs a camera or a video.",
+  no_person: "Nobody was in view. Sit so that your head and both shoulders show.",
+  no_hands: "No hands were seen. Raise them into the picture.",
+};
+
+export const explain = ({ code, message }) => (Object.hasOwn(MESSAGES, code) ? MESSAGES[code] : message);

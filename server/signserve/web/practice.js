@@ -1,0 +1,57 @@
+// Practice: watches for an attempt at the sign that is shown, and says that it was right or what was off.
+
+import { Attempts } from "./attempts.js";
+import { $, element } from "./dom.js";
+import { heard, startCamera } from "./live.js";
+import { explain } from "./messages.js";
+import { api } from "./server.js";
+import { query, state, update, watch } from "./state.js";
+
+const LABELS = { off: "Practise it", watching: "Done", passed: "Once more" };
+
+let attempts = null;
+
+function say(heading, text, isRight = false) {
+  $("verdict").classList.toggle("right", isRight);
+  $("verdict").replaceChildren(...(heading ? [element("b", {}, heading), text] : []));
+}
+
+function advice({ gloss, closest, feedback, reason }) {
+  if (feedback.length) return feedback.map(({ message }) => message).join(" ");
+  if (reason === "no_person") return explain({ code: reason });
+  return closest && closest !== gloss ? `That was more like “${closest}”. Watch it again.` : "Watch it again, slowly.";
+}
+
+async function judge(frames) {
+  if (!frames) return;
+  const mine = attempts;
+  const { videoWidth: width, videoHeight: height } = $("camera");
+  try {
+    const verdict = await api("POST", "verify", { query: { ...query(), spelling: "off", gloss: state.shown }, body: { width, height, frames } });
+    if (mine !== attempts) return;
+    if (!verdict.match) return say("Not quite", advice(verdict));
+    update({ practice: "passed" });
+    say("Right!", `That was “${verdict.gloss}”.`, true);
+  } catch (error) {
+    if (mine === attempts) say("That could not be judged", explain(error));
+  }
+}
+
+heard.addEventListener("ack", ({ detail: { t_ms, keypoints } }) => {
+  judge(attempts?.push({ t_ms, ...keypoints }, $("camera").videoWidth / $("camera").videoHeight));
+});
+heard.addEventListener("pause", () => judge(attempts?.end()));
+
+watch(["practice", "shown"], ({ practice, shown }) => {
+  attempts = practice === "watching" ? new Attempts(/^[A-Z0-9]$/.test(shown)) : null;
+  $("practise").textContent = LABELS[practice];
+  $("practise").disabled = !shown;
+  say(null);
+});
+
+$("practise").onclick = async () => {
+  if (state.practice === "watching") return update({ practice: "off" });
+  if (!(await startCamera())) return;
+  update({ practice: "watching" });
+  $("stage").scrollIntoView({ block: "nearest" });
+};

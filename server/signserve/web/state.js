@@ -1,0 +1,40 @@
+// All that the page's parts share. They change it only through `update`, and draw from it only through `watch`.
+
+export const state = {
+  // What the server has, as sync.js last read it.
+  models: [],
+  model: null, // with its `glosses` and `synonyms`
+  speller: null,
+  vocabularies: [], // in the menu's order; one that has not been read has a `name` alone
+  vocabulary: null, // the chosen one; all of the model's signs have the name ""
+  spelling: "auto",
+  fault: null, // why the server could not be read
+  notice: null,
+  needsKey: false,
+  // What the visitor is doing.
+  source: "off", // or "camera", or "demonstration"
+  stream: "off", // or "connecting", "live", "lost" or "refused"
+  streamFault: null,
+  shown: null, // the gloss whose demonstration is playing
+  practice: "off", // or "watching", or "passed"
+  recording: "off", // or "countdown", or "on"
+};
+
+const watchers = [];
+
+export function update(changes) {
+  Object.assign(state, changes);
+  for (const watcher of watchers) {
+    if (watcher.keys.every((key, n) => state[key] === watcher.seen[n])) continue;
+    watcher.seen = watcher.keys.map((key) => state[key]);
+    watcher.draw(state);
+  }
+}
+
+/** Calls `draw` whenever one of the state's `keys` has changed. */
+export function watch(keys, draw) {
+  watchers.push({ keys, draw, seen: keys.map((key) => state[key]) });
+}
+
+/** A stream's or a route's options for what is chosen. */
+export const query = () => ({ model: state.model?.name, vocabulary: state.vocabulary?.name, spelling: state.spelling });
