@@ -38,7 +38,8 @@ def demonstrate(
     if track is None:
         reference = _letter(speller, target) if isinstance(target, SpelledTarget) else _sign(model, target)
         if reference is None:
-            raise _none(f"There is no demonstration of {target.gloss!r}: too few people made it for an average.")
+            fault = f"There is no demonstration of {target.gloss!r}."
+            raise _none(f"{fault} The model has no average of it, as happens when too few people made it.")
         track = performed(reference.skeletons, reference.duration_ms)
         more |= {"licence": (speller if more["spelled"] else model).manifest.licence}
     return (yield from write_json(track.frames(), track.width, track.height, warnings, **more))

@@ -1,15 +1,20 @@
 """`/verify` and `/demonstration`. The demonstrations are real signs that any clone has."""
 
+import io
 import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.mistakes import MISTAKES
+from signserve.keypoints.track import PARTS
 from signserve.recognition.alphabet import CHARACTERS
 from signserve.recognition.bundle import PRETRAINED
 from signserve.recognition.references import REFERENCES
+from signserve.schemas import VerifyOptions
 from tests import made_up
 from tests.servers import keypoint_file, read_keypoint_file, serve
 
@@ -95,6 +100,20 @@ def test_nothing_to_judge_and_nothing_to_look_for(server):
         verify(server, b"", *each[:1], **each[1])["error"]["code"] for each in [("", {}), ("é", {"spelling": "only"})]
     ]
     assert codes == ["bad_gloss", "bad_gloss"] and verify(server, b"", "book")["error"]["code"] == "empty_file"
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=40)
+@given(st.sampled_from(["family", "mother", "chair", "J"]), st.integers(1, 40), st.floats(0, 1), st.randoms())
+def test_any_scrap_of_a_sign_gets_an_answer(engine, gloss, length, lost, rng):
+    whole = read_keypoint_file(engine.demonstrate("family", None, None).encode())
+    start = rng.randrange(len(whole.t_ms))
+    track = whole.between(whole.t_ms[start], whole.t_ms[start] + 40 * (length - 1))
+    for points in track.points:
+        for part in (PARTS["left_hand"], PARTS["right_hand"], slice(0, 11), slice(13, 17)):
+            points[part] = np.nan if rng.random() < lost else points[part]
+    answer = engine.verify(io.BytesIO(keypoint_file(track)), VerifyOptions(gloss=gloss))
+    assert 0 <= answer.confidence <= 1 and not (answer.match and answer.feedback)
 
 
 def test_letters_and_spelled_words(server, data):
