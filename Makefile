@@ -16,7 +16,7 @@ serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
 
 test: .venv/all.stamp browser examples/node_modules
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/all.stamp
 	$(BIN)/ruff check
