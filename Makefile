@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check
+INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
 CLIP ?= $(SIGNSERVE_TEST_DATA)/wlasl/videos/69316.mp4
 GLOSS ?= family
 
@@ -16,7 +16,7 @@ serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
 
 test: .venv/all.stamp browser examples/node_modules
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/all.stamp
 	$(BIN)/ruff check

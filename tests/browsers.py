@@ -28,7 +28,7 @@ def browse(url, *flags, server_url=None, prepare=None, **options):
     allowed = (urljoin(url, "/"), server_url or url, "blob:")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium(), args=[*QUIET, *flags])
-        context, faults = browser.new_context(**options), []
+        context, faults = browser.new_context(**{"reduced_motion": "reduce", **options}), []
         page = context.new_page()
         context.on("weberror", lambda error: faults.append(error.error))
         context.on(

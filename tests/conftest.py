@@ -12,6 +12,10 @@ from signserve.service.engine import Engine
 from signserve.service.settings import Settings
 from tests.servers import serve
 
+# Tests run side by side, and a pool of threads that must share its cores spends its time spinning.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

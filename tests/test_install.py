@@ -14,15 +14,21 @@ from tests.servers import run, serve
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Both installs share it, to fetch the dependencies once."""
+    venv.create(folder := tmp_path_factory.mktemp("env"), with_pip=True)
+    return folder / "bin/python"
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_plain_install_recognises_a_clip_without_torch(source, clip, tmp_path):
+def test_a_plain_install_recognises_a_clip_without_torch(source, python, clip, tmp_path):
     if source == "wheel":
         subprocess.run(
             [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True, capture_output=True
         )
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
-    venv.create(tmp_path / "env", with_pip=True)
-    python = tmp_path / "env/bin/python"
+    subprocess.run([python, "-m", "pip", "uninstall", "--quiet", "--yes", "signserve"], check=True)
     subprocess.run(
         [python, "-m", "pip", "install", "--quiet", "--no-compile", "-c", ROOT / "constraints.txt", package], check=True
     )

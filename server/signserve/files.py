@@ -1,4 +1,4 @@
-"""Writes that a crash cannot leave half done."""
+"""Listing a folder, and writes that a crash cannot leave half done."""
 
 import os
 import tempfile
@@ -6,6 +6,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file but those that operating systems leave lying about."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and not any(p.startswith(".") or p.lower() in _CLUTTER for p in path.relative_to(folder).parts)
+    )
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:

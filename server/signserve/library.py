@@ -23,6 +23,7 @@ from signserve.interface import (
     keypoints_message,
     opened,
 )
+from signserve.keypoints.formats.writer import KeypointFormat
 from signserve.keypoints.sign import find_sign
 from signserve.media.camera import camera
 from signserve.media.frame import Frame
@@ -108,9 +109,14 @@ class Library(Interface):
         return transcript
 
     def keypoints(self, file: Clip, **options: Unpack[InputOptions]) -> dict[str, Any]:
+        return dict(json.loads(self.keypoint_file(file, **options)))
+
+    def keypoint_file(self, file: Clip, kind: KeypointFormat = "json", **options: Unpack[InputOptions]) -> bytes:
+        """The content of a `.json`, `.pose` or `.npz` file, for a recording of any length."""
         parsed, warnings = _parse(schemas.InputOptions, options)
         with opened(file, parsed.fps) as content:
-            return dict(json.loads(run_steps(self._engine.reader.extracting(content, parsed, Stopwatch(), warnings))))
+            reader = self._engine.reader.without_limits()
+            return run_steps(reader.extracting(content, parsed, Stopwatch(), warnings, kind))
 
     def embed(self, file: Clip, **options: Unpack[ModelOptions]) -> NDArray[np.float32]:
         """A clip's sign as a unit vector. Two of one model have a high dot product if they show the same sign."""

@@ -17,12 +17,14 @@ from signserve.errors import SignserveError
 from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_bundle
 from signserve.recognition.manifest import BaseManifest, SpellerManifest
 from signserve.service.settings import load_settings
+from signserve_training.core.dataset import DataFormat
 
 app = typer.Typer()
 
 _PANEL = "Training"
 _NEEDS = ("torch", "accelerate", "matplotlib", "onnxscript", "pyarrow", "safetensors", "tensorboard")
-DataPath = Annotated[Path, typer.Argument(help="A folder of clips for each sign, a label table, or a known data set.")]
+_DATA_HELP = "A folder of clips for each sign, a label table, ELAN files, or a known data set."
+Tier = Annotated[str | None, typer.Option(help="Of ELAN files: its name, or a pattern such as 'GlossR*'.")]
 
 
 def _need_extra() -> None:
@@ -33,10 +35,11 @@ def _need_extra() -> None:
 
 @app.command(rich_help_panel=_PANEL)
 def train(
-    data: DataPath,
+    data: Annotated[Path, typer.Argument(help=_DATA_HELP)],
     out: Annotated[Path, typer.Option(help="The run's folder. Run the same command again to resume.")],
     recipe: Annotated[str, typer.Option(help="A shipped recipe's name, or a TOML file.")] = "finetune",
     changes: Annotated[list[str] | None, typer.Option("--set", help="Such as training.epochs=5.")] = None,
+    tier: Tier = None,
     extractor: flags.Extractor = None,
 ) -> None:
     """Train a model on labelled clips, and make a bundle and a report."""
@@ -46,10 +49,11 @@ def train(
     from signserve_training.core.recipe import load_recipe
 
     check_replaceable(out / RUN_BUNDLE)
+    changes = [*(changes or ()), *([f"data.tier={json.dumps(tier, ensure_ascii=False)}"] if tier else [])]
     name = re.sub(r"[^a-z0-9_-]+", "-", out.resolve().name.lower()).strip("-")[:64] or "signs"
-    chosen = load_recipe(recipe, changes or (), name)
+    chosen = load_recipe(recipe, changes, name)
     if chosen.training.start_from == DEFAULT_MODEL and started_from_first_weights(out):
-        chosen = load_recipe(recipe, [*(changes or ()), f"training.start_from={FIRST_WEIGHTS}"], name)
+        chosen = load_recipe(recipe, [*changes, f"training.start_from={FIRST_WEIGHTS}"], name)
     _announce(_runs(chosen.task).train_run(data, chosen, out, load_settings(extractor=extractor)))
 
 
@@ -74,27 +78,53 @@ def export(
 
 @app.command(rich_help_panel=_PANEL)
 def evaluate(
-    data: DataPath,
+    data: Annotated[Path | None, typer.Argument(help=_DATA_HELP)] = None,
     model: Annotated[str, typer.Option(help="A shipped model's name, or a bundle's folder.")] = DEFAULT_MODEL,
     split: Annotated[
         Literal["train", "val", "test", "all"] | None, typer.Option(help="By default test, if the data has one.")
     ] = None,
     videos: Annotated[bool, typer.Option("--videos", help="Track the videos of a data set of keypoints.")] = False,
     encoding: Annotated[str | None, typer.Option(help="Of the data's tables; by default it is detected.")] = None,
+    kind: Annotated[
+        DataFormat | None, typer.Option("--format", help="The data's layout; by default it is detected.")
+    ] = None,
+    tier: Tier = None,
+    against: Annotated[str | None, typer.Option(metavar="MODEL", help="Say whether this one really differs.")] = None,
+    no_signing: Annotated[
+        Path | None, typer.Option(help="Footage in which nobody signs, to count false captions.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for the rows, as JSON, CSV and a report.")] = None,
     early_exit: flags.EarlyExit = "auto",
     extractor: flags.Extractor = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Score a model on labelled clips."""
+    """Score a model on labelled clips, or on footage in which nobody signs."""
     _need_extra()
     from signserve_training.core.dataset import Selection
+    from signserve_training.evaluation.run import Evaluation
+    from signserve_training.evaluation.summary import in_words
+    from signserve_training.evaluation.tables import write_files
 
-    bundle = open_bundle(model)
-    selection = Selection(data, split, videos, encoding)
-    name, scores = _runs(bundle.manifest.task).evaluate_bundle(
-        bundle, selection, early_exit, load_settings(extractor=extractor)
-    )
-    typer.echo(json.dumps(scores)) if as_json else _print_scores(bundle.manifest, name, scores)
+    if not data and (against or not no_signing):
+        raise typer.BadParameter("Name the labelled clips, or footage with --no-signing.")
+    evaluation = Evaluation(open_bundle(model), early_exit, load_settings(extractor=extractor))
+    if data:
+        evaluation.score(
+            Selection(data, split, videos, encoding, kind, tier), open_bundle(against) if against else None
+        )
+    if no_signing:
+        evaluation.count_false_captions(no_signing, split)
+    summary = evaluation.summary
+    if out:
+        write_files(out, summary, [*summary["warnings"], *in_words(summary)], evaluation.tables)
+    if as_json:
+        typer.echo(json.dumps(summary.get("scores", summary)))
+    elif data:
+        _print_scores(evaluation.bundle.manifest, summary["split"], summary["scores"])
+    for line in in_words(summary):
+        typer.echo(line, err=as_json)
+    for warning in summary["warnings"]:
+        typer.echo(f"signserve: {warning}", err=True)
 
 
 def _runs(task: str) -> ModuleType:

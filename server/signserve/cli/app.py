@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from signserve import __version__
-from signserve.cli import bench, caption, doctor, predict, serve, teach
+from signserve.cli import bench, caption, doctor, extract, predict, serve, teach
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -30,7 +30,7 @@ for command in (
     serve.serve,
     predict.predict,
     caption.caption,
-    predict.extract,
+    extract.extract,
     teach.teach,
     bench.bench,
     doctor.doctor,

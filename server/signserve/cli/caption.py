@@ -9,10 +9,11 @@ from rich.progress import Progress
 
 from signserve.cli import flags
 from signserve.cli.camera import caption_camera
-from signserve.cli.inputs import check_distinct, for_each_file, warn
+from signserve.cli.inputs import check_distinct, for_each_file, json_fault, json_line, warn
 from signserve.files import write_atomically
 from signserve.schemas import CaptionFormat
 from signserve.service import subtitles
+from signserve.service.subtitles import MediaLink
 
 
 def caption(
@@ -66,9 +67,11 @@ def caption(
                 file, on_progress=lambda done: progress.update(task, completed=done), **options
             )
         warn(path, transcript.warnings)
-        text = subtitles.write(transcript, chosen)
+        text = subtitles.write(transcript, chosen, MediaLink.of(path, out.parent if out else Path()))
         if out:
             write_atomically(out, text.encode())
+        if as_json and chosen == "json":
+            return json_line(path, transcript.model_dump())
         return text if as_json or not out else f"Wrote {out}"
 
-    for_each_file([recording], work, as_json=as_json)
+    for_each_file([recording], work, json_fault if as_json else None)

@@ -1,4 +1,4 @@
-"""Runs a command over the files that it was given."""
+"""Runs a command over the files and folders that it was given."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -6,26 +6,57 @@ from pathlib import Path
 from typing import IO, Annotated
 
 import typer
+from rich.console import Console
+from rich.progress import Progress
 
 from signserve.errors import SignserveError
+from signserve.files import files_under
 from signserve.schemas import Notice
 
-Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files.")]
+Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files, or folders of them.")]
+FaultLine = Callable[[Path, SignserveError], str]
+
+# What lies beside clips in a folder. Any other file is tried, since its content decides its kind.
+_NOT_CLIPS = (".eaf", ".pfsx", ".txt", ".md", ".vtt", ".srt", ".html", ".xlsx", ".toml", ".wav", ".jpg", ".png")
 
 
-def for_each_file(paths: Sequence[Path], work: Callable[[Path, IO[bytes]], str], *, as_json: bool) -> None:
+def clips_in(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for the clips anywhere below it."""
+    found = []
+    for path in paths:
+        inside = (
+            [each for each in files_under(path) if each.suffix.lower() not in _NOT_CLIPS] if path.is_dir() else [path]
+        )
+        if not inside:
+            raise SignserveError("no_file", f"{path} has no videos or keypoint files.")
+        found += inside
+    return found
+
+
+def json_line(path: Path, fields: dict[str, object]) -> str:
+    return json.dumps({"file": str(path), **fields}, separators=(",", ":"))
+
+
+def json_fault(path: Path, fault: SignserveError) -> str:
+    return json_line(path, fault.body())
+
+
+def for_each_file(paths: Sequence[Path], work: Callable[[Path, IO[bytes]], str], fault_line: FaultLine | None) -> None:
     """Prints a line for each file. A bad one is named and the rest go on; the exit status then is 1."""
     failed = False
-    for path in paths:
-        try:
-            with path.open("rb") as file:
-                typer.echo(work(path, file))
-        except (SignserveError, OSError) as error:
-            failed = True
-            fault = error if isinstance(error, SignserveError) else SignserveError("no_file", f"{error.strerror}.")
-            typer.echo(f"signserve: {path}: {fault}", err=True)
-            if as_json:
-                typer.echo(json.dumps(fault.body()))
+    console = Console(stderr=True)
+    hidden = len(paths) < 2 or not console.is_terminal
+    with Progress(console=console, transient=True, disable=hidden, redirect_stdout=Console().is_terminal) as progress:
+        for path in progress.track(paths, description="Files"):
+            try:
+                with path.open("rb") as file:
+                    print(work(path, file), flush=True)
+            except (SignserveError, OSError) as error:
+                failed = True
+                fault = error if isinstance(error, SignserveError) else SignserveError("no_file", f"{error.strerror}.")
+                typer.echo(f"signserve: {path}: {fault}", err=True)
+                if fault_line:
+                    print(fault_line(path, fault), flush=True)
     if failed:
         raise typer.Exit(1)
 

@@ -1,17 +1,18 @@
-"""`signserve predict` and `extract`, which need no server."""
+"""`signserve predict`, which needs no server."""
 
-import json
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
 from signserve.cli import flags
-from signserve.cli.inputs import Files, check_distinct, for_each_file, warn
-from signserve.files import write_atomically
+from signserve.cli.inputs import Files, clips_in, for_each_file, json_fault, json_line, warn
+from signserve.errors import SignserveError
 from signserve.schemas import Prediction
+from signserve.tables import csv_line
 
 _REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
+_COLUMNS = ("file", "gloss", "also", "closest", "confidence", "reason", "start_ms", "end_ms", "error")
 
 
 def predict(
@@ -35,17 +36,37 @@ def predict(
     cache_dir: flags.CacheDir = None,
     networks: flags.Networks = None,
     as_json: flags.Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a table, with a row for each file.")] = False,
 ) -> None:
     """Recognise the one sign, or spelled word, in each file."""
+    if as_json and as_csv:
+        raise typer.BadParameter("Choose --json or --csv.")
+    paths = clips_in(files)
     library = flags.library_of(context)
     options = flags.options_of(context)
 
     def work(path: Path, file: IO[bytes]) -> str:
         prediction = library.predict(file, **options)
         warn(path, prediction.warnings)
-        return prediction.model_dump_json() if as_json else f"{path}: {_in_words(prediction)}"
+        if as_json:
+            return json_line(path, prediction.model_dump())
+        return _row(path, prediction) if as_csv else f"{path}: {_in_words(prediction)}"
 
-    for_each_file(files, work, as_json=as_json)
+    if as_csv:
+        print(f"\N{BYTE ORDER MARK}{csv_line(_COLUMNS)}")  # by which Excel knows UTF-8
+    for_each_file(paths, work, json_fault if as_json else _fault_row if as_csv else None)
+
+
+def _row(path: Path, prediction: Prediction) -> str:
+    cells = prediction.model_dump() | {"file": str(path), "also": " | ".join(prediction.also)}
+    for best in prediction.predictions[:1]:
+        cells |= {"closest": best.gloss, "confidence": best.confidence}
+    return csv_line(cells.get(column) for column in _COLUMNS)
+
+
+def _fault_row(path: Path, fault: SignserveError) -> str:
+    cells = {"file": str(path), "reason": fault.code, "error": fault.message}
+    return csv_line(cells.get(column) for column in _COLUMNS)
 
 
 def _in_words(prediction: Prediction) -> str:
@@ -55,31 +76,3 @@ def _in_words(prediction: Prediction) -> str:
         f"{' / '.join([guess.gloss, *guess.also])} {guess.confidence:.0%}" for guess in prediction.predictions
     )
     return f"{prediction.gloss or 'unsure'}  ({ranked})" if ranked else "unsure"
-
-
-def extract(
-    context: typer.Context,
-    video: Path,
-    out: flags.Out = None,
-    mirrored: flags.Mirrored = False,
-    region: flags.Region = None,
-    fps: flags.Fps = None,
-    aspect: flags.Aspect = None,
-    device: flags.Device = None,
-    extractor: flags.Extractor = None,
-    cache_dir: flags.CacheDir = None,
-    networks: flags.Networks = None,
-    as_json: Annotated[bool, typer.Option("--json", help="The output is JSON either way.")] = False,
-) -> None:
-    """Write a video's keypoint file."""
-    check_distinct(video, out)
-    options = flags.options_of(context)
-    library = flags.library_of(context)
-
-    def work(_: Path, file: IO[bytes]) -> str:
-        content = json.dumps(library.keypoints(file, **options), separators=(",", ":"))
-        if out:
-            write_atomically(out, content.encode())
-        return content if as_json or not out else f"Wrote {out}"
-
-    for_each_file([video], work, as_json=as_json)

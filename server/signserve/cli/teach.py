@@ -7,7 +7,7 @@ from typing import IO, Annotated, Any
 import typer
 
 from signserve.cli import flags
-from signserve.cli.inputs import Files, for_each_file, warn
+from signserve.cli.inputs import Files, clips_in, for_each_file, json_fault, json_line, warn
 from signserve.files import write_atomically
 from signserve.recognition.model import Model
 from signserve.recognition.vocabulary_store import clean_gloss
@@ -44,9 +44,13 @@ def teach(
     def work(path: Path, file: IO[bytes]) -> str:
         taught = library.teach(vocabulary, gloss, file, **options)
         warn(path, taught.warnings)
-        return taught.model_dump_json() if as_json else f"{path}: taught as {taught.gloss} (example {taught.id})"
+        return (
+            json_line(path, taught.model_dump())
+            if as_json
+            else f"{path}: taught as {taught.gloss} (example {taught.id})"
+        )
 
-    for_each_file(files, work, as_json=as_json)
+    for_each_file(clips_in(files), work, json_fault if as_json else None)
 
 
 def _open(context: typer.Context) -> tuple[VocabularyService, Model[Any]]:

@@ -1,12 +1,14 @@
 """A clip, as a video or a keypoint file, to its keypoints."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import IO
 
-from signserve.keypoints.formats.json_file import write_json
+from signserve.keypoints.formats.writer import KeypointFormat, write_keypoints
 from signserve.keypoints.plausibility import without_body
 from signserve.keypoints.track import Keypoints, Track, unmirror
 from signserve.keypoints.turns import main_signer
@@ -46,6 +48,12 @@ class TrackReader:
         """A clip's keypoints."""
         return run_steps(self.reading(file, options or InputOptions(), Stopwatch())).track
 
+    def read_recording(self, file: IO[bytes]) -> Track:
+        """Of any length. Each frame has whoever signs then, as a caption would."""
+        reader = self.without_limits()
+        source = Source(file, options := InputOptions(), reader._settings)
+        return Track.of(run_steps(reader._keypoints(source, options, Stopwatch(), FramingTally())))
+
     def reading(self, file: IO[bytes], options: InputOptions, stopwatch: Stopwatch) -> Steps[TrackedClip]:
         source = Source(file, options, self._settings)
         tally = FramingTally()
@@ -55,13 +63,22 @@ class TrackReader:
         return TrackedClip(Track.of(frames), [*source.warnings, *tally.warnings(needs_body=options.reads_signs)])
 
     def extracting(
-        self, file: IO[bytes], options: InputOptions, stopwatch: Stopwatch, warnings: Sequence[Notice] = ()
-    ) -> Steps[str]:
+        self,
+        file: IO[bytes],
+        options: InputOptions,
+        stopwatch: Stopwatch,
+        warnings: Sequence[Notice] = (),
+        kind: KeypointFormat = "json",
+    ) -> Steps[bytes]:
         """A clip's keypoint file, which has each frame's signer."""
         frames = yield from self._keypoints(Source(file, options, self._settings), options, stopwatch, FramingTally())
-        track = Track.of(frames)  # which puts them all in the first one's picture
-        numbered = (replace(each, person=frame.person) for each, frame in zip(track.frames(), frames, strict=True))
-        return (yield from write_json(numbered, track.width, track.height, warnings))
+        return (yield from write_keypoints(frames, kind, warnings))
+
+    def without_limits(self) -> "TrackReader":
+        """For a user's own long recordings, in their own process."""
+        reader = copy(self)
+        reader._settings = self._settings.model_copy(update={"max_clip_seconds": math.inf, "max_json_bytes": 1 << 40})
+        return reader
 
     def _keypoints(
         self, source: Source, options: InputOptions, stopwatch: Stopwatch, tally: FramingTally

@@ -1,8 +1,14 @@
 """A transcript as JSON, WebVTT, SubRip, ELAN or plain text. A gloss is never markup."""
 
+import mimetypes
+import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from html import escape
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from signserve.schemas import CaptionFormat, Transcript
@@ -19,11 +25,29 @@ _READING_MS = 1000  # a subtitle stays at least this long, unless the next one c
 _JOINER = "\u2060"
 
 
-def write(transcript: Transcript, kind: CaptionFormat) -> str:
+@dataclass(frozen=True)
+class MediaLink:
+    """Where an ELAN file's recording is. ELAN tries `address`, and then `relative`, from the file's own folder."""
+
+    address: str
+    relative: str
+
+    @classmethod
+    def of(cls, recording: Path, folder: Path) -> Self:
+        path = recording.absolute()
+        is_near = path.anchor == folder.absolute().anchor  # on Windows, on one drive
+        return cls(path.as_uri(), f"./{Path(os.path.relpath(path, folder)).as_posix() if is_near else path.name}")
+
+    @classmethod
+    def beside(cls, name: str) -> Self:
+        return cls(f"file:///{quote(name)}", f"./{name}")
+
+
+def write(transcript: Transcript, kind: CaptionFormat, media: MediaLink | None = None) -> str:
     if kind == "json":
         return transcript.model_dump_json()
     if kind == "eaf":
-        return _elan(transcript)
+        return _elan(transcript, media)
     if kind == "txt":
         return "".join(f"{phrase}\n" for phrase in transcript.phrases)
     cues = []
@@ -50,14 +74,19 @@ def _clock(ms: int, mark: str) -> str:
     return f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{mark}{ms % 1000:03}"
 
 
-def _elan(transcript: Transcript) -> str:
+def _elan(transcript: Transcript, media: MediaLink | None) -> str:
     schema = {
         "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
         "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
     }
     now = datetime.now(UTC).isoformat(timespec="seconds")
     root = Element("ANNOTATION_DOCUMENT", schema, AUTHOR="signserve", DATE=now, FORMAT="3.0", VERSION="3.0")
-    SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    if media and media.relative.isprintable():  # XML cannot hold a control code
+        kind = mimetypes.guess_type(media.relative)[0] or "unknown"
+        SubElement(
+            header, "MEDIA_DESCRIPTOR", MEDIA_URL=media.address, MIME_TYPE=kind, RELATIVE_MEDIA_URL=media.relative
+        )
     slots = SubElement(root, "TIME_ORDER")
     tier = SubElement(root, "TIER", LINGUISTIC_TYPE_REF="gloss", TIER_ID="gloss", ANNOTATOR=f"model {transcript.model}")
     for number, (start, end, gloss) in enumerate(_timed(transcript, 0), 1):

@@ -149,7 +149,7 @@ export function call<Path extends string>(
 export function captionFile(
   base: string | URL,
   file: Blob,
-  options?: Options & { token?: Token; format?: "json" | "vtt" | "srt" | "eaf" | "txt"; files?: boolean },
+  options?: Options & { token?: Token; format?: "json" | "vtt" | "srt" | "eaf" | "txt"; files?: boolean; media?: string },
   onProgress?: (done: number) => void,
   signal?: AbortSignal,
 ): Promise<Transcript>;

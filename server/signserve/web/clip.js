@@ -59,7 +59,7 @@ async function recognise(file) {
   $("clip-progress").hidden = false;
   try {
     const onProgress = (share) => ($("clip-progress").value = share);
-    const { captions, files, warnings = [] } = await signedIn((token) => captionFile(SERVER, file, { ...query(), files: true, token }, onProgress, signal));
+    const { captions, files, warnings = [] } = await signedIn((token) => captionFile(SERVER, file, { ...query(), files: true, media: file.name, token }, onProgress, signal));
     const single = captions.length < 2 && file.size < SHORT_BYTES && state.model?.task === "isolated";
     const alone = single ? await lookAsOneSign(file, signal) : null;
     signal.throwIfAborted();

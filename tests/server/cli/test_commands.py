@@ -11,7 +11,7 @@ from tests.servers import camera, keypoint_file, run
 def test_one_clip_has_one_answer_everywhere(server, clip, tmp_path):
     from_cli = json.loads(run("predict", clip, "--vocabulary", "wlasl100", "--json").stdout)
     from_route = server.predict(clip).json()
-    assert from_cli | {"timings_ms": None} == from_route | {"timings_ms": None}
+    assert from_cli | {"timings_ms": None} == from_route | {"timings_ms": None, "file": str(clip)}
     with server.stream() as stream:
         assert stream.play(camera(clip)) == [from_cli["gloss"]]
     (tmp_path / "labels.csv").write_text(f"file,gloss\n{clip},{from_cli['gloss']}\n")

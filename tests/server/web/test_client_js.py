@@ -17,7 +17,7 @@ from signserve.api.routes.pages import WEB
 from signserve.protocol import SERVER_MESSAGES
 from tests.browsers import background_tab, browse
 from tests.servers import eventually, serve, web_server
-from tests.videos import jpeg, pictures_of
+from tests.videos import frames_of, jpeg
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
@@ -66,7 +66,7 @@ const pictures = %s.map((src) => Object.assign(new Image(), { src }));
 const canvas = document.createElement("canvas");
 const draw = () => canvas.getContext("2d").drawImage(pictures[Math.min(window.sent, pictures.length - 1)], 0, 0);
 window.sent = 0;
-performance.now = () => window.sent * 125;
+performance.now = () => window.sent * 160;
 navigator.mediaDevices.getUserMedia = async () => {
   await Promise.all(pictures.map((picture) => picture.decode()));
   Object.assign(canvas, { width: pictures[0].width, height: pictures[0].height });
@@ -84,7 +84,7 @@ WebSocket.prototype.send = function (data) {
 
 def test_mediapipe_tracks_in_the_browser_and_no_picture_is_sent(site, modules, clip):
     sign = site.server.predict(clip).json()
-    pictures = pictures_of(clip, 8)[int(sign["start_ms"] / 125) : int(sign["end_ms"] / 125) + 1]
+    pictures = [each.pixels for each in frames_of(clip, 6.25) if sign["start_ms"] <= each.t_ms <= sign["end_ms"]]
     addresses = [f"data:image/jpeg;base64,{base64.b64encode(jpeg(picture)).decode()}" for picture in pictures]
     sent, posted = [], []
 

@@ -32,7 +32,7 @@ def tab_to(page, name):
 
 
 def test_a_first_visit_with_no_camera(server):
-    with browse(server.url, permissions=["clipboard-read", "clipboard-write"]) as page:
+    with browse(server.url, permissions=["clipboard-read", "clipboard-write"], reduced_motion="no-preference") as page:
         expect(page.get_by_role("heading", level=1)).to_contain_text("American Sign Language")
         expect(page.locator("#vocabulary :checked")).to_have_text("Everyday signs (566 words)")
         expect(page.locator("#vocabulary")).to_contain_text("Small dictionary (100 words)")

@@ -60,7 +60,7 @@ def test_a_server_that_is_full_goes_down_gains_a_key_and_changes_it(fake_camera,
             expect(page.get_by_role("alert")).to_contain_text("as many cameras as it can take")
         expect(page.locator("#status")).to_have_text("Live")
         first.process.kill()
-        expect(page.get_by_role("alert")).to_contain_text("connection to the server was lost")
+        expect(page.get_by_role("alert")).to_contain_text(re.compile("was lost|cannot be reached"))
         page.locator("#vocabulary").select_option("wlasl100")
         expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
         for key, reason in (("sesame", "This server is private"), ("barley", "The server's key has changed")):

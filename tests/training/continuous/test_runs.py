@@ -21,7 +21,9 @@ from signserve_training.continuous.inputs import make_batch
 from signserve_training.continuous.runs import fit, new_task, served_log_probs
 from signserve_training.continuous.task import run_on
 from signserve_training.core.checkpoint import CHECKPOINT, load_checkpoint
+from signserve_training.core.dataset import Selection
 from signserve_training.core.recipe import load_recipe
+from signserve_training.evaluation.run import Evaluation
 from tests import made_up
 from tests.servers import eventually, keypoint_file, keypoints_message, picture_message, serve
 from tests.videos import encode, frames_of
@@ -81,6 +83,23 @@ def test_a_long_streams_work_and_memory_stay_flat(keypoint_model, monkeypatch):
     answered = sum(len(run_steps(run.push(frame))) for frame in frames)
     assert answered == len(frames) - 4  # two frames of look-ahead in each layer
     assert 0 < len(rows) < answered and max(rows) == 10 + 1 + 2 and sum(map(len, run._cache)) < 75
+
+
+def test_a_table_of_test_sentences_alone_is_scored_and_its_overlap_is_named(keypoint_model, tmp_path):
+    _, corpus, _, served = keypoint_model
+    (tmp_path / "new.json").write_bytes(keypoint_file(gestures(["tap", "wave", "circle", "tap"])))
+    seen = corpus.split("train")[0]
+    rows = [
+        "file,glosses,split",
+        "new.json,tap wave wave tap,test",
+        f"{seen.clip.source.path},{' '.join(seen.glosses)},test",
+    ]
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    evaluation = Evaluation(served.bundle, "auto", Settings())
+    evaluation.score(Selection(tmp_path), None)
+    assert (
+        evaluation.tables["clips"][0]["errors"] == 1 and "trained on 1 of these 2" in evaluation.summary["warnings"][0]
+    )
 
 
 def test_a_keypoint_bundle_is_served(keypoint_model):

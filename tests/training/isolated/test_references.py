@@ -50,7 +50,7 @@ def test_a_trained_model_shows_only_the_signs_that_three_known_people_made(tmp_p
         for n, signer in enumerate(names)
     ]
     clips += [replace(clip, name=f"val {clip.name}", signer="D", split="val") for clip in clips[::4]]
-    recipe = load_recipe("finetune", ["training.epochs=0"])
+    recipe = load_recipe("asl", ["model.layers=1", "model.widths=[8, 16, 8]", "training.epochs=15", "training.batch=6"])
     corpus = prepare_corpus(DataSet.of(clips), recipe, Settings())
     trained = fit(corpus, tmp_path, recipe, tmp_path)
     bundle = export(trained.model, corpus, trained.sampler, recipe, tmp_path / "bundle")

@@ -1,9 +1,13 @@
+import json
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
+import cv2
 import numpy as np
+import pympi
 import pytest
 import torch
 
@@ -27,13 +31,15 @@ from signserve_training.isolated.sampler import Sampler
 from signserve_training.isolated.votes import votes_on
 from signserve_training.readers.detect import read_data_set
 from tests import made_up
+from tests.elan import write_eaf
 from tests.servers import eventually, keypoint_file, run, serve
 from tests.stored.made_up_data import write_sentences, write_signs
+from tests.videos import encode, pictures_of
 
 KINDS = ("wave", "tap", "circle")
 TINY = ["data.track_videos=false", "model.layers=2", "model.widths=[8, 16, 8]", "model.vote=16", "model.embedding=8"]
 TINY += ["training.epochs=4", "training.batch=6"]
-PAPER = ["features.frames=32", "model.feedforward=16", "training.epochs=1"]
+PAPER = ["features.frames=32", "model.layers=2", "model.decoder_layers=1", "model.feedforward=16", "training.epochs=1"]
 
 
 def gestures(recipe):
@@ -140,22 +146,50 @@ def test_a_killed_run_can_be_exported(tmp_path):
     assert "not a bundle" in run("export", tmp_path / "run", "--out", tmp_path / "clips").stderr
     assert run("export", tmp_path / "run").returncode == 0
     assert open_bundle(tmp_path / "run").manifest.glosses == sorted(KINDS)
+    (tmp_path / "clips").rename(tmp_path / "moved")
+    result = run("evaluate", "moved", "--model", "run", "--split", "val", "--json", cwd=tmp_path)
+    assert json.loads(result.stdout)["all"]["clips"] == 3 and "trained on" not in result.stderr
 
 
-def test_a_folder_of_videos_becomes_a_served_bundle(videos, clip, other_clip, tmp_path):
+def join_videos(paths, out):
+    """One after another in one recording. Gives each one's start and end in it."""
+    takes = [
+        [cv2.resize(p, (round(p.shape[1] * 360 / p.shape[0]), 360)) for p in pictures_of(path, 15)] for path in paths
+    ]
+    framed = [
+        np.pad(p, [(0, 0), ((700 - p.shape[1]) // 2, (701 - p.shape[1]) // 2), (0, 0)], "edge")
+        for t in takes
+        for p in t
+    ]
+    out.parent.mkdir(exist_ok=True)
+    out.write_bytes(encode(framed, 15))
+    return [(round(a * 1000 / 15), round((b - 1) * 1000 / 15)) for a, b in pairwise([0, *accumulate(map(len, takes))])]
+
+
+def test_a_recording_and_its_elan_file_become_a_served_bundle_and_another_elan_file(videos, clip, other_clip, tmp_path):
     names = {"family": "größe", "walk": "<b>", "book": "libro"}
-    for gloss, name in names.items():
-        (tmp_path / "clips" / name).mkdir(parents=True)
-        for video in videos["train"][gloss][:4]:
-            shutil.copy(video, tmp_path / "clips" / name)
-    (tmp_path / "clips/libro/broken.mp4").write_text("<html>")
-    result = run("train", "clips", "--out", "My Signs", cwd=tmp_path)
-    assert result.returncode == 0 and "Skipped libro/broken.mp4: The file is a web page" in result.stderr
+    chosen = [(video, name) for gloss, name in names.items() for video in videos["train"][gloss][:4]]
+    times = join_videos([video for video, _ in chosen], tmp_path / "corpus/day.mp4")
+    signs = [(*stretch, name) for stretch, (_, name) in zip(times, chosen, strict=True)]
+    tiers = {"Signs": [*signs, (900_000, 901_000, "libro")], "Notes": signs[:1]}
+    write_eaf(tmp_path / "corpus/notes.eaf", tiers, "day.mp4", participant="S1")
+    result = run("train", "corpus", "--tier", "Signs", "--out", "My Signs", cwd=tmp_path)
+    assert result.returncode == 0 and "Skipped notes.eaf at 900.00 s: It has no frame" in result.stderr
     report = (tmp_path / "My Signs/report.html").read_text()
-    assert all(part in report for part in ("<svg", "libro/broken.mp4", "&lt;b&gt;", "Most confused pairs"))
+    assert all(part in report for part in ("<svg", "notes.eaf at 900.00 s", "&lt;b&gt;", "Most confused pairs"))
+    warned = run("evaluate", "corpus", "--model", "My Signs", cwd=tmp_path).stderr
+    assert (
+        f"trained on {len(signs)} of these {len(signs) + 1} clips" in warned and "signers of these names (S1)" in warned
+    )
+    later = join_videos([clip, other_clip], tmp_path / "later.mp4")
 
     with serve("--model", tmp_path / "My Signs/bundle", "--model", "asl") as server:
         assert [model["name"] for model in server.http.get("/models").json()["models"]] == ["my-signs", "asl"]
+        answer = server.http.post("/caption?format=eaf", content=(tmp_path / "later.mp4").read_bytes())
+        (tmp_path / "later.eaf").write_bytes(answer.content)
+        found = sorted(pympi.Eaf(str(tmp_path / "later.eaf")).get_annotation_data_for_tier("gloss"))
+        assert [text for *_, text in found] == ["größe", "<b>"]
+        assert all(a <= start < end <= b + 100 for (start, end, _), (a, b) in zip(found, later, strict=True))
         answers = [server.predict(each, vocabulary="").json() for each in (clip, other_clip, videos["val"]["drink"][0])]
         assert [answer["gloss"] for answer in answers] == ["größe", "<b>", None]
 

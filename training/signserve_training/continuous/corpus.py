@@ -14,6 +14,7 @@ from signserve.service.settings import Settings
 from signserve_training.continuous.videos import Video, open_videos
 from signserve_training.core.dataset import Clip, Excerpt, Split
 from signserve_training.core.fingerprint import Fingerprint
+from signserve_training.core.provenance import Provenance
 from signserve_training.core.recipe import Data, SentenceRecipe
 from signserve_training.core.samples import Sample, Skipped, announce, read_samples, read_tracks
 from signserve_training.core.splits import assign_splits
@@ -55,30 +56,39 @@ class SentenceCorpus:
         frames = [min(frame_count(s.content, recipe.data.fps), recipe.data.most_frames) for s in self.split("train")]
         return float(np.mean([count / len(s.glosses) for count, s in zip(frames, self.split("train"), strict=True)]))
 
+    @property
+    def clips(self) -> list[Clip]:
+        return [sample.clip for sample in self.signs] + [sentence.clip for sentence in self.sentences]
+
     def fingerprint(self) -> Fingerprint:
-        clips = [sentence.clip for sentence in self.sentences]
-        labels = [(clip.name, clip.gloss, clip.split) for clip in clips]
-        return Fingerprint.of([sample.clip for sample in self.signs] + clips, labels)
+        return Fingerprint.of(self.clips, [(s.clip.name, s.clip.gloss, s.clip.split) for s in self.sentences])
 
 
 def frame_count(content: Track | Video, fps: float) -> int:
     return int((content.t_ms[-1] - content.t_ms[0]) * fps / 1000 + 0.25) + 1
 
 
-def prepare_sentences(path: Path, recipe: SentenceRecipe, settings: Settings) -> SentenceCorpus:
+def prepare_sentences(
+    path: Path, recipe: SentenceRecipe, settings: Settings, scored: Provenance | None = None
+) -> SentenceCorpus:
+    """To train on, or else to score the model whose provenance is `scored`."""
     options = recipe.data
     if options.stitch:
         return _stitched(path, recipe, settings)
-    clips = [replace(clip, gloss="\t".join(clip.gloss.split())) for clip in read_sentences(path, options.encoding)]
+    found = read_sentences(path, options.encoding, options.format, options.tier)
+    clips = [replace(clip, gloss="\t".join(clip.gloss.split())) for clip in found]
     lost = {c for c in clips if not c.gloss or (isinstance(c.source, Excerpt) and not c.source.path.exists())}
     announce([Skipped(c, "Its file is missing." if c.gloss else "It has no glosses.") for c in clips if c in lost])
     clips = [clip for clip in clips if clip not in lost]
-    if options.first_sentences:
+    if options.first_sentences and not scored:
         clips = [replace(clip, split="train") for clip in clips if clip.split in ("train", None)][
             : options.first_sentences
         ]
     # Splits are made as if all were one gloss: a sentence need not recur for its signs to.
-    splits = assign_splits([replace(clip, gloss="") for clip in clips], options.val_share, recipe.seed)
+    if scored and scored.splits:
+        splits = scored.recalled(clips)
+    else:
+        splits = assign_splits([replace(clip, gloss="") for clip in clips], options.val_share, recipe.seed)
     clips = _keep_phrases_out([replace(c, split=s.split) for c, s in zip(clips, splits, strict=True)], recipe)
     if recipe.model.input == "rgb":
         needs_points = bool(recipe.losses.sac) or recipe.model.spatial == "heatmaps"
@@ -87,7 +97,7 @@ def prepare_sentences(path: Path, recipe: SentenceRecipe, settings: Settings) ->
         tracks, skipped = read_tracks(clips, settings)
         announce(skipped)
         corpus = SentenceCorpus([Sentence(*pair) for pair in tracks])
-    if len(corpus.split("train")) < 2:
+    if not scored and len(corpus.split("train")) < 2:
         raise SignserveError("too_little_data", "Training needs at least two readable sentences.")
     return corpus
 
@@ -101,7 +111,7 @@ def _keep_phrases_out(clips: list[Clip], recipe: SentenceRecipe) -> list[Clip]:
 
 
 def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings) -> SentenceCorpus:
-    data = read_data_set(path, Data(encoding=recipe.data.encoding))
+    data = read_data_set(path, Data(**recipe.data.model_dump(include={"encoding", "format", "tier"})))
     rng = np.random.default_rng(recipe.seed)
     fps = recipe.data.fps
     wanted = set(data.glosses[: recipe.data.first_glosses])

@@ -18,6 +18,7 @@ from signserve_training.continuous.corpus import SentenceCorpus
 from signserve_training.continuous.inputs import make_batch
 from signserve_training.core.bundle_writer import writing_bundle
 from signserve_training.core.onnx_files import VltFront, to_onnx
+from signserve_training.core.provenance import SPLITS, write_provenance
 from signserve_training.core.recipe import SentenceRecipe
 
 _FRONT = "front.onnx"
@@ -57,6 +58,8 @@ def export(
     for index in range(model.config.layers):
         example = [torch.zeros(7, model.config.width)]
         files[f"layer{index + 1}.onnx"] = to_onnx(_Layer(model, index).eval(), example, ["x"], ["next_x", "logits"])
+    layers = list(files)[1:]
+    files[SPLITS] = write_provenance(corpus.clips)
     manifest = SentenceManifest(
         **recipe.model_dump(include={"name", "language", "licence"}),
         glosses=corpus.glosses,
@@ -66,7 +69,7 @@ def export(
         side=recipe.data.side,
         window=model.window,
         front=_FRONT,
-        layers=[name for name in files if name != _FRONT],
+        layers=layers,
         back=reach[0],
         ahead=reach[1],
         exit_blank=_SURE_BLANK if recipe.losses.exits else None,

@@ -29,7 +29,9 @@ from signserve_training.core.dataset import Selection
 from signserve_training.core.loop import BEST, is_main_process, train
 from signserve_training.core.onnx_files import round_to_half
 from signserve_training.core.progress import console
+from signserve_training.core.provenance import Provenance
 from signserve_training.core.recipe import SentenceRecipe
+from signserve_training.core.results import ClipResult, Results
 
 
 def new_task(corpus: SentenceCorpus, recipe: SentenceRecipe) -> ContinuousTask:
@@ -98,18 +100,20 @@ def served_log_probs(model: SentenceModel, sentence: Sentence, *, early_exit: bo
 
 def evaluate_bundle(
     bundle: Bundle[SentenceManifest], selection: Selection, early_exit: ExitMode, settings: Settings
-) -> tuple[str, dict[str, Any]]:
-    """The split that was scored, and its scores."""
+) -> Results:
     model = SentenceModel(bundle)
-    data = {**model.manifest.recipe["data"], "encoding": selection.encoding}
+    data = selection.data_options(model.manifest.recipe["data"])
     recipe = SentenceRecipe.model_validate({**model.manifest.recipe, "data": data, "losses": {}})
-    corpus = prepare_sentences(selection.path, recipe, settings)
+    corpus = prepare_sentences(selection.path, recipe, settings, Provenance.of(bundle))
     split = selection.split_among(sentence.clip.split for sentence in corpus.sentences)
-    sentences = [sentence for sentence in corpus.sentences if split in ("all", sentence.clip.split)]
+    sentences = [sentence for sentence in corpus.sentences if selection.has(sentence.clip, split)]
     if not sentences:
         raise SignserveError("nothing_to_score", f"The split `{split}` has no readable sentence.")
     probs = (served_log_probs(model, sentence, early_exit=early_exit != "off") for sentence in sentences)
     hypothesis = (decode(each, model.manifest.glosses, recipe.training.beam) for each in probs)
-    return split, score(
-        zip((sentence.glosses for sentence in sentences), hypothesis, strict=True), recipe.training.protocol
-    )
+    pairs = list(zip((sentence.glosses for sentence in sentences), hypothesis, strict=True))
+    clips = []
+    for sentence, pair in zip(sentences, pairs, strict=True):
+        own = score([pair], recipe.training.protocol)
+        clips.append(ClipResult(sentence.clip, *pair, own["errors"], own["words"]))
+    return Results(split, score(pairs, recipe.training.protocol), clips)

@@ -59,6 +59,8 @@ def open_videos(clips: Sequence[Clip], settings: Settings, *, points: bool) -> I
     skipped = []
 
     def attempt(clip: Clip) -> Video | str:
+        if clip.recording:
+            return "A model that takes pictures trains on whole files. Cut each sentence into one of its own."
         try:
             return _open(clip.source.path, reader, settings) if isinstance(clip.source, Excerpt) else "It has no video."
         except (SignserveError, OSError) as error:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 
+DataFormat = Literal["folders", "table", "elan", "wlasl", "lsa64", "spoter", "kaggle", "keypoints", "phoenix"]
 Split = Literal["train", "val", "test"]
 SPLIT_NAMES: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
 SPLIT_NAMES |= {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
@@ -21,6 +22,17 @@ class Selection:
     split: Split | Literal["all"] | None = None
     videos: bool = False
     encoding: str | None = None
+    format: DataFormat | None = None
+    tier: str | None = None
+    names: frozenset[str] | None = None  # only the clips that have these
+
+    def has(self, clip: "Clip", split: str) -> bool:
+        return split in ("all", clip.split) and (self.names is None or clip.name in self.names)
+
+    def data_options(self, trained_with: dict[str, Any]) -> dict[str, Any]:
+        """A recipe's `data`, for these clips."""
+        tier = self.tier or trained_with.get("tier")
+        return {**trained_with, "encoding": self.encoding, "format": self.format, "tier": tier}
 
     def split_among(self, splits: Iterable[Split | None]) -> str:
         """By default `test`, if there is one."""
@@ -40,11 +52,19 @@ def split_of(text: str, place: str) -> Split | None:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A video or keypoint file, or the stretch of one between two times."""
+    """A video or keypoint file, or the stretch of one between two times.
+
+    If it `may_be_trimmed`, the file may already be just that stretch.
+    """
 
     path: Path
     start_ms: float = 0
     end_ms: float = float("inf")
+    may_be_trimmed: bool = False
+
+    @property
+    def is_cut(self) -> bool:
+        return self.start_ms > 0 or self.end_ms < float("inf")
 
 
 @dataclass(frozen=True)
@@ -65,6 +85,12 @@ class Clip:
     video: Excerpt | None = None
     dataset: str = ""
     language: str | None = None
+
+    @property
+    def recording(self) -> Path | None:
+        """The longer one that it is cut from."""
+        source = self.source
+        return source.path if isinstance(source, Excerpt) and source.is_cut and not source.may_be_trimmed else None
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,20 @@
 """Keypoints for many files, on every core, and cached by each file's content."""
 
 import hashlib
-import io
 import multiprocessing
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
+from signserve.keypoints.formats.npz_file import write_npz
 from signserve.keypoints.track import Track
 from signserve.runtime.cores import usable_cores
 from signserve.service.reader import TrackReader
@@ -21,8 +22,10 @@ from signserve.service.settings import Settings
 from signserve.tracking.tracker import REVISION
 
 
-def extract_all(paths: Sequence[Path], settings: Settings) -> Iterator[tuple[Path, Track | str]]:
-    """Each path with its track, or with the reason that it has none."""
+def extract_all(
+    paths: Sequence[Path], settings: Settings, long: Collection[Path] = ()
+) -> Iterator[tuple[Path, Track | str]]:
+    """Each path with its track, or with the reason that it has none. Those that are `long` may have any length."""
     wanted: dict[Path, Path] = {}
     for path in paths:
         try:
@@ -31,7 +34,8 @@ def extract_all(paths: Sequence[Path], settings: Settings) -> Iterator[tuple[Pat
         except OSError as error:
             yield path, f"It cannot be opened: {error.strerror}."
             continue
-        stored = settings.cache_dir / f"keypoints-{settings.extractor}-{REVISION}" / f"{digest}.npz"
+        name = f"{digest}-recording.npz" if path in long else f"{digest}.npz"
+        stored = settings.cache_dir / f"keypoints-{settings.extractor}-{REVISION}" / name
         if track := _load(stored):
             yield path, track
         else:
@@ -41,7 +45,8 @@ def extract_all(paths: Sequence[Path], settings: Settings) -> Iterator[tuple[Pat
         _reader(options)  # fetches the networks once, and fails here rather than in each worker
         # A fork would copy the locks of torch's and ONNX Runtime's threads.
         with ProcessPoolExecutor(min(usable_cores(), len(wanted)), multiprocessing.get_context("spawn")) as pool:
-            yield from zip(wanted, pool.map(_extract, wanted, wanted.values(), [options] * len(wanted)), strict=True)
+            tracks = pool.map(_extract, wanted, wanted.values(), repeat(options), (path in long for path in wanted))
+            yield from zip(wanted, tracks, strict=True)
 
 
 @cache
@@ -49,16 +54,15 @@ def _reader(settings_json: str) -> TrackReader:
     return TrackReader(Settings.model_validate_json(settings_json))
 
 
-def _extract(path: Path, stored: Path, settings_json: str) -> Track | str:
+def _extract(path: Path, stored: Path, settings_json: str, is_long: bool) -> Track | str:
+    reader = _reader(settings_json)
     try:
         with path.open("rb") as file:
-            track = _reader(settings_json).read(file)
+            track = reader.read_recording(file) if is_long else reader.read(file)
     except SignserveError as error:
         return error.message
-    content = io.BytesIO()
-    np.savez(content, t_ms=track.t_ms, points=track.points, size=[track.width, track.height])
     with suppress(OSError):  # a full cache costs time, not results
-        write_atomically(stored, content.getvalue())
+        write_atomically(stored, write_npz(track))
     return track
 
 

@@ -14,6 +14,7 @@ from signserve.recognition.bundle import open_bundle
 from signserve.recognition.manifest import Manifest, Name, NonSigns, Teaching
 from signserve_models.siformer import SiformerConfig
 from signserve_models.vlt import VltConfig
+from signserve_training.core.dataset import DataFormat
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 Transform = Literal["rotate", "squeeze", "perspective", "arm_rotate"]
@@ -37,6 +38,8 @@ class _Data(_Section):
     first_glosses: int | None = Field(None, ge=2)
     val_share: float = Field(0.2, ge=0, lt=1)
     encoding: Encoding = None
+    format: DataFormat | None = None  # by default it is told from what is there
+    tier: str | None = None  # of ELAN files: its name, or a pattern with *
 
 
 class Source(_Section):
@@ -46,6 +49,7 @@ class Source(_Section):
     weight: float = Field(1.0, gt=0, le=100)
     language: str | None = None  # by default the recipe's
     min_signers: int | None = Field(None, ge=2)  # by default the data's
+    format: DataFormat | None = None  # likewise
 
     @property
     def name(self) -> str:

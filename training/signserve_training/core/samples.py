@@ -15,6 +15,7 @@ from signserve_training.core.extraction import extract_all
 from signserve_training.core.progress import console, progress_bar
 
 _MAX_NAMED = 30
+_SLACK_MS = 150  # two of the tracker's frames
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,19 @@ class Skipped:
     reason: str
 
 
-def read_tracks(clips: Sequence[Clip], settings: Settings) -> tuple[list[tuple[Clip, Track]], list[Skipped]]:
+def read_tracks(
+    clips: Sequence[Clip], settings: Settings, *, any_length: bool = False
+) -> tuple[list[tuple[Clip, Track]], list[Skipped]]:
     paths = list(dict.fromkeys(clip.source.path for clip in clips if isinstance(clip.source, Excerpt)))
+    long = {clip.source.path for clip in clips if isinstance(clip.source, Excerpt) and clip.source.is_cut}
     with progress_bar() as progress:
-        found = dict(progress.track(extract_all(paths, settings), len(paths), description="Finding keypoints"))
+        found = dict(
+            progress.track(
+                extract_all(paths, settings, set(paths) if any_length else long),
+                len(paths),
+                description="Finding keypoints",
+            )
+        )
     tracks = []
     skipped = []
     for clip in clips:
@@ -61,10 +71,17 @@ def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample
 def _cut(track: Track | str, excerpt: Excerpt) -> Track:
     if isinstance(track, str):
         raise SignserveError("unreadable", track)
-    if excerpt.start_ms == 0 and np.isinf(excerpt.end_ms):
+    # A file that is already trimmed is too short for its stated stretch, or just as long.
+    stated_end_ms = excerpt.end_ms if np.isfinite(excerpt.end_ms) else excerpt.start_ms + 2 * _SLACK_MS
+    is_trimmed = track.t_ms[-1] < max(stated_end_ms - _SLACK_MS, stated_end_ms - excerpt.start_ms + _SLACK_MS)
+    if not excerpt.is_cut or (excerpt.may_be_trimmed and is_trimmed):
         return track
-    # Most copies of WLASL hold clips that are already cut, which then end before their stated stretch begins.
-    return track if track.t_ms[-1] < excerpt.start_ms + 200 else track.between(excerpt.start_ms, excerpt.end_ms)
+    part = track.between(excerpt.start_ms, excerpt.end_ms)
+    if not len(part.t_ms):
+        fault = f"It has no frame from {excerpt.start_ms / 1000:g} s to {excerpt.end_ms / 1000:g} s"
+        advice = "Times are in seconds, unless the column's name ends in ms."
+        raise SignserveError("unreadable", f"{fault}; the last is at {track.t_ms[-1] / 1000:.1f} s. {advice}")
+    return part
 
 
 def announce(skipped: list[Skipped]) -> list[Skipped]:

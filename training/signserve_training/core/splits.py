@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from signserve_training.core.dataset import Clip
+from signserve_training.core.progress import console
+
+_MAX_HELD = 0.4  # of the clips, when they go by whole recordings
 
 
 def assign_splits(clips: list[Clip], val_share: float, seed: int) -> list[Clip]:
@@ -14,12 +17,47 @@ def assign_splits(clips: list[Clip], val_share: float, seed: int) -> list[Clip]:
     if not any(clip.split == "val" for clip in clips):
         pool = [n for n, clip in enumerate(clips) if clip.split == "train"]
         rng = np.random.default_rng(seed)
-        by_signer = all(clips[n].signer for n in pool) and _hold_out(clips, pool, val_share, rng, whole_signers=True)
-        for n in by_signer or _hold_out(clips, pool, val_share, rng, whole_signers=False):
+        if any(clips[n].recording for n in pool):
+            held = _hold_out_recordings(clips, pool, val_share, rng)
+        else:
+            by_signer = all(clips[n].signer for n in pool) and _hold_out(
+                clips, pool, val_share, rng, whole_signers=True
+            )
+            held = by_signer or _hold_out(clips, pool, val_share, rng, whole_signers=False)
+        for n in held:
             clips[n] = replace(clips[n], split="val")
     # A sign is of no use without a clip to learn it from. Test clips are never taken for that.
     trained = {clip.gloss for clip in clips if clip.split == "train"}
-    return [replace(c, split="train") if c.split == "val" and c.gloss not in trained else c for c in clips]
+    _warn_of_shared_recordings(clips)
+    return [
+        replace(c, split="train") if c.split == "val" and c.gloss not in trained and not c.recording else c
+        for c in clips
+    ]
+
+
+def _warn_of_shared_recordings(clips: list[Clip]) -> None:
+    splits = Counter(recording for recording, _ in {(clip.recording, clip.split) for clip in clips if clip.recording})
+    for recording in sorted(recording for recording, count in splits.items() if count > 1):
+        console.print(f"{recording.name} was given several splits. Scores on it will be higher than on new recordings.")
+
+
+def _hold_out_recordings(clips: list[Clip], pool: list[int], share: float, rng: np.random.Generator) -> list[int]:
+    """Whole ones, since neighbouring signs share a day, a camera and a signer. With several signers, all of one's."""
+    signers = defaultdict(set)
+    for n in pool:
+        signers[clips[n].recording or clips[n].name].add(clips[n].signer)
+    known = [signer for each in signers.values() for signer in each]
+    by_signer = all(known) and len(known) == len(signers) and len(set(known)) > 2
+    groups = defaultdict(list)
+    for n in pool:
+        groups[clips[n].signer if by_signer else clips[n].recording or clips[n].name].append(n)
+    held: list[int] = []
+    listed = list(groups.values())
+    for group in (listed[n] for n in rng.permutation(len(listed))):
+        enough = held and len(held) + len(group) / 2 > share * len(pool)
+        if share and not enough and len(held) + len(group) <= _MAX_HELD * len(pool):
+            held += group
+    return held
 
 
 def _hold_out(

@@ -63,9 +63,12 @@ class Corpus:
                 shared[clip.duplicate_group].add(label)
         return [[label, *sorted(shared[c.duplicate_group] - {label})] for c, label in zip(clips, own, strict=True)]
 
+    @property
+    def clips(self) -> list[Clip]:
+        return [sample.clip for sample in self.samples] + [clip for clip, _ in self.non_signs]
+
     def fingerprint(self) -> Fingerprint:
-        clips = [sample.clip for sample in self.samples] + [clip for clip, _ in self.non_signs]
-        return Fingerprint.of(clips, [(clip.name, clip.gloss, clip.variant, clip.split) for clip in clips])
+        return Fingerprint.of(self.clips, [(clip.name, clip.gloss, clip.variant, clip.split) for clip in self.clips])
 
 
 def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings) -> Corpus:

@@ -13,6 +13,7 @@ from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
 from signserve.schemas import ExitMode
 from signserve_training.core.dataset import Clip
+from signserve_training.core.results import ClipResult
 from signserve_training.core.samples import Sample
 from signserve_training.isolated.calibration import calibration_error, synonyms
 from signserve_training.isolated.corpus import Corpus
@@ -105,6 +106,22 @@ def evaluate(
             "mean_exit_layer": _mean([outcome.exit_layer for outcome in inside]),
         }
     return scores
+
+
+def clip_results(
+    model: Recogniser, samples: Sequence[Sample], unread: Sequence[Clip], early_exit: ExitMode
+) -> list[ClipResult]:
+    """With all the model's signs. As in `top1`, the likeliest counts even if it would be declined."""
+    known = set(model.manifest.glosses)
+    found = outcomes(model, Scorer(model.manifest, model.manifest.glosses), samples, early_exit)
+    results = []
+    for sample, outcome in zip(samples, found, strict=True):
+        words, best = int(outcome.gloss in known), outcome.best[0]
+        errors = words * (not outcome.right)
+        results.append(
+            ClipResult(sample.clip, [outcome.gloss], [best.gloss], errors, words, best.confidence, outcome.declined)
+        )
+    return results + [ClipResult(c, [c.gloss], [], int(c.gloss in known), int(c.gloss in known)) for c in unread]
 
 
 def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:

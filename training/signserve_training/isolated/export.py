@@ -19,6 +19,7 @@ from signserve_models.siformer import Siformer
 from signserve_training.core.bundle_writer import writing_bundle
 from signserve_training.core.onnx_files import round_to_half
 from signserve_training.core.progress import console
+from signserve_training.core.provenance import SPLITS, write_provenance
 from signserve_training.core.recipe import Readout, Recipe
 from signserve_training.isolated.calibration import calibrate, fit_temperature
 from signserve_training.isolated.card import model_card
@@ -51,6 +52,7 @@ def export(model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe, fo
         centres = Centres(centres.vectors, centres.signs + [None] * kinds, kinds)
     console.print("Converting to ONNX")
     files |= export_layers(model, sampler.augmented(np.arange(2), np.random.default_rng(0)))
+    files[SPLITS] = write_provenance(corpus.clips)
     manifest = _describe(model, corpus, recipe, centres, files, base)
     with writing_bundle(folder) as draft:
         for name, content in files.items():
@@ -110,7 +112,7 @@ def _describe(
 def _data_summary(corpus: Corpus) -> dict[str, Any]:
     """Named as the scores are."""
     groups = defaultdict(list)
-    for clip in (*(sample.clip for sample in corpus.samples), *(clip for clip, _ in corpus.non_signs)):
+    for clip in corpus.clips:
         groups[
             f"{clip.split}" if clip.dataset == corpus.samples[0].clip.dataset else f"{clip.split} {clip.dataset}"
         ].append(clip)

@@ -10,14 +10,10 @@ from matplotlib.figure import Figure
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve_training.core.checkpoint import Epoch
+from signserve_training.core.html import page, section
 from signserve_training.isolated.corpus import Corpus
 from signserve_training.isolated.evaluation import Outcome, outcomes, score_table
 
-_STYLE = (
-    "body{font:16px/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem}"
-    "table{border-collapse:collapse}td,th{padding:.2rem .8rem;border-bottom:1px solid #ccc;text-align:left}"
-    "svg{max-width:100%;height:auto}"
-)
 _MAX_PAIRS = 20
 
 
@@ -36,15 +32,14 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
         _MAX_PAIRS
     )
     sections = [f"<h1>{escape(manifest.name)}</h1><p>{note}</p>"]
-    sections += [_section(f"Scores: {split}", score_table(scores)) for split, scores in manifest.scores.items()]
+    sections += [section(f"Scores: {split}", score_table(scores)) for split, scores in manifest.scores.items()]
     sections += [
         f"<h2>Curves</h2>{_curves(history)}",
-        _section("Most confused pairs", [["Signed", "Taken for", "Clips"], *([*pair, str(n)] for pair, n in pairs)]),
-        _section("Skipped clips", [["Clip", "Why"], *([skip.clip.name, skip.reason] for skip in corpus.skipped)]),
-        _section("Each sign, the worst first", _per_sign(corpus, found)),
+        section("Most confused pairs", [["Signed", "Taken for", "Clips"], *([*pair, str(n)] for pair, n in pairs)]),
+        section("Skipped clips", [["Clip", "Why"], *([skip.clip.name, skip.reason] for skip in corpus.skipped)]),
+        section("Each sign, the worst first", _per_sign(corpus, found)),
     ]
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Training report</title><style>{_STYLE}</style>'
-    return "\n".join([head, *sections, "</html>\n"])
+    return page("Training report", sections)
 
 
 def _per_sign(corpus: Corpus, found: list[Outcome]) -> list[list[str]]:
@@ -59,14 +54,6 @@ def _per_sign(corpus: Corpus, found: list[Outcome]) -> list[list[str]]:
             [gloss, str(trained[gloss]), str(len(results[gloss])), f"{top1[gloss]:.0%}" if gloss in top1 else "–"]
         )
     return rows
-
-
-def _section(title: str, rows: list[list[str]]) -> str:
-    def line(cells: list[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = "\n".join([line(rows[0], "th"), *(line(row, "td") for row in rows[1:])])
-    return f"<h2>{title}</h2>" + (f"<table>{body}</table>" if len(rows) > 1 else "<p>None.</p>")
 
 
 def _curves(history: Sequence[Epoch]) -> str:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
@@ -16,10 +15,12 @@ from signserve_training.core.checkpoint import CHECKPOINT, Progress, load_checkp
 from signserve_training.core.dataset import Selection
 from signserve_training.core.loop import is_main_process, train
 from signserve_training.core.progress import console
+from signserve_training.core.provenance import Provenance
 from signserve_training.core.recipe import Data, Recipe
+from signserve_training.core.results import Results
 from signserve_training.core.samples import read_samples
 from signserve_training.isolated.corpus import Corpus, prepare_corpus
-from signserve_training.isolated.evaluation import evaluate
+from signserve_training.isolated.evaluation import clip_results, evaluate
 from signserve_training.isolated.export import export
 from signserve_training.isolated.initialisation import new_model, start_from
 from signserve_training.isolated.report import report
@@ -79,17 +80,17 @@ def export_run(run: Path, recipe: Recipe, data: Path, folder: Path, settings: Se
 
 def evaluate_bundle(
     bundle: Bundle[Manifest], selection: Selection, early_exit: ExitMode, settings: Settings
-) -> tuple[str, dict[str, Any]]:
-    """The split that was scored, and its scores."""
-    options = Data.model_validate({**bundle.manifest.recipe.get("data", {}), "encoding": selection.encoding})
+) -> Results:
+    options = Data.model_validate(selection.data_options(bundle.manifest.recipe.get("data", {})))
     clips = read_data_set(selection.path, options).clips
     split = selection.split_among(clip.split for clip in clips)
-    clips = [clip for clip in clips if split in ("all", clip.split)]
+    clips = [clip for clip in Provenance.of(bundle).recalled(clips) if selection.has(clip, split)]
     if selection.videos:
         clips = [replace(clip, source=clip.video) for clip in clips if clip.video]
     samples, skipped = read_samples(clips, settings)
-    scores = evaluate(Recogniser(bundle), samples, [skip.clip.gloss for skip in skipped], early_exit)
+    model = Recogniser(bundle)
+    scores = evaluate(model, samples, [skip.clip.gloss for skip in skipped], early_exit)
     if not scores:
         message = f"No readable clip in the split `{split}` has one of the model's signs."
         raise SignserveError("nothing_to_score", message)
-    return split, scores
+    return Results(split, scores, clip_results(model, samples, [skip.clip for skip in skipped], early_exit))

@@ -5,18 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from signserve.errors import SignserveError
-
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
-
-
-def files_under(folder: Path) -> list[Path]:
-    """Every file but those that operating systems leave lying about."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not any(p.startswith(".") or p.lower() in _CLUTTER for p in path.relative_to(folder).parts)
-    )
+from signserve.files import files_under
 
 
 class Finder:

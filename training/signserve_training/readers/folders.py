@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from signserve.files import files_under
 from signserve_training.core.dataset import SPLIT_NAMES, Clip, DataSet, Excerpt
-from signserve_training.readers.finder import files_under
 
 
 def read_folders(folder: Path) -> DataSet:

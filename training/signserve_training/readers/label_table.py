@@ -8,6 +8,7 @@ from pathlib import Path
 from signserve_training.core.dataset import Clip, DataSet, Excerpt, split_of
 from signserve_training.readers.csv_table import Row, read_table
 from signserve_training.readers.finder import Finder
+from signserve_training.readers.time_columns import excerpt_of
 
 FILE = ("file", "filename", "path", "filepath", "video", "clip", "videoid", "clipid", "id")
 GLOSS = ("gloss", "sign", "label", "word", "class")
@@ -26,16 +27,20 @@ def one_spelling(values: list[str]) -> list[str]:
     return [commonest[key] for key in folded]
 
 
-def read_label_table(rows: list[Row], folder: Path) -> DataSet:
+def read_label_table(rows: list[Row], folder: Path, fps: float | None = None) -> DataSet:
     find = Finder(folder)
     clips = []
     glosses, signers = (one_spelling([row.first(*headings) for row in rows]) for headings in (GLOSS, SIGNER))
     for row, gloss, signer in zip(rows, glosses, signers, strict=True):
         name = row.first(*FILE)
-        source = Excerpt(find(name, row.place))
+        source = excerpt_of(row, find(name, row.place), fps)
         split = split_of(row.first("split"), row.place)
-        clips.append(Clip(name or row.place, gloss, source, signer or None, split, row.first("variant")))
+        clips.append(Clip(_name(name or row.place, source), gloss, source, signer or None, split, row.first("variant")))
     return DataSet.of(clips)
+
+
+def _name(file: str, source: Excerpt) -> str:
+    return f"{file} at {source.start_ms / 1000:.2f} s" if source.is_cut else file
 
 
 def read_sentence_rows(path: Path, encoding: str | None) -> list[Clip]:
@@ -45,7 +50,7 @@ def read_sentence_rows(path: Path, encoding: str | None) -> list[Clip]:
         Clip(
             name=row.first(*FILE),
             gloss=row.first(*_SENTENCE),
-            source=Excerpt(path),
+            source=excerpt_of(row, path, None),
             signer=row.first(*SIGNER) or None,
             split=split_of(row.first("split", "signersplit"), row.place),
         )
@@ -55,4 +60,9 @@ def read_sentence_rows(path: Path, encoding: str | None) -> list[Clip]:
 
 def read_sentence_table(path: Path, encoding: str | None) -> list[Clip]:
     find = Finder(path.parent)
-    return [replace(clip, source=Excerpt(find(clip.name, path.name))) for clip in read_sentence_rows(path, encoding)]
+    clips = []
+    for clip in read_sentence_rows(path, encoding):
+        assert isinstance(clip.source, Excerpt)
+        source = replace(clip.source, path=find(clip.name, path.name))
+        clips.append(replace(clip, name=_name(clip.name, source), source=source))
+    return clips

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from signserve.files import files_under
 from signserve_training.core.dataset import Clip, DataSet, Excerpt
-from signserve_training.readers.finder import files_under
 
 _LSA64_NAME = re.compile(r"(\d{3})_(\d{3})_\d{3}(_left|_right)?")
 

@@ -1,13 +1,15 @@
 """SPOTER's CSV, which the Siformer paper trains on: a row a clip, and a list of values for each joint and axis."""
 
 import json
+import re
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, POINTS, Track
-from signserve_training.core.dataset import Clip, DataSet
+from signserve_training.core.dataset import SPLIT_NAMES, Clip, DataSet, Split
 from signserve_training.readers.csv_table import Row
 
 _FINGERS = [f + j for f in ("index", "middle", "ring", "little") for j in ("mcp", "pip", "dip", "tip")]
@@ -24,8 +26,21 @@ def is_spoter(headings: set[str]) -> bool:
     return {"labels", "rightshoulderx", "indextiplefty"} <= headings
 
 
-def read_spoter(rows: list[Row], fps: float | None, aspect: float | None) -> DataSet:
-    return DataSet.of([Clip(row.place, row.cells["labels"], partial(_track, row, fps, aspect)) for row in rows])
+def read_spoter(rows: list[Row], fps: float | None, aspect: float | None, split: Split | None = None) -> DataSet:
+    tracks = (partial(_track, row, fps, aspect) for row in rows)
+    return DataSet.of(
+        [Clip(row.place, row.cells["labels"], track, split=split) for row, track in zip(rows, tracks, strict=True)]
+    )
+
+
+def split_files(folder: Path) -> dict[Path, Split]:
+    """Its tables whose names say their split, such as `WLASL100_train_25fps.csv`."""
+    named = (
+        (path, word)
+        for path in sorted(folder.glob("*.[cC][sS][vV]"))
+        for word in re.split("[^a-z]+", path.stem.lower())
+    )
+    return {path: SPLIT_NAMES[word] for path, word in named if word in SPLIT_NAMES and not path.name.startswith(".")}
 
 
 def _track(row: Row, fps: float | None, aspect: float | None) -> Track:

@@ -23,7 +23,9 @@ def read_wlasl_json(path: Path) -> DataSet:
                 last = item.get("frame_end", -1)
                 name = str(item["video_id"])
                 end_ms = float("inf") if last < 0 else last * 1000 / _WLASL_FPS
-                source = Excerpt(find(name, path.name), max(first - 1, 0) * 1000 / _WLASL_FPS, end_ms)
+                source = Excerpt(
+                    find(name, path.name), max(first - 1, 0) * 1000 / _WLASL_FPS, end_ms, may_be_trimmed=True
+                )
                 signer = str(item["signer_id"])
                 split = split_of(item.get("split", ""), path.name)
                 clips.append(Clip(name, str(entry["gloss"]), source, signer, split, str(item.get("variation_id", ""))))

@@ -13,6 +13,7 @@ from signserve_training.core.checkpoint import load_checkpoint, open_run
 from signserve_training.core.dataset import Selection
 from signserve_training.core.loop import is_main_process, train
 from signserve_training.core.recipe import SpellerRecipe
+from signserve_training.core.results import Results
 from signserve_training.spelling.corpus import SpellingData, hands_of_split, read_spelling_data, read_takes
 from signserve_training.spelling.evaluation import clip_scores, still_scores, word_scores
 from signserve_training.spelling.export import export
@@ -62,11 +63,10 @@ def _scores(speller: Speller, data: SpellingData, split: str, *, early_exit: boo
 
 def evaluate_bundle(
     bundle: Bundle[SpellerManifest], selection: Selection, early_exit: ExitMode, settings: Settings
-) -> tuple[str, dict[str, Any]]:
-    """The split that was scored, and its scores."""
+) -> Results:
     options = SpellerRecipe.model_validate(bundle.manifest.recipe).data
     data = read_spelling_data(selection.path, options.model_copy(update={"encoding": selection.encoding}))
     split = selection.split or "test"
     if not (scores := _scores(Speller(bundle), data, split, early_exit=early_exit != "off")):
         raise SignserveError("nothing_to_score", f"No hand has the split `{split}`. Name train, val or test.")
-    return split, scores
+    return Results(split, scores)

@@ -32,6 +32,10 @@ class CaptionOptions(Options):
     format: CaptionFormat = "json"
     progress: bool = Field(False, description="Answer in JSON lines: the share done, now and then, and the result.")
     files: bool = Field(False, description="With `progress`, the result has every format's text under `files`.")
+    media: str | None = Field(None, max_length=255, description="The video's file name, for an ELAN file to link.")
+
+    def write(self, transcript: Transcript, kind: CaptionFormat) -> str:
+        return subtitles.write(transcript, kind, subtitles.MediaLink.beside(self.media) if self.media else None)
 
 
 @router.post(
@@ -51,7 +55,7 @@ async def caption(
     async with aclosing(reports):
         while not isinstance(report, Transcript):
             report = await anext(reports)
-    return Response(subtitles.write(report, options.format), media_type=subtitles.MEDIA_TYPES[options.format])
+    return Response(options.write(report, options.format), media_type=subtitles.MEDIA_TYPES[options.format])
 
 
 async def _reports(
@@ -94,9 +98,9 @@ async def _lines(
                 report = await anext(later)
             last = report.model_dump()
             if options.format != "json":
-                last["text"] = subtitles.write(report, options.format)
+                last["text"] = options.write(report, options.format)
             if options.files:
-                last["files"] = {kind: subtitles.write(report, kind) for kind in _FILE_FORMATS}
+                last["files"] = {kind: options.write(report, kind) for kind in _FILE_FORMATS}
         except SignserveError as error:
             last = error.body()
     yield json.dumps(last) + "\n"

@@ -1,9 +1,9 @@
 """A NumPy array with a row of MediaPipe's landmarks for each frame. Nothing is unpickled."""
 
+import io
 import math
 import warnings
 from collections.abc import Iterator
-from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -34,9 +34,9 @@ def looks_like_numpy(start: bytes) -> bool:
     return start.startswith(npy.MAGIC_PREFIX)
 
 
-def numpy_frames(content: bytes, file: IO[bytes]) -> Iterator[Floats]:
-    """Each frame's (75, 4) points. `file` has the same `content`."""
-    array = _array(content, file)
+def numpy_frames(content: bytes) -> Iterator[Floats]:
+    """Each frame's (75, 4) points."""
+    array = _frames(read_array(content))
     rows = array.reshape(len(array), -1)
     layouts = list(_layouts(rows.shape[1], array.shape[-1] if array.ndim == 3 else None))
     sample = rows[:: len(rows) // _JUDGED_FRAMES + 1]
@@ -50,7 +50,8 @@ def numpy_frames(content: bytes, file: IO[bytes]) -> Iterator[Floats]:
     return (_points(row, layout) for row in rows)
 
 
-def _array(content: bytes, file: IO[bytes]) -> Floats:
+def read_array(content: bytes) -> Floats:
+    file = io.BytesIO(content)
     try:
         with warnings.catch_warnings(action="ignore"):
             read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
@@ -58,11 +59,14 @@ def _array(content: bytes, file: IO[bytes]) -> Floats:
         if dtype.kind not in "fiu":
             raise invalid("The array holds objects or text, and is not opened. Save it as floats, with NaN for gaps.")
         values = np.frombuffer(content, dtype, math.prod(shape), file.tell())
-        array = values.reshape(shape, order="F" if is_fortran else "C")
+        return values.reshape(shape, order="F" if is_fortran else "C")
     except SignserveError:
         raise
     except Exception as error:  # a header is parsed as Python, with all the faults of that
         raise invalid("The NumPy file is cut off or damaged. Save it again.") from error
+
+
+def _frames(array: Floats) -> Floats:
     array = array[0] if array.ndim > 2 and len(array) == 1 else array  # a batch of one
     if array.ndim < 2 or not array.size:
         raise invalid(f"The array's shape is {array.shape}. Send all of a clip's frames in one, a row for each.")

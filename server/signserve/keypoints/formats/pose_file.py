@@ -1,5 +1,6 @@
 """`.pose` files of the sign-language-processing projects, in MediaPipe's or OpenPose's layout."""
 
+import io
 import struct
 from typing import Any
 
@@ -15,7 +16,7 @@ from signserve.keypoints.formats.recorded import (
     invalid,
     too_many_frames,
 )
-from signserve.keypoints.track import PARTS, POINTS
+from signserve.keypoints.track import PARTS, POINTS, Floats, Track
 
 _VERSIONS = [struct.pack("<f", version) for version in (0.0, 0.1, 0.2)]
 _SIDED = ["SHOULDER", "ELBOW", "WRIST", "PINKY", "INDEX", "THUMB", "HIP", "KNEE", "ANKLE", "HEEL", "FOOT_INDEX"]
@@ -24,6 +25,19 @@ _MEDIAPIPE_POSE = [
     *(f"{side}_EYE{part}" for side in ("LEFT", "RIGHT") for part in ("_INNER", "", "_OUTER")),
     *("LEFT_EAR", "RIGHT_EAR", "MOUTH_LEFT", "MOUTH_RIGHT"),
     *(f"{side}_{joint}" for joint in _SIDED for side in ("LEFT", "RIGHT")),
+]
+_MEDIAPIPE_HAND = [
+    *("WRIST", "THUMB_CMC", "THUMB_MCP", "THUMB_IP", "THUMB_TIP"),
+    *(
+        f"{finger}_{joint}"
+        for finger in ("INDEX_FINGER", "MIDDLE_FINGER", "RING_FINGER", "PINKY")
+        for joint in ("MCP", "PIP", "DIP", "TIP")
+    ),
+]
+_BODY_LIMBS = [
+    *map(tuple, (landmarks.EYES, landmarks.MOUTH, landmarks.SHOULDERS)),
+    *zip(landmarks.SHOULDERS, landmarks.ELBOWS, strict=True),
+    *zip(landmarks.ELBOWS, landmarks.WRISTS, strict=True),
 ]
 _OPENPOSE_JOINTS = {"Eye": (2, 5), "Ear": (7, 8), "Shoulder": (11, 12), "Elbow": (13, 14), "Wrist": (15, 16)}
 # For each component, the pose point that each of its named points fills. A face fills only what a body left out.
@@ -87,13 +101,49 @@ def _layout(components: list[Any]) -> tuple[list[int], list[int]]:
     return list(sources.values()), list(sources)
 
 
-def _read(content: bytes) -> Any:
+def write_pose(track: Track) -> bytes:
+    """In MediaPipe's layout. The format has one frame rate, from time 0, so each of its frames is the nearest one."""
+    library = _library()
+    interval_ms = _usual_interval(track.t_ms)
+    ticks = np.arange(max(round(track.t_ms[-1] / interval_ms), 0) + 1) * interval_ms
+    nearest = np.rint(np.interp(ticks, track.t_ms, np.arange(len(track.t_ms)))).astype(int)
+    points = track.points[nearest, None]
+    seen = np.isfinite(points[..., 0]) & (np.abs(track.t_ms[nearest] - ticks) < 2 * interval_ms)[:, None, None]
+    confidences = seen * np.clip(np.nan_to_num(points[..., 3], nan=1), 0.01, 1)
+    data = np.nan_to_num(points[..., :3]) * (track.width, track.height, 1) * seen[..., None]
+    hand_limbs = [(parent, point) for point, parent in enumerate(landmarks.HAND_PARENTS, 1)]
+    components = [
+        library.pose_header.PoseHeaderComponent(name, names, limbs, [colour], "XYZC")
+        for name, names, limbs, colour in (
+            ("POSE_LANDMARKS", _MEDIAPIPE_POSE, _BODY_LIMBS, (255, 0, 0)),
+            ("LEFT_HAND_LANDMARKS", _MEDIAPIPE_HAND, hand_limbs, (230, 150, 0)),
+            ("RIGHT_HAND_LANDMARKS", _MEDIAPIPE_HAND, hand_limbs, (0, 150, 140)),
+        )
+    ]
+    size = library.pose_header.PoseHeaderDimensions(track.width, track.height, 0)
+    body = library.numpy.NumPyPoseBody(1000 / interval_ms, data, confidences)
+    library.Pose(library.pose_header.PoseHeader(0.2, size, components), body).write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _usual_interval(t_ms: Floats) -> float:
+    """The mean of those that are no gap: frames that were thinned from a faster video alternate between two."""
+    intervals = np.diff(t_ms)
+    return float(intervals[intervals <= 3 * np.median(intervals)].mean()) if len(intervals) else 40
+
+
+def _library() -> Any:
     try:
-        from pose_format import Pose
+        import pose_format.numpy
     except ImportError as error:
-        message = "Reading .pose files needs the `formats` extra: in a clone, `pip install '.[formats]'`."
+        message = ".pose files need the `formats` extra: in a clone, `pip install '.[formats]'`."
         raise SignserveError("missing_extra", message, 415) from error
+    return pose_format
+
+
+def _read(content: bytes) -> Any:
+    library = _library()
     try:
-        return Pose.read(content)
+        return library.Pose.read(content)
     except Exception as error:  # the library has no exceptions of its own
         raise invalid("The .pose file is cut off or damaged. Save it again.") from error

@@ -1,6 +1,5 @@
 """Reads a keypoint file of any format. Its content decides which."""
 
-import io
 import math
 import os
 from collections.abc import Iterable
@@ -13,6 +12,7 @@ import numpy as np
 from signserve.errors import SignserveError
 from signserve.keypoints import landmarks
 from signserve.keypoints.formats.json_file import looks_like_json, read_json
+from signserve.keypoints.formats.npz_file import looks_like_npz, read_npz
 from signserve.keypoints.formats.numpy_file import looks_like_numpy, numpy_frames
 from signserve.keypoints.formats.pose_file import looks_like_pose, read_pose
 from signserve.keypoints.formats.recorded import MAX_FRAMES, RecordedKeypoints, Stepwise, invalid, tidy
@@ -38,7 +38,7 @@ class Limits:
 
 
 def is_keypoint_file(start: bytes) -> bool:
-    kinds = (looks_like_json, looks_like_pose, looks_like_numpy, looks_like_parquet, looks_like_csv)
+    kinds = (looks_like_json, looks_like_pose, looks_like_numpy, looks_like_npz, looks_like_parquet, looks_like_csv)
     return any(looks_like(start) for looks_like in kinds)
 
 
@@ -55,8 +55,10 @@ def read_keypoints(file: IO[bytes], into: RecordedKeypoints, options: InputOptio
         yield from read_json(file, into, limits.json_depth, max(MAX_FRAMES, size // _BYTES_A_FRAME))
     elif looks_like_pose(start):
         yield from read_pose(file.read(), into)
+    elif looks_like_npz(start):
+        yield from read_npz(file.read(), into, max_bytes)
     elif looks_like_numpy(start):
-        yield from _add_frames(into, count(), False, numpy_frames(content := file.read(), io.BytesIO(content)), options)
+        yield from _add_frames(into, count(), False, numpy_frames(file.read()), options)
     else:
         stamps, are_times, frames = yield from read_table(file, is_parquet=looks_like_parquet(start))
         stamps = stamps if are_times else stamps - stamps.min()

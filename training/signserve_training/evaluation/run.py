@@ -1,0 +1,80 @@
+"""Scores a bundle, perhaps against another and on footage with no signing, and names any overlap with its training."""
+
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from signserve.cli.inputs import clips_in
+from signserve.errors import SignserveError
+from signserve.recognition.bundle import Bundle
+from signserve.recognition.manifest import AnyManifest, SpellerManifest
+from signserve.schemas import ExitMode
+from signserve.service.settings import Settings
+from signserve_training.core.dataset import Clip, Excerpt, Selection, Split
+from signserve_training.core.provenance import Provenance
+from signserve_training.core.results import Results
+from signserve_training.evaluation.non_signs import false_captions
+from signserve_training.evaluation.summary import comparison, overall
+from signserve_training.evaluation.tables import Rows, tables
+from signserve_training.readers.keypoint_table import read_keypoint_folder
+
+
+@dataclass
+class Evaluation:
+    """`summary` has `model` and `warnings`, and any of `split`, `scores`, `overall`, `against` and `no_signing`."""
+
+    bundle: Bundle[AnyManifest]
+    early_exit: ExitMode
+    settings: Settings
+    summary: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, Rows] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.summary |= {"model": self.bundle.manifest.name, "warnings": []}
+
+    def score(self, selection: Selection, against: Bundle[AnyManifest] | None) -> None:
+        if against and (against.manifest.task != self.bundle.manifest.task or _spells(against)):
+            raise SignserveError("wrong_task", "--against compares two models of single signs, or two of sentences.")
+        results = self._results(self.bundle, selection)
+        self.summary |= {"split": results.split, "scores": results.scores}
+        if not results.clips:
+            return
+        self.summary["overall"] = overall(results)
+        self.tables = tables(results.clips, self._overlap(self.bundle, results, ""))
+        if against:
+            names = frozenset(each.clip.name for each in results.clips)
+            other = self._results(against, replace(selection, split="all", names=names))
+            self._overlap(against, other, f"Of the other model, {against.manifest.name}: ")
+            self.summary["against"] = comparison(results, other, against.manifest.name)
+
+    def count_false_captions(self, footage: Path, split: str | None) -> None:
+        """`footage` is a recording, a folder of them, or a keypoint table with clips of talking or idling."""
+        if _spells(self.bundle):
+            raise SignserveError("wrong_task", "--no-signing is for a model of signs or sentences.")
+        if (footage / "keypoints.parquet").is_file():
+            clips = read_keypoint_folder(footage, "signer_split", None).non_signs
+            chosen = split or Selection(footage).split_among(clip.split for clip in clips)
+            clips = [clip for clip in clips if chosen in ("all", clip.split)]
+        else:
+            clips = [Clip(str(path), "", Excerpt(path)) for path in clips_in([footage])]
+        settings = self.settings.model_copy(update={"model": [str(self.bundle.folder.absolute())]})
+        self.summary["no_signing"] = false_captions(clips, settings)
+        if count := Provenance.of(self.bundle).splits_of(clips).count("train"):
+            self.summary["warnings"].append(f"The model was trained on {count} of the recordings with no signing.")
+
+    def _results(self, bundle: Bundle[AnyManifest], selection: Selection) -> Results:
+        runs = import_module(f"signserve_training.{bundle.manifest.task}.runs")
+        results: Results = runs.evaluate_bundle(bundle, selection, self.early_exit, self.settings)
+        return results
+
+    def _overlap(self, bundle: Bundle[AnyManifest], results: Results, prefix: str) -> list[Split | None]:
+        clips = [each.clip for each in results.clips]
+        provenance = Provenance.of(bundle)
+        splits = provenance.splits_of(clips)
+        self.summary["warnings"] += [prefix + warning for warning in provenance.warnings(clips, splits)]
+        return splits
+
+
+def _spells(bundle: Bundle[AnyManifest]) -> bool:
+    return isinstance(bundle.manifest, SpellerManifest)
