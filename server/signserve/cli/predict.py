@@ -1,5 +1,7 @@
 """`signserve predict`, which needs no server."""
 
+import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -53,6 +55,8 @@ def predict(
         return _row(path, prediction) if as_csv else f"{path}: {_in_words(prediction)}"
 
     if as_csv:
+        if isinstance(sys.stdout, TextIOWrapper):  # which on Windows has the local code page
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         print(f"\N{BYTE ORDER MARK}{csv_line(_COLUMNS)}")  # by which Excel knows UTF-8
     for_each_file(paths, work, json_fault if as_json else _fault_row if as_csv else None)
 

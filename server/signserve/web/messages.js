@@ -27,6 +27,7 @@ const MESSAGES = {
   bad_vocabulary: "That file is not a vocabulary that was exported from signserve, or it is damaged.",
   too_many_examples: "This vocabulary is full. Delete some of its examples first.",
   too_large: "That file is larger than this server takes.",
+  missing_extra: `This server cannot read that kind of file. ${ASK}`,
   too_long: "That video is longer than this server takes.",
   no_demonstration: "There is no drawing of this sign, but it is recognised.",
   cannot_teach: "This model cannot learn new signs.",

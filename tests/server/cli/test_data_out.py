@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 
 import numpy as np
@@ -32,8 +33,10 @@ def folder(tmp_path):
 def test_a_folder_is_predicted_as_json_lines_or_a_table(folder, tmp_path):
     with signserve.load(data_dir=tmp_path) as signs:
         signs.teach("mine", "=1+1, é", folder / "a.json")
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
     lines, table = (
-        run("predict", folder, "--vocabulary=mine", "--data-dir", tmp_path, flag) for flag in ("--json", "--csv")
+        run("predict", folder, "--vocabulary=mine", "--data-dir", tmp_path, flag, env=windows)
+        for flag in ("--json", "--csv")
     )
     names = [str(folder / name) for name in ("a.json", "bad.mp4", "deep/b.json")]
     found = [(line["file"], line.get("gloss")) for line in map(json.loads, lines.stdout.splitlines())]
