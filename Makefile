@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
+INSTALL := -m pip install --quiet --disable-pip-version-check
 CLIP ?= $(SIGNSERVE_TEST_DATA)/wlasl/videos/69316.mp4
 GLOSS ?= family
 
@@ -15,7 +15,9 @@ require-python = @$(PYTHON) -c 'import sys; v = sys.version_info[:2]; \
 serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
 
+# The tests start hundreds of processes, which must not each compile the source, as with PYTHONDONTWRITEBYTECODE.
 test: .venv/all.stamp browser examples/node_modules
+	@$(BIN)/python -m compileall -q server models training
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/all.stamp
