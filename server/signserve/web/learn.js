@@ -6,7 +6,7 @@ import { explain } from "./messages.js";
 import { Player } from "./player.js";
 import { api } from "./server.js";
 import { query, state, update, watch } from "./state.js";
-import { synonymsOf, wordsOf } from "./vocabularies.js";
+import { isCharacter, synonymsOf, wordsOf } from "./vocabularies.js";
 
 // Easy to copy from a drawing, and trained from beginners too.
 const FIRST_SIGNS = ["hello", "thank you", "please", "i love you", "water", "help", "happy", "mother"];
@@ -60,7 +60,7 @@ function next() {
 watch(["vocabulary"], ({ vocabulary, shown }) => {
   const first = firstSigns();
   fillChips($("first-signs"), first.map((gloss) => ({ gloss })), pick);
-  if (!wordsOf(vocabulary).includes(shown) && !/^[A-Z0-9]$/.test(shown)) update({ shown: first[0] ?? null, practice: "off" });
+  if (!wordsOf(vocabulary).includes(shown) && !isCharacter(shown)) update({ shown: first[0] ?? null, practice: "off" });
 });
 watch(["shown", "vocabulary", "fault"], (now) => now.model && show(now));
 

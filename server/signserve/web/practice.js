@@ -6,6 +6,7 @@ import { heard, startCamera } from "./live.js";
 import { explain } from "./messages.js";
 import { api } from "./server.js";
 import { query, state, update, watch } from "./state.js";
+import { isCharacter } from "./vocabularies.js";
 
 const LABELS = { off: "Practise it", watching: "Done", passed: "Once more" };
 
@@ -43,7 +44,7 @@ heard.addEventListener("ack", ({ detail: { t_ms, keypoints } }) => {
 heard.addEventListener("pause", () => judge(attempts?.end()));
 
 watch(["practice", "shown"], ({ practice, shown }) => {
-  attempts = practice === "watching" ? new Attempts(/^[A-Z0-9]$/.test(shown)) : null;
+  attempts = practice === "watching" ? new Attempts(isCharacter(shown)) : null;
   $("practise").textContent = LABELS[practice];
   $("practise").disabled = !shown;
   say(null);

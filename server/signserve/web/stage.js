@@ -4,6 +4,7 @@ import { $, show, showGuesses } from "./dom.js";
 import { heard } from "./live.js";
 import { drawSkeleton } from "./skeleton.js";
 import { state, watch } from "./state.js";
+import { isCharacter } from "./vocabularies.js";
 
 const CAPTION_STAYS_MS = 2500;
 
@@ -17,7 +18,7 @@ function promptOf({ source, practice, recording, shown }) {
   if (recording !== "off") return "Start with your hands down, make the sign once, and lower them again.";
   if (source === "demonstration") return "Demonstration: a drawn signer, recognised live";
   if (practice !== "watching") return null;
-  return /^[A-Z0-9]$/.test(shown) ? `Hold up “${shown}”.` : `Sign “${shown}”, and lower your hands.`;
+  return isCharacter(shown) ? `Hold up “${shown}”.` : `Sign “${shown}”, and lower your hands.`;
 }
 
 function showCaption(text, className, stays) {
