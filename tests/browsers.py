@@ -50,6 +50,7 @@ def background_tab(url, *flags, once):
     port = free_port()
     with TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         own = ["--headless", "--no-sandbox", f"--remote-debugging-port={port}", f"--user-data-dir={profile}"]
+        own += ["--disable-renderer-backgrounding"]  # or the other tests starve it; its timers are still slowed
         with (
             subprocess.Popen([program, *own, *QUIET, *flags, url], stderr=subprocess.DEVNULL) as browser,
             httpx.Client(base_url=f"http://127.0.0.1:{port}/json", trust_env=False) as tabs,
