@@ -79,6 +79,7 @@ def test_a_file_that_elan_wrote(data, tmp_path):
         "file;gloss;Start (s);End (s)\na.mp4;x;61,5;63",
         "file,gloss,start_ms,end_ms\na.mp4,x,61500,63000",
         "file\tgloss\tBegin Time - hh:mm:ss.ms\tEnd Time - msec\na.mp4\tx\t00:01:01.500\t63000",
+        "file,gloss,start_ms,end_ms\na.mp4,x,6.15E+04,63000.0",
         "file,gloss,frame_start,end_frame\na.mp4,x,1230,1260",
     ],
 )
@@ -90,7 +91,12 @@ def test_a_tables_times_cut_the_recording(table, tmp_path):
 
 @pytest.mark.parametrize(
     ("table", "cause"),
-    [("start,end\na,x,2,1", "not after"), ("start,end\na,x,soon,1", "no time"), ("start_frame\na,x,9", "data.fps")],
+    [
+        ("start,end\na,x,2,1", "not after"),
+        ("start,end\na,x,soon,1", "no time"),
+        ("start_frame\na,x,9", "data.fps"),
+        ('start_ms,end_ms\na,x,"61,500","63,000"', "thousands"),
+    ],
 )
 def test_times_that_cannot_be_meant(table, cause, tmp_path):
     (tmp_path / "labels.csv").write_text(f"file,gloss,{table}")

@@ -12,7 +12,8 @@ _HEADING = re.compile(
     r"(?P<frame>frame)?(?:(?P<start>start|begin|onset)|end|stop|offset)(?:time)?"
     r"(?:(?P<ms>ms|msec|milliseconds)|(?P<frames>frame)|s|sec|seconds|ssmsec|hhmmssms)?"
 )
-_TIME = re.compile(r"(\d+:){0,2}\d+([.,]\d+)?")
+_TIME = re.compile(r"(\d+:){0,2}\d+([.,]\d+)?([Ee][-+]?\d\d?)?")
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def excerpt_of(row: Row, path: Path, fps: float | None) -> Excerpt:
@@ -30,6 +31,8 @@ def excerpt_of(row: Row, path: Path, fps: float | None) -> Excerpt:
 def _milliseconds(text: str, column: re.Match[str], fps: float | None, place: str) -> float:
     if not _TIME.fullmatch(text):
         raise SignserveError("bad_table", f"{place}: {text!r} is no time. Write seconds, such as 62.5 or 1:02.5.")
+    if (column["ms"] or column["frame"] or column["frames"]) and _MAY_BE_THOUSANDS.fullmatch(text):
+        raise SignserveError("bad_table", f"{place}: {text!r} may have a thousands separator. Write a whole number.")
     value = sum(float(part) * 60**power for power, part in enumerate(reversed(text.replace(",", ".").split(":"))))
     if not (column["frame"] or column["frames"]):
         return value if column["ms"] and ":" not in text else 1000 * value
