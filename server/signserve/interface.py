@@ -10,12 +10,13 @@ from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, Self, TypedDict, Unpack, cast
+from typing import IO, Any, Self, TypedDict, TypeVar, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
 
-from signserve.errors import SignserveError
+from signserve.errors import SignserveError, explain
 from signserve.media.frame import Pixels
 from signserve.protocol import CaptionMessage, KeypointsMessage, Ready, ServerMessage
 from signserve.schemas import ExitMode, Prediction, SpellingMode, TaughtExample, Transcript, Verification, Vocabulary
@@ -24,6 +25,7 @@ from signserve.schemas import ExitMode, Prediction, SpellingMode, TaughtExample,
 Clip = str | PathLike[str] | bytes | IO[bytes] | Mapping[str, Any] | NDArray[Any] | Sequence[NDArray[Any]]
 # A time in milliseconds, and an RGB picture, a picture's file, or a dict like a `keypoints` message.
 TimedFrame = tuple[float, Pixels | bytes | Mapping[str, Any]]
+Parsed = TypeVar("Parsed", bound=BaseModel)
 
 _DEFAULT_FPS = 30
 
@@ -107,6 +109,14 @@ class Interface(ABC):
                     warnings.warn(notice.message, stacklevel=2)
             elif isinstance(message, CaptionMessage) and (partials or message.type == "final"):
                 yield message
+
+
+def checked(kind: type[Parsed], options: Mapping[str, Any], called: str) -> Parsed:
+    """`called` is the caller's own word for them."""
+    try:
+        return kind.model_validate(given(options))
+    except ValidationError as error:
+        raise SignserveError("bad_request", f"Check the {called}. {explain(error.errors())}.") from error
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,22 +4,22 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from os import PathLike, fspath
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
 
 from signserve import schemas
-from signserve.errors import SignserveError, explain
+from signserve.errors import SignserveError
 from signserve.interface import (
     Clip,
     InputOptions,
     Interface,
     ModelOptions,
     Options,
+    Parsed,
     TimedFrame,
-    given,
+    checked,
     keypoints_message,
     opened,
 )
@@ -44,7 +44,6 @@ from signserve.tracking.extractors import ExtractorName
 __all__ = ["Interface", "Library", "SignserveError", "camera", "load"]
 
 Folder = str | PathLike[str]
-Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
 def load(
@@ -168,10 +167,7 @@ class Library(Interface):
 
 
 def _parse(kind: type[Parsed], options: Mapping[str, Any]) -> tuple[Parsed, list[Notice]]:
-    try:
-        parsed = kind.model_validate(given(options))
-    except ValidationError as error:
-        raise SignserveError("bad_request", f"Check the options. {explain(error.errors())}.") from error
+    parsed = checked(kind, options, "options")
     return parsed, unknown_options(options, parsed)
 
 

@@ -9,7 +9,12 @@ import typer
 from signserve.cli import flags
 from signserve.cli.inputs import check_distinct, clips_in, for_each_file, json_fault, json_line
 from signserve.files import write_atomically
+from signserve.interface import checked
 from signserve.keypoints.formats.writer import KeypointFormat
+from signserve.runtime.steps import run_steps
+from signserve.schemas import InputOptions
+from signserve.service.reader import TrackReader
+from signserve.service.stopwatch import Stopwatch
 
 
 def extract(
@@ -36,11 +41,11 @@ def extract(
     if not out and (video.is_dir() or chosen != "json"):
         raise typer.BadParameter("A folder, or another format than JSON, needs --out.")
     targets = _targets(video, out, chosen) if out and video.is_dir() else {video: out}
-    options = flags.options_of(context)
-    library = flags.library_of(context)
+    options = checked(InputOptions, flags.options_of(context, InputOptions), "flags")
+    reader = TrackReader(flags.settings_of(context)).without_limits()  # and no model, which it has no use for
 
     def work(path: Path, file: IO[bytes]) -> str:
-        content = library.keypoint_file(file, chosen, **options)
+        content = run_steps(reader.extracting(file, options, Stopwatch(), kind=chosen))
         if target := targets[path]:
             write_atomically(target, content)
         if not target or (as_json and chosen == "json" and path == video):

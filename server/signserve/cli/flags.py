@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ValidationError
 from typer import Context, Option
 
-from signserve.errors import SignserveError, explain
-from signserve.interface import given
+from signserve.interface import checked
 from signserve.library import Library
 from signserve.runtime import providers
 from signserve.schemas import ExitMode, InputOptions, Options, SpellingMode
@@ -56,8 +54,5 @@ def library_of(context: Context) -> Library:
 def options_of(context: Context, kind: type[InputOptions] = Options) -> dict[str, Any]:
     """Those that are a call's options, checked at once. --model is a setting here: it says what to load."""
     options = {name: context.params[name] for name in kind.model_fields.keys() & context.params.keys() - {"model"}}
-    try:
-        kind.model_validate(given(options))
-    except ValidationError as error:
-        raise SignserveError("bad_request", f"Check the flags. {explain(error.errors())}.") from error
+    checked(kind, options, "flags")
     return options

@@ -21,7 +21,8 @@ def test_one_clip_has_one_answer_everywhere(server, clip, tmp_path):
 
 
 def test_extract_writes_what_the_route_answers(server, clip, tmp_path):
-    assert run("extract", clip, "-o", tmp_path / "clip.json").returncode == 0
+    no_model = os.environ | {"SIGNSERVE_MODEL": "absent"}
+    assert run("extract", clip, "-o", tmp_path / "clip.json", env=no_model).returncode == 0
     assert (
         json.loads((tmp_path / "clip.json").read_text())
         == server.http.post("/keypoints", content=clip.read_bytes()).json()
