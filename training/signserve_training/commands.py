@@ -2,10 +2,8 @@
 
 import json
 import re
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any, Literal
 
 import typer
@@ -18,6 +16,7 @@ from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open
 from signserve.recognition.manifest import BaseManifest, SpellerManifest
 from signserve.service.settings import load_settings
 from signserve_training.core.dataset import DataFormat
+from signserve_training.tasks import runs_of
 
 app = typer.Typer()
 
@@ -54,7 +53,7 @@ def train(
     chosen = load_recipe(recipe, changes, name)
     if chosen.training.start_from == DEFAULT_MODEL and started_from_first_weights(out):
         chosen = load_recipe(recipe, [*changes, f"training.start_from={FIRST_WEIGHTS}"], name)
-    _announce(_runs(chosen.task).train_run(data, chosen, out, load_settings(extractor=extractor)))
+    _announce(runs_of(chosen.task).train_run(data, chosen, out, load_settings(extractor=extractor)))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -72,7 +71,7 @@ def export(
     progress = load_checkpoint(run).progress
     out = out or run / RUN_BUNDLE
     check_replaceable(out)
-    runs = _runs(progress.recipe.task)
+    runs = runs_of(progress.recipe.task)
     _announce(runs.export_run(run, progress.recipe, data or progress.data, out, load_settings(extractor=extractor)))
 
 
@@ -125,11 +124,6 @@ def evaluate(
         typer.echo(line, err=as_json)
     for warning in summary["warnings"]:
         typer.echo(f"signserve: {warning}", err=True)
-
-
-def _runs(task: str) -> ModuleType:
-    """Each task's module has `train_run`, `export_run` and `evaluate_bundle`."""
-    return import_module(f"signserve_training.{task}.runs")
 
 
 def _announce(bundle: Bundle[BaseManifest] | None) -> None:

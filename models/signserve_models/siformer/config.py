@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class SiformerConfig:
-    """Triples are for the left hand, the right hand and the body. `docs/training.md` explains each option."""
+    """Triples are for the left hand, the right hand and the body. `docs/recipes.md` explains each option."""
 
     project: bool = True  # False feeds the input as it is, as the paper does, and `widths` goes unused
     widths: tuple[int, int, int] = (64, 128, 32)

@@ -13,7 +13,7 @@ from signserve.runtime.steps import run_steps
 from signserve.tracking.inference import crop_networks
 from signserve.tracking.networks import network_files
 from signserve.tracking.tracker import Tracker
-from signserve_training.readers.keypoint_table import read_keypoint_table
+from signserve_training.readers.keypoint_table import KeypointTable
 from tests.servers import serve
 from tests.videos import empty_room, pictures_of
 
@@ -39,9 +39,10 @@ def with_hands(track):
 
 def test_it_finds_holistics_hands_on_the_same_side(data, follow):
     found, errors = [], []
-    for name, (_, reference) in list(read_keypoint_table(data / "wlasl/holistic.parquet").items())[::14]:
+    table = KeypointTable(data / "wlasl/holistic.parquet")
+    for name in list(table)[::14]:
         ours = follow(pictures_of(data / f"wlasl/videos/{name}.mp4")[::2]).points[..., :2]
-        theirs = reference[::2][: len(ours)]
+        theirs = table.track(name, 25, 1).points[::2, :, :2][: len(ours)]
         for hand in (PARTS["left_hand"], PARTS["right_hand"]):
             raised = theirs[:, hand.start, 1] < 0.85
             error = np.linalg.norm(ours[: len(theirs)][raised, hand] - theirs[raised, hand], axis=-1).mean(-1)

@@ -3,13 +3,19 @@ import pytest
 
 from signserve.keypoints.sign import SignTable, find_sign
 from signserve.keypoints.skeleton import BODY, ELBOWS, KNUCKLES, SHOULDERS, WRISTS
+from signserve_training.core.spool import Spool
 from signserve_training.isolated.augmentation.paper import apply_transforms, perspective, rotate, rotate_arm, squeeze
 from signserve_training.isolated.augmentation.signer import SignerAugmentation
 from signserve_training.isolated.augmentation.smote import smote
+from signserve_training.isolated.lazy_signs import LazySigns
 from tests import made_up
 
 CORNERS = np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]])
 SIGNS = [find_sign(made_up.track(kind)) for kind in ("wave", "tap", "circle")]
+
+
+def lazy(signs):
+    return LazySigns(list(map(Spool().keep, signs)))
 
 
 def test_rotate():
@@ -48,7 +54,7 @@ def test_half_of_the_signs_are_changed_and_only_rotate_moves_hands(transform, sh
 
 
 def test_smote_evens_the_classes_with_signs_between_neighbours():
-    made = smote([*SIGNS[:2], *SIGNS[2:] * 5], [0, 0, 1, 1, 1, 1, 1], np.random.default_rng(0))
+    made = list(smote(lazy([*SIGNS[:2], *SIGNS[2:] * 5]), [0, 0, 1, 1, 1, 1, 1], np.random.default_rng(0)))
     assert len(made) == 3
     ends = SignTable(SIGNS[:2]).evenly(48)[:, :, KNUCKLES[1]]
     for sign, origin in made:
@@ -58,7 +64,7 @@ def test_smote_evens_the_classes_with_signs_between_neighbours():
 
 def test_the_signer_augmentation_is_seeded_and_keeps_a_sign_near_itself():
     table, rows = SignTable(SIGNS), np.arange(3).repeat(50)
-    vary = SignerAugmentation(table, 16, 1.0, 0.5)
+    vary = SignerAugmentation(lazy(SIGNS), 16, 1.0, 0.5)
     varied = vary(rows, np.random.default_rng(0))
     np.testing.assert_array_equal(varied, vary(rows, np.random.default_rng(0)))
     places = np.nanmedian(varied[:, :, KNUCKLES[1]], 1).reshape(3, 50, 2)

@@ -65,7 +65,7 @@ def test_the_bundle_has_the_lexicons_signs_priors_and_vocabulary_and_no_local_pa
     recipe, corpus = mixed(tmp_path)
     recipe = recipe.model_copy(update={"training": recipe.training.model_copy(update={"epochs": 12})})
     trained = fit(corpus, tmp_path, recipe, tmp_path / "run")
-    model = SignModel(export(trained.model, corpus, trained.sampler, recipe, tmp_path / "run/bundle"), CPU)
+    model = SignModel(export(trained.model, corpus, recipe, tmp_path / "run/bundle"), CPU)
     manifest = model.manifest
     assert manifest.vocabularies == {"first": ["hi", "tap"]} and manifest.non_sign_classes > 0
     assert (

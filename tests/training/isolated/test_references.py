@@ -53,7 +53,7 @@ def test_a_trained_model_shows_only_the_signs_that_three_known_people_made(tmp_p
     recipe = load_recipe("asl", ["model.layers=1", "model.widths=[8, 16, 8]", "training.epochs=15", "training.batch=6"])
     corpus = prepare_corpus(DataSet.of(clips), recipe, Settings())
     trained = fit(corpus, tmp_path, recipe, tmp_path)
-    bundle = export(trained.model, corpus, trained.sampler, recipe, tmp_path / "bundle")
+    bundle = export(trained.model, corpus, recipe, tmp_path / "bundle")
     with signserve.load(bundle.folder) as signs:
         assert signs.predict(signs.demonstration("wave")).gloss == "wave"
         assert signs.verify(keypoint_file(made_up.track("tap")), "tap").match

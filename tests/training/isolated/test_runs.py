@@ -69,7 +69,7 @@ def test_the_export_agrees_with_torch(name, changes, tmp_path):
     recipe = load_recipe(name, changes)
     corpus = gestures(recipe)
     trained = fit(corpus, tmp_path, recipe, tmp_path)
-    served = Recogniser(export(trained.model, corpus, trained.sampler, recipe, tmp_path / "bundle"))
+    served = Recogniser(export(trained.model, corpus, recipe, tmp_path / "bundle"))
     signs = [sample.sign for sample in corpus.samples[::3]]
     votes, outputs = votes_on(trained.model, signs, recipe.features), served.every_layer(served.prepare(signs))
     for layer, (_, output) in enumerate(outputs):

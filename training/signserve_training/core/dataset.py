@@ -50,7 +50,7 @@ def split_of(text: str, place: str) -> Split | None:
     return SPLIT_NAMES.get(text.lower())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Excerpt:
     """A video or keypoint file, or the stretch of one between two times.
 
@@ -67,7 +67,7 @@ class Excerpt:
         return self.start_ms > 0 or self.end_ms < float("inf")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clip:
     """`variant` tells apart the ways to make one gloss. Clips of one `duplicate_group` are one recording.
 

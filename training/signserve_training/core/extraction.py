@@ -21,12 +21,15 @@ from signserve.service.reader import TrackReader
 from signserve.service.settings import Settings
 from signserve.tracking.tracker import REVISION
 
+_FILES_AT_ONCE = 512  # the tracks that may wait in memory behind a slow one
+
 
 def extract_all(
     paths: Sequence[Path], settings: Settings, long: Collection[Path] = ()
 ) -> Iterator[tuple[Path, Track | str]]:
     """Each path with its track, or with the reason that it has none. Those that are `long` may have any length."""
-    wanted: dict[Path, Path] = {}
+    folder = settings.cache_dir / f"keypoints-{settings.extractor}-{REVISION}"
+    wanted: dict[Path, str] = {}
     for path in paths:
         try:
             with path.open("rb") as file:
@@ -35,18 +38,21 @@ def extract_all(
             yield path, f"It cannot be opened: {error.strerror}."
             continue
         name = f"{digest}-recording.npz" if path in long else f"{digest}.npz"
-        stored = settings.cache_dir / f"keypoints-{settings.extractor}-{REVISION}" / name
-        if track := _load(stored):
+        if track := _load(folder / name):
             yield path, track
         else:
-            wanted[path] = stored
+            wanted[path] = name
     if wanted:
         options = settings.model_dump_json()
         _reader(options)  # fetches the networks once, and fails here rather than in each worker
         # A fork would copy the locks of torch's and ONNX Runtime's threads.
         with ProcessPoolExecutor(min(usable_cores(), len(wanted)), multiprocessing.get_context("spawn")) as pool:
-            tracks = pool.map(_extract, wanted, wanted.values(), repeat(options), (path in long for path in wanted))
-            yield from zip(wanted, tracks, strict=True)
+            listed = list(wanted)
+            for start in range(0, len(listed), _FILES_AT_ONCE):
+                some = listed[start : start + _FILES_AT_ONCE]
+                stored = (folder / wanted[path] for path in some)
+                tracks = pool.map(_extract, some, stored, repeat(options), (path in long for path in some))
+                yield from zip(some, tracks, strict=True)
 
 
 @cache

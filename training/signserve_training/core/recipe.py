@@ -1,4 +1,4 @@
-"""A recipe: everything that decides a model, but for the data's place. `docs/training.md` lists the options."""
+"""A recipe: everything that decides a model, but for the data's place. `docs/recipes.md` lists the options."""
 
 import codecs
 import tomllib
@@ -115,6 +115,7 @@ class Readout(_Section):
     listed: float = Field(0.0, ge=0, le=5)  # for one in a vocabulary of the lexicon
     outside_weight: float = Field(0.2, gt=0, le=1)
     non_signs: NonSigns = NonSigns()
+    decline_others: float = Field(0.0, ge=0, lt=1)  # the floor for non-signs is fitted to this share of made-up signs
 
 
 class _Recipe(_Section):
@@ -149,6 +150,15 @@ class Recipe(_Recipe):
     @property
     def task(self) -> Literal["isolated"]:
         return "isolated"
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        can_decline = self.augmentation.non_signs and self.model.classifier == "cosine" and not self.training.start_from
+        if self.readout.decline_others and not can_decline:
+            raise ValueError(
+                "readout.decline_others needs augmentation.non_signs, a cosine classifier and no start_from"
+            )
+        return self
 
 
 class SentenceData(_Data):

@@ -1,7 +1,11 @@
 """Reads clips into keypoint tracks, and names those that cannot be used."""
 
-from collections.abc import Sequence
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,16 +17,27 @@ from signserve.service.settings import Settings
 from signserve_training.core.dataset import Clip, Excerpt
 from signserve_training.core.extraction import extract_all
 from signserve_training.core.progress import console, progress_bar
+from signserve_training.core.spool import Spool, SpoolError
+
+T = TypeVar("T")
 
 _MAX_NAMED = 30
 _SLACK_MS = 150  # two of the tracker's frames
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     clip: Clip
-    track: Track
-    sign: Sign
+    read_track: Callable[[], Track]
+    read_sign: Callable[[], Sign]
+
+    @property
+    def track(self) -> Track:
+        return self.read_track()
+
+    @property
+    def sign(self) -> Sign:
+        return self.read_sign()
 
 
 @dataclass(frozen=True)
@@ -34,38 +49,53 @@ class Skipped:
 def read_tracks(
     clips: Sequence[Clip], settings: Settings, *, any_length: bool = False
 ) -> tuple[list[tuple[Clip, Track]], list[Skipped]]:
-    paths = list(dict.fromkeys(clip.source.path for clip in clips if isinstance(clip.source, Excerpt)))
-    long = {clip.source.path for clip in clips if isinstance(clip.source, Excerpt) and clip.source.is_cut}
-    with progress_bar() as progress:
-        found = dict(
-            progress.track(
-                extract_all(paths, settings, set(paths) if any_length else long),
-                len(paths),
-                description="Finding keypoints",
-            )
-        )
-    tracks = []
-    skipped = []
-    for clip in clips:
-        source = clip.source
-        try:
-            tracks.append((clip, _cut(found[source.path], source) if isinstance(source, Excerpt) else source()))
-        except (SignserveError, OSError) as error:
-            skipped.append(Skipped(clip, str(error)))
-    return tracks, skipped
+    """All in memory."""
+    return _read_each(clips, settings, lambda clip, track: (clip, track), any_length=any_length)
 
 
 def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample], list[Skipped]]:
-    """A clip that cannot be used is named on the terminal, and returned with the reason."""
-    tracks, skipped = read_tracks(clips, settings)
-    samples = []
-    with progress_bar() as progress:
-        for clip, track in progress.track(tracks, description="Cutting out the signs"):
-            try:
-                samples.append(Sample(replace(clip, gloss=clean_gloss(clip.gloss)), track, find_sign(track)))
-            except SignserveError as error:
-                skipped.append(Skipped(clip, str(error)))
+    """Their keypoints stay on disk. A clip that cannot be used is named on the terminal, and returned with why."""
+    spool = Spool()
+
+    def sample(clip: Clip, track: Track) -> Sample:
+        gloss = sys.intern(clean_gloss(clip.gloss))
+        read_sign = spool.keep(find_sign(track))
+        read_track = spool.keep(track)
+        source = clip.source if isinstance(clip.source, Excerpt) else read_track  # so its file is parsed only once
+        return Sample(replace(clip, gloss=gloss, source=source), read_track, read_sign)
+
+    samples, skipped = _read_each(clips, settings, sample)
     return samples, announce(skipped)
+
+
+def _read_each(
+    clips: Sequence[Clip], settings: Settings, use: Callable[[Clip, Track], T], *, any_length: bool = False
+) -> tuple[list[T], list[Skipped]]:
+    """What `use` makes of each clip's track, in the clips' order."""
+    found = {}
+    skipped = {}
+    with progress_bar() as progress:
+        for n, read in progress.track(_readers(clips, settings, any_length), len(clips), description="Reading clips"):
+            try:
+                found[n] = use(clips[n], read())
+            except SpoolError:
+                raise
+            except (SignserveError, OSError) as error:
+                skipped[n] = Skipped(clips[n], str(error))
+    return [found[n] for n in sorted(found)], [skipped[n] for n in sorted(skipped)]
+
+
+def _readers(clips: Sequence[Clip], settings: Settings, any_length: bool) -> Iterator[tuple[int, Callable[[], Track]]]:
+    """Each clip's number, and a function for its track. A file is tracked once for all its clips."""
+    excerpts = defaultdict(list)
+    for n, clip in enumerate(clips):
+        if isinstance(clip.source, Excerpt):
+            excerpts[clip.source.path].append((n, clip.source))
+        else:
+            yield n, clip.source
+    long = {path for path, listed in excerpts.items() if any_length or any(each.is_cut for _, each in listed)}
+    for path, track in extract_all(list(excerpts), settings, long):
+        yield from ((n, partial(_cut, track, excerpt)) for n, excerpt in excerpts[path])
 
 
 def _cut(track: Track | str, excerpt: Excerpt) -> Track:

@@ -1,6 +1,7 @@
 """Holds clips out for validation: whole signers where they are known, as new people are what a model will meet."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -52,10 +53,8 @@ def _hold_out_recordings(clips: list[Clip], pool: list[int], share: float, rng: 
     for n in pool:
         groups[clips[n].signer if by_signer else clips[n].recording or clips[n].name].append(n)
     held: list[int] = []
-    listed = list(groups.values())
-    for group in (listed[n] for n in rng.permutation(len(listed))):
-        enough = held and len(held) + len(group) / 2 > share * len(pool)
-        if share and not enough and len(held) + len(group) <= _MAX_HELD * len(pool):
+    for group in _shuffled(groups.values(), rng):
+        if share and not _is_enough(held, group, share * len(pool)) and len(held) + len(group) <= _MAX_HELD * len(pool):
             held += group
     return held
 
@@ -70,11 +69,20 @@ def _hold_out(
     # Single clips are spread evenly over the signs; a signer may take up to half of a sign's clips.
     room = {gloss: n // 2 if whole_signers else min(round(n * share + 0.2), n // 2) for gloss, n in totals.items()}
     held: list[int] = []
-    listed = list(groups.values())
-    for group in (listed[n] for n in rng.permutation(len(listed))):
+    for group in _shuffled(groups.values(), rng):
         wanted = Counter(clips[n].gloss for n in group)
-        enough = whole_signers and held and len(held) + len(group) / 2 > share * len(pool)
+        enough = whole_signers and _is_enough(held, group, share * len(pool))
         if share and not enough and all(count <= room[gloss] for gloss, count in wanted.items()):
             held += group
             room.update({gloss: room[gloss] - count for gloss, count in wanted.items()})
     return held
+
+
+def _shuffled(groups: Iterable[list[int]], rng: np.random.Generator) -> list[list[int]]:
+    listed = list(groups)
+    return [listed[n] for n in rng.permutation(len(listed))]
+
+
+def _is_enough(held: list[int], group: list[int], wanted: float) -> bool:
+    """Whether the count is nearer to what is wanted without the group than with it."""
+    return bool(held) and len(held) + len(group) / 2 > wanted

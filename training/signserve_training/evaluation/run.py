@@ -1,7 +1,6 @@
 """Scores a bundle, perhaps against another and on footage with no signing, and names any overlap with its training."""
 
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from signserve_training.evaluation.non_signs import false_captions
 from signserve_training.evaluation.summary import comparison, overall
 from signserve_training.evaluation.tables import Rows, tables
 from signserve_training.readers.keypoint_table import read_keypoint_folder
+from signserve_training.tasks import runs_of
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Evaluation:
             self.summary["warnings"].append(f"The model was trained on {count} of the recordings with no signing.")
 
     def _results(self, bundle: Bundle[AnyManifest], selection: Selection) -> Results:
-        runs = import_module(f"signserve_training.{bundle.manifest.task}.runs")
+        runs = runs_of(bundle.manifest.task)
         results: Results = runs.evaluate_bundle(bundle, selection, self.early_exit, self.settings)
         return results
 

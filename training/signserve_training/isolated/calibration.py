@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,12 @@ from numpy.typing import NDArray
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.track import Floats, Track
 from signserve.recognition.manifest import Calibration, Manifest
-from signserve.recognition.recogniser import may_exit
+from signserve.recognition.recogniser import Recogniser, may_exit
 from signserve.recognition.scorer import Scorer, calibrated, log_odds
 from signserve.recognition.sign_model import SignModel
 from signserve.schemas import Options
 from signserve_training.core.samples import Sample
+from signserve_training.isolated.lazy_signs import in_batches
 from signserve_training.isolated.streaming import final_captions, minutes
 
 Flags = NDArray[np.bool_]
@@ -63,6 +65,15 @@ class _Trial:
         return _Trial(self.inside[rows], self.right[rows], self.outside[rows])
 
 
+def every_layer(model: Recogniser, signs: Iterable[Sign]) -> list[Outputs]:
+    """Each exit's outputs. The signs go in batches, since a network's memory grows with its batch."""
+    batches = (model.every_layer(model.prepare(some)) for some in in_batches(signs))
+    return [
+        (np.concatenate([logits for logits, _ in layer]), np.concatenate([embeddings for _, embeddings in layer]))
+        for layer in zip(*batches, strict=True)
+    ]
+
+
 def fit_temperature(manifest: Manifest, samples: list[Sample], outputs: Outputs) -> float:
     """The one under which the right glosses are likeliest. A clip that is wholly missed counts only so far."""
     signs = Scorer(manifest, manifest.glosses).words
@@ -81,8 +92,8 @@ def calibrate(model: SignModel, samples: list[Sample], non_signs: list[Track], s
     manifest = model.manifest
     rng = np.random.default_rng(seed)
     count = len(manifest.glosses)
-    cut_from, cuts = _cut_as_streams(model, [*(sample.track for sample in samples), *non_signs])
-    layers = model.recogniser.every_layer(model.recogniser.prepare([*(sample.sign for sample in samples), *cuts]))
+    cut_from, cuts = _cut_as_streams(model, chain((sample.track for sample in samples), non_signs))
+    layers = every_layer(model.recogniser, chain((sample.sign for sample in samples), cuts))
     glosses = [samples[n].clip.gloss if n < len(samples) else None for n in (*range(len(samples)), *cut_from)]
     named = {len(each): [each] for each in (*manifest.vocabularies.values(), manifest.glosses)}
     fitted = []
@@ -160,7 +171,7 @@ def _clip_threshold(right: Floats, outside: Floats) -> float:
     return float(min(np.quantile(right, _MAX_RIGHT_DECLINED), np.quantile(outside, _OUTSIDE_TO_DECLINE)))
 
 
-def _cut_as_streams(model: SignModel, tracks: Sequence[Track]) -> tuple[Numbers, list[Sign]]:
+def _cut_as_streams(model: SignModel, tracks: Iterable[Track]) -> tuple[Numbers, list[Sign]]:
     """What the captioner takes for signs, and the track of each: usually one a clip, sometimes none, or pieces."""
     scorer = model.scorer(model.manifest.glosses)
     cuts = []

@@ -7,6 +7,17 @@ from signserve_training.isolated.evaluation import STREAMS, score_table
 _TITLES = {"test": "Test clips", "val": "Validation clips, on which thresholds were fitted"}
 
 
+def _of_other_signs(manifest: Manifest) -> str:
+    if share := manifest.recipe["readout"].get("decline_others"):
+        return (
+            f"It is set to decline {share:.0%} of made-up ones, which join one training sign's movement to another's "
+            "hand shapes. To measure it on real ones, run `signserve evaluate` on both them and its own signs."
+        )
+    if manifest.classes.count(None) > manifest.non_sign_classes:
+        return "It declines one that is nearer to a sign of the model that it started from than to any of its own."
+    return "It cannot reliably decline them, and may name one of its own with a high confidence."
+
+
 def model_card(manifest: Manifest) -> str:
     """It leads with streams and with the other data sets of a mix, which are nearer to real use than the first."""
     start = manifest.recipe["training"]["start_from"]
@@ -21,6 +32,8 @@ def model_card(manifest: Manifest) -> str:
         f"(language code `{manifest.language}`), from the keypoints of the hands, arms and head.",
         "",
         f"**Licence.** {manifest.licence}",
+        "",
+        f"**Signs that it was not trained on.** {_of_other_signs(manifest)}",
     ]
     for name in sorted(manifest.scores, key=lambda name: (name != STREAMS, name.startswith("val"), name in _TITLES)):
         split, _, dataset = name.partition(" ")

@@ -1,9 +1,11 @@
 """A data set made ready: its clips read, cut to their signs, split, and numbered by class."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
@@ -15,6 +17,9 @@ from signserve_training.core.recipe import Recipe
 from signserve_training.core.samples import Sample, Skipped, announce, read_samples, read_tracks
 from signserve_training.core.splits import assign_splits
 from signserve_training.readers.lexicon import Form, Lexicon, read_lexicon
+
+_ENOUGH: dict[Split, int] = {"train": 13_000, "val": 2000}
+_ENOUGH_OF_A_SIGN = 8  # however many signs there are
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,23 @@ class Corpus:
     @property
     def clips(self) -> list[Clip]:
         return [sample.clip for sample in self.samples] + [clip for clip, _ in self.non_signs]
+
+    def thinned(self) -> "Corpus":
+        """With the same classes, and no more clips than fitting a readout and thresholds needs. Those go in memory."""
+        kept = []
+        for split, most in _ENOUGH.items():
+            samples = self.split(split)
+            seen: Counter[tuple[str | None, ...]] = Counter()
+            turns = np.zeros(len(samples), int)
+            # In no order, since a table may list each signer's clips together.
+            for n in np.random.default_rng(0).permutation(len(samples)).tolist():
+                clip = samples[n].clip
+                kind = clip.gloss, clip.variant, clip.language, clip.dataset
+                turns[n] = seen[kind]
+                seen[kind] += 1
+            each = max(_ENOUGH_OF_A_SIGN, int((np.cumsum(np.bincount(turns)) <= most).sum()))
+            kept += [sample for sample, turn in zip(samples, turns, strict=True) if turn < each]
+        return replace(self, samples=kept)
 
     def fingerprint(self) -> Fingerprint:
         return Fingerprint.of(self.clips, [(clip.name, clip.gloss, clip.variant, clip.split) for clip in self.clips])

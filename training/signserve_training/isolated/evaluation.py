@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from signserve.protocol import Guess
+from signserve.recognition.manifest import Manifest
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
@@ -38,22 +38,21 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
-    """`best` are the five likeliest signs."""
+    """`guess` is the likeliest sign's gloss. A sign is right if the clip's gloss is any of its words."""
 
-    gloss: str
-    best: list[Guess]
+    clip: Clip
+    guess: str
+    confidence: float
+    right: bool
+    in_top5: bool
     declined: bool
     exit_layer: int
 
-    def is_among(self, count: int) -> bool:
-        """Whether the clip's gloss is a word of one of the first `count` signs."""
-        return any(self.gloss in (guess.gloss, *guess.also) for guess in self.best[:count])
-
     @property
-    def right(self) -> bool:
-        return self.is_among(1)
+    def gloss(self) -> str:
+        return self.clip.gloss
 
 
 def outcomes(
@@ -64,31 +63,42 @@ def outcomes(
         some = samples[start : start + _BATCH]
         answers = model.recognise(model.prepare([sample.sign for sample in some]), scorer, early_exit)
         for sample, answer in zip(some, answers, strict=True):
-            best = answer.best(5)
-            declined = best[0].confidence < scorer.calibration.clip_min_confidence
-            found.append(Outcome(sample.clip.gloss, best, declined, answer.exit_layer))
+            best, *_ = guesses = answer.best(5)
+            hits = [sample.clip.gloss in (guess.gloss, *guess.also) for guess in guesses]
+            declined = best.confidence < scorer.calibration.clip_min_confidence
+            found.append(
+                Outcome(sample.clip, best.gloss, best.confidence, hits[0], any(hits), declined, answer.exit_layer)
+            )
     return found
 
 
-def evaluate(
-    model: Recogniser,
-    samples: Sequence[Sample],
-    unread: Sequence[str] = (),
-    early_exit: ExitMode = "auto",
-    names: Collection[str] | None = None,
+def _vocabularies(manifest: Manifest) -> dict[str, list[str]]:
+    return manifest.vocabularies | {"all": manifest.glosses}
+
+
+def outcomes_by_vocabulary(
+    model: Recogniser, samples: Sequence[Sample], early_exit: ExitMode = "auto", names: Collection[str] | None = None
+) -> dict[str, list[Outcome]]:
+    """For each of the model's vocabularies, or those of `names`, and for `all`."""
+    return {
+        name: outcomes(model, Scorer(model.manifest, glosses), samples, early_exit)
+        for name, glosses in _vocabularies(model.manifest).items()
+        if names is None or name in (*names, "all")
+    }
+
+
+def summarise(
+    manifest: Manifest, by_vocabulary: dict[str, list[Outcome]], unread: Sequence[str]
 ) -> dict[str, dict[str, Any]]:
-    """Scores for each of the model's vocabularies, or those of `names`, and for `all`.
+    """Each vocabulary's scores.
 
     `unread` has the glosses of clips that gave no sign to recognise, which count as wrong. Shares are from 0 to 1.
 
     `top1` counts any word of the right sign, and `exact_top1` only the clip's own.
     """
-    manifest = model.manifest
     scores = {}
-    vocabularies = {name: each for name, each in manifest.vocabularies.items() if names is None or name in names}
-    for name, glosses in {**vocabularies, "all": manifest.glosses}.items():
-        found = outcomes(model, Scorer(manifest, glosses), samples, early_exit)
-        known = set(glosses)
+    for name, found in by_vocabulary.items():
+        known = set(_vocabularies(manifest)[name])
         inside = [outcome for outcome in found if outcome.gloss in known]
         if not inside:
             continue
@@ -98,9 +108,9 @@ def evaluate(
         scores[name] = {
             "clips": clips,
             "top1": round(int(right.sum()) / clips, 4),
-            "exact_top1": round(sum(outcome.best[0].gloss == outcome.gloss for outcome in inside) / clips, 4),
-            "top5": round(sum(outcome.is_among(5) for outcome in inside) / clips, 4),
-            "calibration_error": round(calibration_error(np.array([o.best[0].confidence for o in inside]), right), 4),
+            "exact_top1": round(sum(outcome.guess == outcome.gloss for outcome in inside) / clips, 4),
+            "top5": round(sum(outcome.in_top5 for outcome in inside) / clips, 4),
+            "calibration_error": round(calibration_error(np.array([o.confidence for o in inside]), right), 4),
             "right_declined": _mean([outcome.declined for outcome in inside if outcome.right]),
             "outside_declined": _mean([outcome.declined for outcome in found if outcome.gloss not in covered]),
             "mean_exit_layer": _mean([outcome.exit_layer for outcome in inside]),
@@ -108,19 +118,14 @@ def evaluate(
     return scores
 
 
-def clip_results(
-    model: Recogniser, samples: Sequence[Sample], unread: Sequence[Clip], early_exit: ExitMode
-) -> list[ClipResult]:
-    """With all the model's signs. As in `top1`, the likeliest counts even if it would be declined."""
-    known = set(model.manifest.glosses)
-    found = outcomes(model, Scorer(model.manifest, model.manifest.glosses), samples, early_exit)
+def clip_results(manifest: Manifest, found: Sequence[Outcome], unread: Sequence[Clip]) -> list[ClipResult]:
+    """As in `top1`, the likeliest sign counts even if it would be declined."""
+    known = set(manifest.glosses)
     results = []
-    for sample, outcome in zip(samples, found, strict=True):
-        words, best = int(outcome.gloss in known), outcome.best[0]
-        errors = words * (not outcome.right)
-        results.append(
-            ClipResult(sample.clip, [outcome.gloss], [best.gloss], errors, words, best.confidence, outcome.declined)
-        )
+    for each in found:
+        words = int(each.gloss in known)
+        errors = words * (not each.right)
+        results.append(ClipResult(each.clip, [each.gloss], [each.guess], errors, words, each.confidence, each.declined))
     return results + [ClipResult(c, [c.gloss], [], int(c.gloss in known), int(c.gloss in known)) for c in unread]
 
 
@@ -137,7 +142,8 @@ def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
     def add(name: str, wanted: Callable[[Clip], bool], names: Collection[str] | None) -> None:
         unread = [skip.clip.gloss for skip in corpus.skipped if wanted(skip.clip)]
         if samples := [sample for sample in corpus.samples if wanted(sample.clip)]:
-            scores[name] = evaluate(model.recogniser, samples, unread, names=names)
+            found = outcomes_by_vocabulary(model.recogniser, samples, names=names)
+            scores[name] = summarise(model.manifest, found, unread)
 
     for split in ("val", "test"):
         add(split, partial(_is_among, split, first, corpus.glosses), None)

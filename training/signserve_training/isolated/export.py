@@ -21,13 +21,14 @@ from signserve_training.core.onnx_files import round_to_half
 from signserve_training.core.progress import console
 from signserve_training.core.provenance import SPLITS, write_provenance
 from signserve_training.core.recipe import Readout, Recipe
-from signserve_training.isolated.calibration import calibrate, fit_temperature
+from signserve_training.isolated.calibration import calibrate, every_layer, fit_temperature
 from signserve_training.isolated.card import model_card
 from signserve_training.isolated.centres import Centres, fit_centres
 from signserve_training.isolated.corpus import Corpus
 from signserve_training.isolated.evaluation import bundle_scores
 from signserve_training.isolated.exit_thresholds import fit_thresholds
 from signserve_training.isolated.onnx_graphs import CLASSIFIER, DECODER, export_classifier, export_layers
+from signserve_training.isolated.other_signs import declining, fit_floor, made_up_signs
 from signserve_training.isolated.references import fit_references
 from signserve_training.isolated.sampler import Sampler, class_count
 
@@ -37,7 +38,9 @@ _USUAL_ZIPF = 4.5  # for a word that the lexicon lacks
 _MAX_ZIPF = 5.5  # commoner English words, such as "to", are not signed more often
 
 
-def export(model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe, folder: Path) -> Bundle[Manifest]:
+def export(model: Siformer, corpus: Corpus, recipe: Recipe, folder: Path) -> Bundle[Manifest]:
+    some = corpus.thinned()
+    sampler = Sampler(some, recipe)
     base = open_bundle(recipe.training.start_from).of_kind(Manifest) if recipe.training.start_from else None
     if len(sampler.signs) >= MIN_CLIPS_FOR_A_READOUT:
         base = None
@@ -57,12 +60,10 @@ def export(model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe, fo
     with writing_bundle(folder) as draft:
         for name, content in files.items():
             write_atomically(draft / name, content)
-        if len(corpus.split("val")) >= MIN_CLIPS_TO_CALIBRATE:
-            console.print("Calibrating")
-            manifest = _calibrated(Bundle(draft, manifest), corpus, recipe)
+        manifest = _calibrated(Bundle(draft, manifest), some, recipe)
         served = SignModel(Bundle(draft, manifest), CPU)
         manifest = manifest.model_copy(update={"scores": bundle_scores(served, corpus)})
-        if served.can_be_taught and (references := fit_references(served, corpus, recipe.data)):
+        if served.can_be_taught and (references := fit_references(served, some, recipe.data)):
             write_atomically(draft / REFERENCES, content := write_references(references))
             manifest = manifest.model_copy(update={"checksums": manifest.checksums | {REFERENCES: checksum(content)}})
         write_atomically(draft / MANIFEST, manifest.model_dump_json().encode() + b"\n")
@@ -139,14 +140,24 @@ def _priors(corpus: Corpus, options: Readout) -> list[float]:
 
 
 def _calibrated(bundle: Bundle[Manifest], corpus: Corpus, recipe: Recipe) -> Manifest:
+    """With few validation clips, only what needs none is fitted."""
     model = Recogniser(bundle)
+    manifest = bundle.manifest
     samples = corpus.split("val")
-    layers = model.every_layer(model.prepare([sample.sign for sample in samples]))
-    temperatures = [fit_temperature(bundle.manifest, samples, outputs) for outputs in layers]
-    manifest = bundle.manifest.model_copy(update={"temperatures": temperatures})
-    thresholds = fit_thresholds(layers, Scorer(manifest, manifest.glosses), recipe.exits.budget)
-    manifest = manifest.model_copy(update={"exits": manifest.exits.model_copy(update={"confidence": thresholds})})
-    calibration = calibrate(
-        SignModel(Bundle(bundle.folder, manifest), CPU), samples, corpus.non_sign_tracks("val"), recipe.seed
-    )
+    layers = every_layer(model, (sample.sign for sample in samples)) if len(samples) >= MIN_CLIPS_TO_CALIBRATE else []
+    if layers:
+        console.print("Calibrating")
+        temperatures = [fit_temperature(manifest, samples, outputs) for outputs in layers]
+        manifest = manifest.model_copy(update={"temperatures": temperatures})
+    if share := recipe.readout.decline_others:
+        others = made_up_signs(corpus.split("train"), np.random.default_rng(recipe.seed))
+        manifest = fit_floor(model, manifest, others, share)
+    calibration = manifest.calibration
+    if layers:
+        thresholds = fit_thresholds(layers, Scorer(manifest, manifest.glosses), recipe.exits.budget)
+        manifest = manifest.model_copy(update={"exits": manifest.exits.model_copy(update={"confidence": thresholds})})
+        served = SignModel(Bundle(bundle.folder, manifest), CPU)
+        calibration = calibrate(served, samples, corpus.non_sign_tracks("val"), recipe.seed)
+    if share:  # smaller vocabularies were tried with real signs from outside
+        calibration = [*calibration[:-1], declining(calibration[-1])]
     return manifest.model_copy(update={"calibration": calibration})

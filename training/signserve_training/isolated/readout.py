@@ -6,7 +6,9 @@ discriminant analysis). It also makes a taught sign the same kind of thing as a 
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -16,6 +18,7 @@ from signserve_models.siformer import Siformer
 
 _SHRINKAGE = 0.3
 _RIDGE = 0.02
+_BATCH = 1024
 
 
 @dataclass(frozen=True)
@@ -38,11 +41,18 @@ def side_by_side(votes: Tensor) -> Tensor:
     return votes.transpose(0, 1).flatten(1)
 
 
+def _gram(batches: Iterable[Tensor]) -> Tensor:
+    return reduce(torch.add, (rows.T @ rows for rows in batches))
+
+
 def discriminant(summaries: Tensor, members: Memberships, width: int) -> Tensor:
     """The (summary, width) projection that evens out variation within classes and keeps most of that between."""
     means = members.means(summaries)
-    within = (summaries[members.rows] - means[members.classes]) * members.weights[:, None].sqrt()
-    spread, axes = torch.linalg.eigh(within.T @ within / len(summaries))
+    within = (
+        (summaries[members.rows[n]] - means[members.classes[n]]) * members.weights[n, None].sqrt()
+        for n in torch.arange(len(members.rows)).split(_BATCH)
+    )
+    spread, axes = torch.linalg.eigh(_gram(within) / len(summaries))
     whiten = axes / (spread.clamp(min=0) + _SHRINKAGE * spread.mean() + 1e-6).sqrt()
     whitened = (means - summaries.mean(0)) @ whiten
     kept = torch.linalg.eigh(whitened.T @ whitened)[1][:, -width:]
@@ -56,8 +66,7 @@ def fit_readouts(model: Siformer, votes: Tensor, varied_votes: Tensor, members: 
     summaries = side_by_side(votes)
     centre = summaries.mean(0)
     whole = discriminant(summaries, members, model.config.embedding)
-    seen = torch.cat([summaries, side_by_side(varied_votes)]) - centre
-    gram = seen.T @ seen
+    gram = _gram(side_by_side(some) - centre for each in (votes, varied_votes) for some in each.split(_BATCH, 1))
     for readout in model.readouts.children():
         width = readout.get_parameter("weight").shape[1]
         weight = whole

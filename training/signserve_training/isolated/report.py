@@ -28,9 +28,7 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
         note = "The validation clips are by signers whom training never saw."
     else:
         note = "Validation and training clips may share signers, so expect less on new people."
-    pairs = Counter((outcome.gloss, outcome.best[0].gloss) for outcome in found if not outcome.right).most_common(
-        _MAX_PAIRS
-    )
+    pairs = Counter((outcome.gloss, outcome.guess) for outcome in found if not outcome.right).most_common(_MAX_PAIRS)
     sections = [f"<h1>{escape(manifest.name)}</h1><p>{note}</p>"]
     sections += [section(f"Scores: {split}", score_table(scores)) for split, scores in manifest.scores.items()]
     sections += [

@@ -20,7 +20,7 @@ from signserve_training.core.recipe import Data, Recipe
 from signserve_training.core.results import Results
 from signserve_training.core.samples import read_samples
 from signserve_training.isolated.corpus import Corpus, prepare_corpus
-from signserve_training.isolated.evaluation import clip_results, evaluate
+from signserve_training.isolated.evaluation import clip_results, outcomes_by_vocabulary, summarise
 from signserve_training.isolated.export import export
 from signserve_training.isolated.initialisation import new_model, start_from
 from signserve_training.isolated.report import report
@@ -35,7 +35,6 @@ REPORT = "report.html"
 class Trained:
     model: Siformer
     corpus: Corpus
-    sampler: Sampler
     recipe: Recipe
     progress: Progress
 
@@ -44,11 +43,10 @@ def fit(corpus: Corpus, data: Path, recipe: Recipe, run: Path) -> Trained:
     """Trains, going on from the run's checkpoint if it has one."""
     progress, resume = open_run(run, recipe, data, corpus.fingerprint())
     model = new_model(recipe, corpus)
-    sampler = Sampler(corpus, recipe)
     if recipe.training.start_from and not resume:
-        start_from(recipe.training.start_from, model, recipe, sampler)
-    train(IsolatedTask(model, corpus, sampler, recipe), run, progress, resume)
-    return Trained(model, corpus, sampler, recipe, progress)
+        start_from(recipe.training.start_from, model, recipe, Sampler(corpus.thinned(), recipe))
+    train(IsolatedTask(model, corpus, Sampler(corpus, recipe), recipe), run, progress, resume)
+    return Trained(model, corpus, recipe, progress)
 
 
 def train_run(data: Path, recipe: Recipe, run: Path, settings: Settings) -> Bundle[Manifest] | None:
@@ -61,7 +59,7 @@ def train_run(data: Path, recipe: Recipe, run: Path, settings: Settings) -> Bund
     trained = fit(corpus, data, recipe, run)
     if not is_main_process():
         return None
-    bundle = export(trained.model, corpus, trained.sampler, recipe, run / RUN_BUNDLE)
+    bundle = export(trained.model, corpus, recipe, run / RUN_BUNDLE)
     write_atomically(run / REPORT, report(Recogniser(bundle), corpus, trained.progress.history).encode())
     console.print(f"Report: {run / REPORT}")
     return bundle
@@ -75,7 +73,7 @@ def export_run(run: Path, recipe: Recipe, data: Path, folder: Path, settings: Se
     checkpoint.progress.check_data(corpus.fingerprint(), "Name those with --data.")
     model = new_model(recipe, corpus)
     checkpoint.restore(model)
-    return export(model, corpus, Sampler(corpus, recipe), recipe, folder)
+    return export(model, corpus, recipe, folder)
 
 
 def evaluate_bundle(
@@ -89,8 +87,9 @@ def evaluate_bundle(
         clips = [replace(clip, source=clip.video) for clip in clips if clip.video]
     samples, skipped = read_samples(clips, settings)
     model = Recogniser(bundle)
-    scores = evaluate(model, samples, [skip.clip.gloss for skip in skipped], early_exit)
+    found = outcomes_by_vocabulary(model, samples, early_exit)
+    scores = summarise(bundle.manifest, found, [skip.clip.gloss for skip in skipped])
     if not scores:
         message = f"No readable clip in the split `{split}` has one of the model's signs."
         raise SignserveError("nothing_to_score", message)
-    return Results(split, scores, clip_results(model, samples, [skip.clip for skip in skipped], early_exit))
+    return Results(split, scores, clip_results(bundle.manifest, found["all"], [skip.clip for skip in skipped]))

@@ -10,15 +10,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from signserve.keypoints.features import features, right_handedness
-from signserve.keypoints.sign import SignTable
 from signserve.keypoints.skeleton import mirror
 from signserve.keypoints.track import Floats
 from signserve_training.core.recipe import Recipe
+from signserve_training.core.spool import Spool
 from signserve_training.isolated.augmentation.non_signs import KINDS, NonSignSampler, gesture_windows
 from signserve_training.isolated.augmentation.paper import apply_transforms
 from signserve_training.isolated.augmentation.signer import SignerAugmentation
 from signserve_training.isolated.augmentation.smote import smote
 from signserve_training.isolated.corpus import Corpus
+from signserve_training.isolated.lazy_signs import LazySigns
 from signserve_training.isolated.readout import Memberships
 
 
@@ -34,20 +35,23 @@ class Sampler:
         self._recipe = recipe
         self._sign_classes = len(corpus.classes)
         self._classes = class_count(corpus, recipe)
-        self.signs = [sample.sign for sample in corpus.split("train")]
+        readers = [sample.read_sign for sample in corpus.split("train")]
         self.labels = corpus.labels()
         self.datasets = [sample.clip.dataset for sample in corpus.split("train")]
         if recipe.augmentation.smote:
-            for sign, origin in smote(self.signs, [own for own, *_ in self.labels], np.random.default_rng(recipe.seed)):
-                self.signs.append(sign)
+            spool = Spool()
+            classes = [own for own, *_ in self.labels]
+            for sign, origin in smote(LazySigns(readers), classes, np.random.default_rng(recipe.seed)):
+                readers.append(spool.keep(sign))
                 self.labels.append(self.labels[origin])
                 self.datasets.append(self.datasets[origin])
-        self._table = SignTable(self.signs)
+        self.signs = LazySigns(readers)
+        self._pictures = np.fromiter((sign.picture for sign in self.signs), (np.float32, (2, 2)))
         options = recipe.augmentation
         frames = recipe.features.frames
-        self._vary = SignerAugmentation(self._table, frames, options.strength, options.seated, options.beginners)
+        self._vary = SignerAugmentation(self.signs, frames, options.strength, options.seated, options.beginners)
         recorded = corpus.non_sign_tracks("train") if options.non_signs else []
-        self._non_signs = NonSignSampler(self._table, gesture_windows(recorded), frames, options.strength)
+        self._non_signs = NonSignSampler(self.signs, gesture_windows(recorded), frames, options.strength)
         weights = {source.name: source.weight for source in recipe.data.mix}
         self.weights = [weights.get(dataset, 1.0) for dataset in self.datasets]
         self._pools = []  # each data set's rows, and how many of them an epoch takes
@@ -74,9 +78,9 @@ class Sampler:
 
     def augmented(self, rows: NDArray[np.intp], rng: Generator) -> list[Tensor]:
         options = self._recipe.augmentation
-        pictures = self._table.pictures[rows]
+        pictures = self._pictures[rows]
         skeletons = (
-            self._vary(rows, rng) if options.strength else self._table.evenly(self._recipe.features.frames, rows)
+            self._vary(rows, rng) if options.strength else self.signs.table(rows).evenly(self._recipe.features.frames)
         )
         if options.transforms:
             skeletons = apply_transforms(skeletons, pictures, options.transforms, rng)
@@ -85,7 +89,7 @@ class Sampler:
     def non_signs(self, count: int, rng: Generator) -> tuple[list[Tensor], Tensor]:
         """With each one's kind."""
         skeletons, kinds = self._non_signs(count, rng)
-        return self._features(skeletons, rng.choice(self._table.pictures, count), rng), torch.tensor(kinds)
+        return self._features(skeletons, rng.choice(self._pictures, count), rng), torch.tensor(kinds)
 
     def _features(self, skeletons: Floats, pictures: Floats, rng: Generator) -> list[Tensor]:
         settings = self._recipe.features

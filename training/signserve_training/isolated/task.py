@@ -15,7 +15,7 @@ from signserve_training.core.recipe import Recipe, Training
 from signserve_training.core.schedule import rate_factor
 from signserve_training.isolated.corpus import Corpus
 from signserve_training.isolated.sampler import Sampler
-from signserve_training.isolated.votes import votes_on
+from signserve_training.isolated.votes import votes_by_batch
 
 
 def make_optimisers(model: Siformer, options: Training) -> list[Optimizer]:
@@ -75,8 +75,9 @@ class IsolatedTask:
 def _val_top1(model: Siformer, corpus: Corpus, recipe: Recipe) -> float:
     """By the classifiers under training. The bundle, with its fitted readout, does better."""
     samples = corpus.split("val")
-    votes = votes_on(model, [sample.sign for sample in samples], recipe.features)
-    logits = model.classifier(votes.to(next(model.parameters()).device))
-    best = (logits.mean(0) if recipe.model.classifier == "cosine" else logits[-1]).argmax(1).tolist()
+    best = []
+    for votes in votes_by_batch(model, (sample.sign for sample in samples), recipe.features):
+        logits = model.classifier(votes.to(next(model.parameters()).device))
+        best += (logits.mean(0) if recipe.model.classifier == "cosine" else logits[-1]).argmax(1).tolist()
     words = list(corpus.classes.values())
     return fmean(n < len(words) and sample.clip.gloss in words[n] for n, sample in zip(best, samples, strict=True))

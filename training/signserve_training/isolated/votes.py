@@ -1,6 +1,6 @@
 """A torch Siformer's votes on signs, seen as the server sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -8,18 +8,19 @@ from torch import Tensor
 from signserve.keypoints.features import FeatureSettings, views
 from signserve.keypoints.sign import Sign, SignTable
 from signserve_models.siformer import Siformer
-
-_BATCH = 128
+from signserve_training.isolated.lazy_signs import in_batches
 
 
 @torch.no_grad()
-def votes_on(model: Siformer, signs: Sequence[Sign], settings: FeatureSettings) -> Tensor:
+def votes_by_batch(model: Siformer, signs: Iterable[Sign], settings: FeatureSettings) -> Iterator[Tensor]:
     """(layers + 1, signs, vote), on the CPU."""
     model.eval()
     device = next(model.parameters()).device
-    found = []
-    for start in range(0, len(signs), _BATCH):
-        batch = views(SignTable(signs[start : start + _BATCH]), settings)
+    for some in in_batches(signs):
+        batch = views(SignTable(some), settings)
         votes = model.votes([torch.from_numpy(x).to(device) for x in batch.streams])
-        found.append(torch.from_numpy(batch.weights) @ votes.float().cpu())
-    return torch.cat(found, 1)
+        yield torch.from_numpy(batch.weights) @ votes.float().cpu()
+
+
+def votes_on(model: Siformer, signs: Iterable[Sign], settings: FeatureSettings) -> Tensor:
+    return torch.cat(list(votes_by_batch(model, signs, settings)), 1)

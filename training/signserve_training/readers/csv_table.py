@@ -36,7 +36,7 @@ _MAX_WESTERN_CHAOS = (
 csv.field_size_limit(1 << 28)  # a cell of SPOTER's holds a whole clip's values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """Cells are text, so that `007`, `null` and `NA` stay what they are. Headings are in `heading_key`'s form."""
 

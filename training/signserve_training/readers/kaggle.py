@@ -21,14 +21,16 @@ def is_kaggle(headings: set[str]) -> bool:
 
 
 def read_kaggle(rows: list[Row], folder: Path, fps: float | None, aspect: float | None) -> DataSet:
+    track = partial(_track, folder, fps or _FPS, aspect or _ASPECT)
+
     def clip(path: str, sign: str, signer: str) -> Clip:
-        return Clip(path, sign, partial(_track, folder / path, fps or _FPS, aspect or _ASPECT), signer)
+        return Clip(path, sign, partial(track, path), signer)
 
     return DataSet.of([clip(row.cells["path"], row.cells["sign"], row.cells["participantid"]) for row in rows])
 
 
-def _track(path: Path, fps: float, aspect: float) -> Track:
-    with path.open("rb") as file:
+def _track(folder: Path, fps: float, aspect: float, name: str) -> Track:
+    with (folder / name).open("rb") as file:
         frames, _, points = run_steps(read_table(file, is_parquet=True))
     order = np.argsort(frames)
     return Track(frames[order] * 1000 / fps, np.array(points)[order], round(1000 * aspect), 1000)

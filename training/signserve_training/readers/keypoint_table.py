@@ -2,8 +2,8 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from functools import cache, partial
-from itertools import pairwise
 from pathlib import Path
 from typing import cast
 
@@ -11,22 +11,23 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, POINTS, Floats, Track
 from signserve_training.core.dataset import Clip, DataSet, Excerpt, Split
+from signserve_training.core.spool import Spool, Spooled
 from signserve_training.readers.csv_table import read_text
 
+_ROWS_A_BATCH = 8192
 _SUBSETS = (100, 300, 1000)
 _NON_SIGNS = ("idle", "talking")  # of the column `kind`. Any other but `word` and `letter` is left out.
 
 
 def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) -> DataSet:
     rows = list(csv.DictReader(io.StringIO(read_text(folder / "clips.csv", encoding), newline="")))
-    table = cache(partial(read_keypoint_table, folder / "keypoints.parquet"))
+    table = cache(partial(KeypointTable, folder / "keypoints.parquet"))
 
     def track(name: str, fps: float, aspect: float) -> Track:
-        frames, xy = table()[name]
-        points = np.concatenate([xy, np.full_like(xy, np.nan)], -1)
-        return Track(frames * 1000 / fps, points, round(aspect * 1000), 1000)
+        return table().track(name, fps, aspect)
 
     def clip(row: dict[str, str]) -> Clip:
         video = folder / "videos" / f"{row['clip']}.mp4"
@@ -49,17 +50,33 @@ def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) 
     return DataSet(list(map(clip, words)), glosses, subsets, non_signs, letters)
 
 
-def read_keypoint_table(path: Path) -> dict[str, tuple[Floats, Floats]]:
-    """Each clip's frame numbers and (frames, 75, 2) points, from columns such as `x_left_hand_8` in thousandths."""
-    table = parquet.read_table(path)
-    table = table.set_column(table.column_names.index("clip"), "clip", table["clip"].cast(pa.string()))
-    table = table.sort_by([("clip", "ascending"), ("frame", "ascending")])
-    points = np.full((POINTS, 2, len(table)), np.nan, np.float32)
-    for column in table.column_names:
-        if column[:2] in ("x_", "y_"):
-            part, number = column[2:].rsplit("_", 1)
-            points[PARTS[part].start + int(number), "xy".index(column[0])] = table[column].to_numpy() / 1000
-    names = table["clip"].to_numpy()
-    frames = table["frame"].to_numpy().astype(np.float64)
-    edges = [0, *(np.flatnonzero(names[1:] != names[:-1]) + 1), len(names)]
-    return {names[a]: (frames[a:b], points[..., a:b].transpose(2, 0, 1)) for a, b in pairwise(edges)}
+class KeypointTable:
+    """Clips' rows, in any order, with columns such as `x_left_hand_8` in thousandths. They wait on disk."""
+
+    def __init__(self, path: Path) -> None:
+        spool = Spool()
+        table = parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
+        columns = [name for name in table.schema_arrow.names if name[:2] in ("x_", "y_")]
+        named = [column[2:].rsplit("_", 1) for column in columns]
+        self._points = [PARTS[part].start + int(number) for part, number in named]
+        self._axes = ["xy".index(column[0]) for column in columns]
+        self._pieces: dict[str, list[Spooled[Floats]]] = {}
+        for batch in table.iter_batches(_ROWS_A_BATCH, columns=["clip", "frame", *columns]):
+            values = np.array([each.to_numpy(zero_copy_only=False) for each in batch.columns[1:]], np.float32).T
+            names = batch["clip"].cast(pa.string()).dictionary_encode()
+            numbers = names.indices.to_numpy()
+            rows = np.split(values[numbers.argsort(kind="stable")], np.bincount(numbers).cumsum()[:-1])
+            for name, piece in zip(names.dictionary.to_pylist(), rows, strict=True):
+                self._pieces.setdefault(name, []).append(spool.keep(piece))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._pieces))
+
+    def track(self, name: str, fps: float, aspect: float) -> Track:
+        if name not in self._pieces:
+            raise SignserveError("unreadable", "It has no rows in keypoints.parquet.")
+        rows = np.concatenate([read() for read in self._pieces[name]])
+        rows = rows[rows[:, 0].argsort(kind="stable")].astype(np.float64)
+        points = np.full((len(rows), POINTS, 4), np.nan, np.float32)
+        points[:, self._points, self._axes] = rows[:, 1:] / 1000
+        return Track(rows[:, 0] * 1000 / fps, points, round(aspect * 1000), 1000)

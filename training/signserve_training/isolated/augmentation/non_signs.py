@@ -12,6 +12,7 @@ from signserve.keypoints.track import Floats, Track
 from signserve_training.core.variation import scatter, vary_signer
 from signserve_training.isolated.augmentation.beginners import at_a_webcam
 from signserve_training.isolated.augmentation.signer import add_transitions, lose_hands
+from signserve_training.isolated.lazy_signs import LazySigns
 
 KINDS = ("gesture", "rise or fall", "transition")  # each is a class in training
 _SHARES = (0.6, 0.2, 0.2)
@@ -35,7 +36,7 @@ def gesture_windows(tracks: Sequence[Track]) -> list[Sign]:
 class NonSignSampler:
     """Gestures come from recordings, if there are any. The other kinds are made from the training signs."""
 
-    def __init__(self, signs: SignTable, gestures: Sequence[Sign], frames: int, strength: float) -> None:
+    def __init__(self, signs: LazySigns, gestures: Sequence[Sign], frames: int, strength: float) -> None:
         self._signs = signs
         self._gestures = SignTable(gestures) if gestures else None
         self._frames = frames

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from signserve.keypoints.sign import SignTable
 from signserve.keypoints.skeleton import BODY, ELBOWS, HANDS, KNUCKLE, KNUCKLES, REST_LINE, WRISTS, as_points
 from signserve.keypoints.track import Floats
 from signserve_training.core.variation import scatter, vary_signer
@@ -14,25 +13,25 @@ from signserve_training.isolated.augmentation.beginners import (
     run_into_neighbours,
     swap_hand_count,
 )
+from signserve_training.isolated.lazy_signs import LazySigns
 
 _PROBES = np.linspace(0, 1, 24)
 _RETIMED = 0.7  # of beginners' signs; the rest go from rest to rest, as a dictionary's do
 
 
 class SignerAugmentation:
-    """Samples signs from a table, each time as someone else might have made them in front of another camera."""
+    """Samples signs, each time as someone else might have made them in front of another camera."""
 
-    def __init__(self, table: SignTable, frames: int, strength: float, seated: float, beginners: float = 0) -> None:
-        self.table = table
+    def __init__(self, signs: LazySigns, frames: int, strength: float, seated: float, beginners: float = 0) -> None:
+        self.signs = signs
         self.frames = frames
         self.strength = strength
         self.seated = seated
         self.beginners = beginners
-        heights = [
-            table.sample(rows, np.tile(_PROBES, (len(rows), 1)))[..., KNUCKLES, 1]
-            for rows in np.array_split(np.arange(len(table)), len(table) // 512 + 1)
-        ]
-        self._top_hand = np.nan_to_num(np.concatenate(heights), nan=9).min(-1)
+        self._top_hand = np.zeros((len(signs), len(_PROBES)), np.float32)
+        for rows in np.array_split(np.arange(len(signs)), len(signs) // 512 + 1):
+            heights = signs.sample(rows, np.tile(_PROBES, (len(rows), 1)))[..., KNUCKLES, 1]
+            self._top_hand[rows] = np.nan_to_num(heights, nan=9).min(-1)
 
     def __call__(self, rows: NDArray[np.intp], rng: Generator) -> Floats:
         # A laptop's picture ends at the chest. Signs that it would mostly hide are left uncut.
@@ -42,12 +41,12 @@ class SignerAugmentation:
         at_home = rng.random(len(rows)) < self.beginners
         retimed = at_home & (rng.random(len(rows)) < _RETIMED)
         progress[retimed] = beginner_moments(int(retimed.sum()), self.frames, rng)
-        skeletons = self.table.sample(rows, progress)
+        skeletons = self.signs.sample(rows, progress)
         points = skeletons.view(np.complex64)[..., 0]
         add_transitions(points, progress, rng)
         if self.beginners:
-            neighbours = self.table.sample(
-                rng.integers(len(self.table), size=len(rows)), rng.uniform(0.25, 0.75, (len(rows), 2))
+            neighbours = self.signs.sample(
+                rng.integers(len(self.signs), size=len(rows)), rng.uniform(0.25, 0.75, (len(rows), 2))
             )
             run_into_neighbours(points, as_points(neighbours), rng)
             points[at_home] = at_a_webcam(swap_hand_count(points[at_home], rng), rng)

@@ -1,0 +1,36 @@
+"""Signs that are read only as they are sampled."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from signserve.keypoints.sign import Sign, SignTable
+from signserve.keypoints.track import Floats
+
+_BATCH = 128
+
+
+def in_batches(signs: Iterable[Sign]) -> Iterator[list[Sign]]:
+    waiting = iter(signs)
+    while batch := list(islice(waiting, _BATCH)):
+        yield batch
+
+
+class LazySigns:
+    def __init__(self, readers: Sequence[Callable[[], Sign]]) -> None:
+        self._readers = readers
+
+    def __len__(self) -> int:
+        return len(self._readers)
+
+    def __iter__(self) -> Iterator[Sign]:
+        return (read() for read in self._readers)
+
+    def table(self, rows: NDArray[np.intp]) -> SignTable:
+        return SignTable([self._readers[row]() for row in rows.tolist()])
+
+    def sample(self, rows: NDArray[np.intp], progress: Floats) -> Floats:
+        """As `SignTable.sample`."""
+        return self.table(rows).sample(np.arange(len(rows)), progress)
