@@ -15,10 +15,11 @@ require-python = @$(PYTHON) -c 'import sys; v = sys.version_info[:2]; \
 serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
 
+# SLOW=1 adds the slow ones.
 # The tests start hundreds of processes, which must not each compile the source, as with PYTHONDONTWRITEBYTECODE.
 test: .venv/all.stamp browser examples/node_modules
 	@$(BIN)/python -m compileall -q server models training
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
 
 lint: .venv/all.stamp
 	$(BIN)/ruff check

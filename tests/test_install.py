@@ -22,6 +22,7 @@ def python(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_a_plain_install_recognises_a_clip_without_torch(source, python, clip, tmp_path):
     if source == "wheel":
         subprocess.run(

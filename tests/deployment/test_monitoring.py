@@ -42,6 +42,7 @@ def configuration(require, tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_every_query_of_the_dashboard_has_data_under_load(configuration, clip, tmp_path):
     panels = json.loads((DOCKER / "grafana/dashboards/signserve.json").read_text())["panels"]
     queries = [target["expr"].replace("$__rate_interval", "1m") for panel in panels for target in panel["targets"]]

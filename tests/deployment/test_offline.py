@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.servers import ALONE, camera, can_be_alone, serve
 
 
@@ -22,6 +24,7 @@ def whole_job(clip, folder):
         return server.http.base_url.port
 
 
+@pytest.mark.slow
 def test_a_trace_shows_no_address_but_the_servers_own(require, engine, clip, tmp_path):
     require(can_be_alone() and shutil.which("strace"), "needs network namespaces and strace")
     trace = ["strace", "-f", "--seccomp-bpf", "-o", tmp_path / "trace", "-e", "trace=connect,sendto,sendmsg,sendmmsg"]

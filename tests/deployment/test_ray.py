@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.servers import ALONE, can_be_alone
@@ -11,6 +12,7 @@ ROOT = Path(__file__).parents[2]
 VALIDATE = "import sys, yaml, ray.serve.schema as s; s.ServeDeploySchema(**yaml.safe_load(sys.argv[1]))"
 
 
+@pytest.mark.slow
 def test_two_replicas_caption_and_one_may_die(require, engine, clip, tmp_path):
     require(can_be_alone(), "needs network namespaces")
     # A process namespace too, so that none of Ray's processes outlives the test.

@@ -67,6 +67,7 @@ class Pipe(io.BytesIO):
         return False
 
 
+@pytest.mark.slow
 def test_a_clip_is_a_path_bytes_a_file_a_document_or_an_array(signs, clip):
     pictures = pictures_of(clip, 15)
     document = signs.keypoints(clip)

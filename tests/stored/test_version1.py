@@ -67,6 +67,7 @@ def test_a_checkpoint_opens():
     assert "model/decoder.query" in checkpoint.tensors
 
 
+@pytest.mark.slow
 def test_a_fine_tuning_run_goes_on(tmp_path):
     write_signs(tmp_path / "clips")
     shutil.copytree(STORED / "bundle", tmp_path / "bundle")
@@ -79,6 +80,7 @@ def test_a_fine_tuning_run_goes_on(tmp_path):
     assert tuple(json.loads(line)["predictions"][0]["gloss"] for line in answers.stdout.splitlines()) == KINDS
 
 
+@pytest.mark.slow
 def test_a_sentence_checkpoint_is_exported(tmp_path):
     write_sentences(tmp_path / "sentences")
     (tmp_path / "sentence.json").write_bytes(keypoint_file(sentence(SENTENCE)))
@@ -88,6 +90,7 @@ def test_a_sentence_checkpoint_is_exported(tmp_path):
     assert [caption["gloss"] for caption in json.loads(answer.stdout)["captions"]] == SENTENCE
 
 
+@pytest.mark.slow
 def test_a_run_from_the_first_shipped_weights_goes_on_with_them_and_no_others(tmp_path):
     """Such a checkpoint is too large to keep, so one is written and given the metadata of version 1."""
     write_signs(tmp_path / "clips")

@@ -137,6 +137,7 @@ def test_on_loopback_only_the_servers_own_page_changes_vocabularies(server, orig
     ("flags", "first_words"),
     [([], "signserve: Other machines"), (["--no-auth"], "Running"), (["--api-key", KEY], "Running")],
 )
+@pytest.mark.slow
 def test_any_other_address_needs_a_key_unless_told_otherwise(require, engine, flags, first_words):
     require(can_be_alone(), "needs network namespaces")
     command = [*ALONE, sys.executable, "-m", "signserve", "serve", "--host", "0.0.0.0", *flags]

@@ -81,6 +81,7 @@ def test_a_long_keypoint_file_is_captioned_with_true_progress(small):
     assert shares == pytest.approx([n / len(shares) for n in range(len(shares))], abs=0.01) and "captions" in lines[-1]
 
 
+@pytest.mark.slow
 def test_requests_that_a_shutdown_cuts_off_get_the_json_error(long_video):
     with serve("--max-clip-seconds", 900, "--threads", 1) as server, ThreadPoolExecutor(2) as pool:
         answers = [pool.submit(server.http.post, r, content=long_video) for r in ("/predict", "/caption?progress=true")]

@@ -3,11 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.servers import serve
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(tmp_path):
     with serve("--data-dir", tmp_path, "--api-key", "sesame") as server:
         command = [

@@ -64,6 +64,7 @@ def codes(answer):
 
 
 @pytest.mark.parametrize("scene", [with_listener, in_a_grid, in_a_corner])
+@pytest.mark.slow
 def test_whoever_signs_is_followed(server, signer, other, scene):
     pictures = [scene(picture, other[0]) for picture in signer]
     answer = server.predict(encode(pictures, FPS)).json()
@@ -86,6 +87,7 @@ def test_the_turn_passes_in_a_video_and_in_its_keypoints(server, dialogue):
 
 
 @pytest.mark.parametrize(("region", "gloss"), [("0,0,0.5,1", "family"), ("0.5,0,1,1", "walk")])
+@pytest.mark.slow
 def test_a_region_chooses_the_signer(server, dialogue, region, gloss):
     video = encode(dialogue, FPS)
     answer = server.predict(video, region=region).json()

@@ -75,6 +75,7 @@ def test_a_clip_with_nothing_spelled_says_why(server):
     assert refused.status_code == 422 and "'only'" in refused.json()["error"]["message"]
 
 
+@pytest.mark.slow
 def test_the_python_client_and_the_commands_take_it(server, name, close_up, tmp_path):
     (file := tmp_path / "name.json").write_bytes(keypoint_file(Track.of(name)))
     frames = [(n * 1000 / 15, picture) for n, picture in enumerate(pictures_of(close_up, 15))]

@@ -4,6 +4,7 @@ import fcntl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
 from websockets.sync.client import connect
 
 from tests import made_up
@@ -36,6 +37,7 @@ VocabularyStore._writing = marked
 """
 
 
+@pytest.mark.slow
 def test_a_long_load_is_shared_blocks_nobody_and_ends_at_sigterm(tmp_path):
     environment = planted(tmp_path, SLOW)
     with serve("--data-dir", tmp_path, "--threads", 2, env=environment) as server, ExitStack() as stack:

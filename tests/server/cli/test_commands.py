@@ -36,6 +36,7 @@ def test_a_bad_file_is_named_and_the_rest_go_on(clip, tmp_path):
     assert "page.mp4: The file is a web page" in result.stderr and "absent.mp4: No such file" in result.stderr
 
 
+@pytest.mark.slow
 def test_teaching_reaches_a_running_server(server, tmp_path):
     (example := tmp_path / "wave.json").write_bytes(keypoint_file(made_up.track()))
     assert run("vocabulary", "choose", "cli", "book", "--copy", "wlasl100").returncode == 0
@@ -54,6 +55,7 @@ def test_teaching_reaches_a_running_server(server, tmp_path):
     ("variables", "cause"),
     [({"SIGNSERVE_MODEL": "asl,absent"}, "absent is neither"), ({"SIGNSERVE_MAX_STREAMS": "0"}, "max_streams")],
 )
+@pytest.mark.slow
 def test_a_failed_start_gives_one_line(variables, cause):
     result = run("serve", "--port", 0, env=os.environ | variables, timeout=60)
     assert result.returncode == 1 and cause in result.stderr and len(result.stderr.splitlines()) == 1
@@ -63,6 +65,7 @@ def test_a_port_in_use(server):
     assert "Choose another --port" in run("serve", "--port", server.url.rsplit(":", 1)[1], timeout=60).stderr
 
 
+@pytest.mark.slow
 def test_a_camera_is_captioned_in_the_terminal(clip, tmp_path):
     result = run("caption", "--camera", clip, "--vocabulary", "wlasl100", "-o", tmp_path / "out.vtt")
     assert (result.returncode, result.stdout) == (0, "family\n") and "family" in (tmp_path / "out.vtt").read_text()
@@ -71,6 +74,7 @@ def test_a_camera_is_captioned_in_the_terminal(clip, tmp_path):
     assert run("caption").returncode == run("caption", clip, "--camera", 0).returncode == 2
 
 
+@pytest.mark.slow
 def test_the_doctor_gives_the_provider_and_each_fault(tmp_path):
     well = json.loads(run("doctor", "--json", "--device", "cpu").stdout)
     assert all(check["ok"] for check in well.values())
@@ -83,6 +87,7 @@ def test_the_doctor_gives_the_provider_and_each_fault(tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], ["--keypoints"]], ids=["cameras", "keypoints"])
+@pytest.mark.slow
 def test_bench_reports_what_streams_get(server, clip, tmp_path, flags):
     # The bounds are so wide that nothing here depends on this machine's speed.
     bounds = ["--max-p95-ms", 60_000, "--min-fps", 0, "--plot", tmp_path / "plot.png"]

@@ -78,6 +78,7 @@ def test_a_damaged_archive_is_refused():
             read_keypoint_file(content)
 
 
+@pytest.mark.slow
 def test_an_elan_file_links_its_video(server, clip, tmp_path):
     shutil.copy(clip, video := tmp_path / "día 1.mp4")
     assert run("caption", video, "--vocabulary=wlasl100", "-o", tmp_path / "notes/out.eaf").returncode == 0

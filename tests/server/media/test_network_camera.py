@@ -29,6 +29,7 @@ def test_it_reconnects_and_times_go_on_rising(caplog):
     assert f"The camera {url} was lost" in caplog.text and "p%40ss" not in caplog.text
 
 
+@pytest.mark.slow
 def test_the_command_captions_across_a_break_and_stops_while_the_camera_is_away(clip, other_clip, tmp_path):
     takes = [
         (pictures := pictures_of(each, FPS))[:1] * 20 + pictures + pictures[-1:] * 20 for each in (clip, other_clip)
@@ -45,6 +46,7 @@ def test_the_command_captions_across_a_break_and_stops_while_the_camera_is_away(
     assert (tmp_path / "out.txt").read_text().split() == ["family", "walk"]
 
 
+@pytest.mark.slow
 def test_a_clients_stream_outlasts_the_cameras_absence(monkeypatch):
     monkeypatch.setattr(client, "_KEEPALIVE_S", 0.2)
     stop = threading.Event()

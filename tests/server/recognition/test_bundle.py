@@ -74,6 +74,7 @@ def small(tmp_path_factory):
 
 @settings(max_examples=400)
 @given(st.sampled_from(list(places_in(READ))), ANYTHING | NEAR_MISSES)
+@pytest.mark.slow
 def test_any_manifest_is_refused_at_loading_or_gives_answers(small, place, value):
     (small / "manifest.json").write_text(json.dumps(put(READ, place, value)))
     try:

@@ -158,6 +158,7 @@ def test_a_small_file_that_unpacks_to_much_is_refused_unopened(store, tmp_path, 
     assert {path.name for path in (tmp_path / "vocabularies").iterdir()} == {".locks", "mine"}
 
 
+@pytest.mark.slow
 def test_an_example_of_any_size_that_was_stored_can_be_imported(store):
     points = np.random.default_rng(0).random((7000, 75, 4), np.float32)
     example_id = store.add("mine", Example("long", Track(np.arange(7000) * 17.0, points, 640, 480)))

@@ -95,6 +95,7 @@ def test_a_tuned_network_finds_the_plain_ones_points(files, crops, name, most_pi
 
 
 @pytest.mark.parametrize("provider", [CPU, pytest.param(CUDA, marks=[pytest.mark.cuda, needs_cuda])])
+@pytest.mark.slow
 def test_streams_batched_together_get_what_each_gets_alone(
     engine, files, clip, other_clip, provider, monkeypatch, tmp_path
 ):

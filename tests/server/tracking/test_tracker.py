@@ -131,6 +131,7 @@ def test_the_face_moves_with_the_head_between_poses(clip, follow):
     assert calls["pose"] == 1 and noses - noses[0] == pytest.approx([0, 2, 4, 6, 8, 10], abs=1)
 
 
+@pytest.mark.slow
 def test_googles_runtime_is_the_second_extractor(clip, require):
     python = Path(__file__).parents[3] / ".venv-mediapipe/bin/python"
     require(python.exists(), "needs `make .venv-mediapipe`")

@@ -37,6 +37,7 @@ def site(tmp_path_factory):
         yield visit
 
 
+@pytest.mark.slow
 def test_another_site_imports_the_client_as_the_example_does(site, fake_camera):
     with site((EXAMPLES / "live.html").read_text(), *fake_camera) as page:
         expect(page.locator("#captions")).to_contain_text("family")
@@ -50,6 +51,7 @@ def test_the_example_shows_its_errors(site, server, fake_camera):
         expect(page.get_by_role("status")).to_contain_text("There is no vocabulary 'absent'")
 
 
+@pytest.mark.slow
 def test_the_page_in_the_reference_runs_as_it_is_shown(site, fake_camera):
     with browse(site.server.url) as page:
         page.get_by_role("link", name="API").click()
@@ -82,6 +84,7 @@ WebSocket.prototype.send = function (data) {
 """
 
 
+@pytest.mark.slow
 def test_mediapipe_tracks_in_the_browser_and_no_picture_is_sent(site, modules, clip):
     sign = site.server.predict(clip).json()
     pictures = [each.pixels for each in frames_of(clip, 6.25) if sign["start_ms"] <= each.t_ms <= sign["end_ms"]]
@@ -143,6 +146,7 @@ ENDED = """async ([file, how]) => {
 
 
 @pytest.mark.parametrize("how", ["flush", "close"])
+@pytest.mark.slow
 def test_the_sign_under_way_is_not_lost(server, how):
     shown = server.http.get("/demonstration", params={"gloss": "mother"}).json()
     with browse(server.url) as page:
@@ -165,6 +169,7 @@ HIDDEN = """<meta http-equiv="Content-Security-Policy" content="worker-src %s"><
 
 
 @pytest.mark.parametrize(("workers", "outcome"), [("blob:", "family"), ("'none'", "tab_hidden")])
+@pytest.mark.slow
 def test_a_hidden_tab_is_captioned_or_else_says_so(site, fake_camera, workers, outcome):
     (site.folder / "hidden.html").write_text(HIDDEN % (workers, site.server.url, site.server.url))
     with background_tab(f"{site.url}/hidden.html", *fake_camera, once="ready") as title:
@@ -186,6 +191,7 @@ TRACKED = """async ([frames, options]) => {
 
 
 @pytest.mark.parametrize("options", [{"vocabulary": "wlasl100"}, {"glosses": ["book", "family", "walk"]}])
+@pytest.mark.slow
 def test_the_client_packs_what_a_tracker_gives_and_reports_its_failure(server, clip, options):
     document = server.http.post("/keypoints", content=clip.read_bytes()).json()
     frames = document.pop("frames")

@@ -31,6 +31,7 @@ def tab_to(page, name):
     pytest.fail(f"the Tab key never reaches {name}")
 
 
+@pytest.mark.slow
 def test_a_first_visit_with_no_camera(server):
     with browse(server.url, permissions=["clipboard-read", "clipboard-write"], reduced_motion="no-preference") as page:
         expect(page.get_by_role("heading", level=1)).to_contain_text("American Sign Language")
@@ -55,6 +56,7 @@ def test_a_first_visit_with_no_camera(server):
         assert page.evaluate("navigator.clipboard.readText()") == text
 
 
+@pytest.mark.slow
 def test_a_sign_is_practised_right_and_then_wrong_by_keyboard_alone(server, fake_camera):
     with browse(server.url, *fake_camera) as page:
 
@@ -109,6 +111,7 @@ ENDED_AT_A_PARTIAL = """(how) => new Promise((done) => {
 
 
 @pytest.mark.parametrize("how", ["stop", "unplug"])
+@pytest.mark.slow
 def test_the_sign_that_shows_when_the_camera_stops_joins_the_captions(server, fake_camera, how):
     with browse(f"{server.url}/?spelling=off", *fake_camera) as page:
         page.get_by_role("button", name="Start the camera").click()
@@ -117,6 +120,7 @@ def test_the_sign_that_shows_when_the_camera_stops_joins_the_captions(server, fa
         expect(page.locator("#status")).to_have_text("Camera off")
 
 
+@pytest.mark.slow
 def test_a_spelled_name_grows_on_the_page_and_joins_the_captions(server, data, tmp_path):
     pictures = pictures_of(data / "lessons/videos/sentence-16.mp4", 15)  # hello L-I-L-A
     with browse(server.url, *camera_flags(pictures + pictures[-1:] * 15, tmp_path)) as page:
@@ -163,6 +167,7 @@ def test_a_search_finds_synonyms_and_signs_in_other_vocabularies(server):
         expect(page.locator("#shown-note")).to_contain_text("no drawing of this sign")
 
 
+@pytest.mark.slow
 def test_a_video_is_captioned_on_a_phone_and_saved_in_each_format(server, clip):
     with browse(server.url, **PHONE) as page:
         expect(page.locator("#signs li")).to_have_count(566)
@@ -183,6 +188,7 @@ def test_a_video_is_captioned_on_a_phone_and_saved_in_each_format(server, clip):
             expect(page.locator("#save-captions, #clip-note")).to_have_text(["", ""])
 
 
+@pytest.mark.slow
 def test_a_video_that_the_browser_cannot_play_gets_a_note_and_its_captions(server, clip):
     pictures = pictures_of(clip, 15)
     with browse(server.url) as page:
@@ -216,6 +222,7 @@ def test_the_pages_policy_stops_a_script_that_is_not_its_own(server):
 
 
 @pytest.mark.parametrize("options", [{}, {**PHONE, "color_scheme": "dark"}], ids=["wide", "dark phone"])
+@pytest.mark.slow
 def test_axe_finds_no_fault(server, modules, fake_camera, options):
     server.http.put("/vocabularies/axe", json={"glosses": ["book"]})
     for kind in ("wave", "tap"):

@@ -3,6 +3,7 @@
 import re
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from signserve.api.routes.pages import WEB
@@ -23,6 +24,7 @@ def port_of(server):
     return server.url.rsplit(":", 1)[1]
 
 
+@pytest.mark.slow
 def test_the_choice_is_in_the_address_and_an_unknown_name_is_said(server):
     with browse(server.url) as page:
         for name in ("wlasl300", ""):
@@ -35,6 +37,7 @@ def test_the_choice_is_in_the_address_and_an_unknown_name_is_said(server):
         expect(page.locator("#vocabulary")).to_have_value("everyday")
 
 
+@pytest.mark.slow
 def test_it_recovers_when_its_first_request_fails(server, fake_camera):
     def prepare(page):
         page.route("**/models", lambda route: route.abort())
@@ -48,6 +51,7 @@ def test_it_recovers_when_its_first_request_fails(server, fake_camera):
         expect(page.get_by_role("alert")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_a_server_that_is_full_goes_down_gains_a_key_and_changes_it(fake_camera, tmp_path):
     sockets = []
 

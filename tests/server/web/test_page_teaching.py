@@ -64,6 +64,7 @@ def record(page, gloss):
     expect(page.locator("#replay")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_sign_taught_through_the_page_is_captioned_live_and_is_there_after_a_reload(server, fake_camera):
     with browse(server.url, *fake_camera) as page:
         page.get_by_label("Beside the 566 words").uncheck()
@@ -77,6 +78,7 @@ def test_a_sign_taught_through_the_page_is_captioned_live_and_is_there_after_a_r
         expect(page).to_have_url(f"{server.url}/?vocabulary=my-signs")
 
 
+@pytest.mark.slow
 def test_a_caption_in_another_case_joins_the_sign(server, fake_camera):
     teach(server, ("Zoë", "wave"))
     with visit(server, *fake_camera) as page:
@@ -87,6 +89,7 @@ def test_a_caption_in_another_case_joins_the_sign(server, fake_camera):
 
 
 @pytest.mark.parametrize(("button", "during"), [("Discard", "**/examples?*"), ("Retake", "**/keypoints")])
+@pytest.mark.slow
 def test_an_example_that_is_given_up_while_it_is_learnt_is_not_stored(server, fake_camera, button, during):
     held = []
     with visit(server, *fake_camera, address="/") as page:
@@ -104,6 +107,7 @@ def test_an_example_that_is_given_up_while_it_is_learnt_is_not_stored(server, fa
         eventually(lambda: page.title() and taught(server) == {})
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_instruction_and_a_large_picture_are_in_view_and_a_refusal_leaves_nothing(server, tmp_path):
     portrait = camera_flags([np.rot90(picture) for picture in empty_room()], tmp_path)
     with visit(server, *portrait, address="/", viewport={"width": 360, "height": 700}, is_mobile=True) as page:
@@ -119,6 +123,7 @@ def test_on_a_phone_the_instruction_and_a_large_picture_are_in_view_and_a_refusa
     assert taught(server) == {}
 
 
+@pytest.mark.slow
 def test_another_tab_catches_up_and_does_not_make_a_deleted_vocabulary_again(server, fake_camera):
     teach(server, ("one", "wave"), ("two", "tap"), ("three", "circle"))
     with visit(server, *fake_camera) as page:

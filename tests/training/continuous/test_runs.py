@@ -116,6 +116,7 @@ def test_a_keypoint_bundle_is_served(keypoint_model):
         assert server.predict(keypoint_file(track)).json()["error"]["code"] == "wrong_task"
 
 
+@pytest.mark.slow
 def test_the_full_size_network_takes_a_step_exports_and_is_served(data, tmp_path):
     real = sorted((data / "phoenix2014t/videos/train").glob("*.mp4"))[:2]
     for number, path in enumerate(real):
@@ -149,6 +150,7 @@ def test_the_full_size_network_takes_a_step_exports_and_is_served(data, tmp_path
 
 
 @pytest.mark.parametrize("change", ["model.local=false", "model.spatial=heatmaps"])
+@pytest.mark.slow
 def test_the_comparisons_train_but_are_not_exported(data, change, tmp_path):
     recipe = load_recipe(
         "vlt-narrow", [change, "losses.sac=0", "data.first_sentences=2", "data.side=32", "training.epochs=1"]
@@ -158,6 +160,7 @@ def test_the_comparisons_train_but_are_not_exported(data, change, tmp_path):
     assert np.isfinite(load_checkpoint(tmp_path).progress.history[0].loss) and obstacle(task.model)
 
 
+@pytest.mark.slow
 def test_two_processes_train_in_mixed_precision_and_resume_after_a_kill(table, tmp_path):
     def start():
         with socket.create_server(("127.0.0.1", 0)) as free:

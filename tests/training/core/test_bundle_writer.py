@@ -35,6 +35,7 @@ def replace_bundle(folder, source=NEW):
 @pytest.mark.parametrize(
     ("command", "name"), [("export", "manifest.json"), ("train", "bundle/manifest.json"), ("train", "report.html")]
 )
+@pytest.mark.slow
 def test_a_web_apps_folder_is_refused_before_any_work(command, name, tmp_path):
     (app := tmp_path / "app").joinpath(name).parent.mkdir(parents=True)
     (app / name).write_text('{"name": "My app", "icons": []}')

@@ -61,6 +61,7 @@ def test_a_word_in_another_language_is_another_sign(tmp_path):
     assert sorted(corpus.classes.values()) == [["circle"], ["circle"], ["hi"], ["tap"], ["tap"], ["wave"]]
 
 
+@pytest.mark.slow
 def test_the_bundle_has_the_lexicons_signs_priors_and_vocabulary_and_no_local_path(tmp_path):
     recipe, corpus = mixed(tmp_path)
     recipe = recipe.model_copy(update={"training": recipe.training.model_copy(update={"epochs": 12})})

@@ -42,6 +42,7 @@ def test_signers_who_keep_different_time_do_not_cancel_out():
     assert np.isnan(average[:, LEFT_HAND]).all() and np.isfinite(average[:, RIGHT_HAND]).all()
 
 
+@pytest.mark.slow
 def test_a_trained_model_shows_only_the_signs_that_three_known_people_made(tmp_path):
     signers = {"wave": "ABCA", "tap": "ABAB", "circle": [None] * 4}
     clips = [

@@ -65,6 +65,7 @@ def gestures(recipe):
     ],
     ids=["cosine", "paper", "pyramid"],
 )
+@pytest.mark.slow
 def test_the_export_agrees_with_torch(name, changes, tmp_path):
     recipe = load_recipe(name, changes)
     corpus = gestures(recipe)
@@ -132,6 +133,7 @@ def test_variants_are_classes_and_duplicates_share_their_labels():
     assert sampler.targets(np.arange(3)).tolist() == [[1, 0, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]]
 
 
+@pytest.mark.slow
 def test_a_killed_run_can_be_exported(tmp_path):
     for kind in KINDS:
         (tmp_path / "clips" / kind).mkdir(parents=True)
@@ -166,6 +168,7 @@ def join_videos(paths, out):
     return [(round(a * 1000 / 15), round((b - 1) * 1000 / 15)) for a, b in pairwise([0, *accumulate(map(len, takes))])]
 
 
+@pytest.mark.slow
 def test_a_recording_and_its_elan_file_become_a_served_bundle_and_another_elan_file(videos, clip, other_clip, tmp_path):
     names = {"family": "größe", "walk": "<b>", "book": "libro"}
     chosen = [(video, name) for gloss, name in names.items() for video in videos["train"][gloss][:4]]
@@ -213,6 +216,7 @@ def test_a_run_is_not_exported_with_other_weights_than_it_started_from(tmp_path)
 
 
 @pytest.mark.parametrize("task", ["isolated", "continuous"])
+@pytest.mark.slow
 def test_clips_recorded_again_under_the_same_names_are_other_clips(task, tmp_path):
     if task == "isolated":
         clips, recipe = write_signs(tmp_path / "clips"), load_recipe("asl", [*TINY, "training.epochs=1"])

@@ -209,6 +209,7 @@ def test_otherwise_each_sign_gives_its_share(signers, held):
     assert [val[gloss] for gloss in "abc"] == [held] * 3
 
 
+@pytest.mark.slow
 def test_signs_left_out_stay_out_even_as_duplicates(data):
     wlasl = read_data_set(data / "wlasl")
     recipe = load_recipe("asl", ["data.track_videos=false", "data.first_glosses=150", "data.leave_out=[100, 2000]"])

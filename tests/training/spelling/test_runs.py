@@ -62,6 +62,7 @@ def trained(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_one_command_trains_a_speller_of_the_letters_that_there_are(trained):
     bundle = open_bundle(trained / "run")
     assert bundle.manifest.glosses == list(CURLS) and bundle.manifest.scores["test"]["letters"]["right"] > 0.8
@@ -70,6 +71,7 @@ def test_one_command_trains_a_speller_of_the_letters_that_there_are(trained):
     assert scores == bundle.manifest.scores["test"]
 
 
+@pytest.mark.slow
 def test_a_letter_is_shown_only_as_an_average_of_people(trained, tmp_path):
     assert REFERENCES not in open_bundle(trained / "run").manifest.checksums
     shapes = read_hand_shapes(write_shapes(tmp_path))
@@ -80,6 +82,7 @@ def test_a_letter_is_shown_only_as_an_average_of_people(trained, tmp_path):
     assert len(reaches) == len(CURLS) and reaches == sorted(reaches, reverse=True)
 
 
+@pytest.mark.slow
 def test_the_stream_gives_what_the_whole_sequence_does(trained):
     checkpoint = load_checkpoint(trained / "run")
     model = new_model(checkpoint.progress.recipe)

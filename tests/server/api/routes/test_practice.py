@@ -167,6 +167,7 @@ def test_no_demonstration(server, gloss, cause):
     assert (answer.status_code, answer.json()["error"]["code"]) == (404, "no_demonstration") and cause in answer.text
 
 
+@pytest.mark.slow
 def test_the_demonstrations_are_small_natural_and_recognised(server):
     assert sum(path.stat().st_size for path in PRETRAINED.glob(f"*/{REFERENCES}")) < 2e6
     everyday = server.http.get("/vocabularies/everyday").json()["glosses"]

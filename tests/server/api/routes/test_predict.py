@@ -56,6 +56,7 @@ def test_4k(server, clip):
 @pytest.mark.parametrize(
     "steps_ms", [[100], [67], [33], [17], [20, 40, 110, 33]], ids=["10", "15", "30", "60", "varying"]
 )
+@pytest.mark.slow
 def test_any_frame_rate_gives_the_same_gloss_and_times(server, clip, steps_ms):
     frames, usual = frames_of(clip), server.predict(clip).json()
     times = [t for t in np.cumsum([0, *steps_ms * 300]).tolist() if t <= frames[-1].t_ms]

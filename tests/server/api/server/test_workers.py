@@ -28,6 +28,7 @@ def test_windows_gets_one_worker(monkeypatch):
         worker_count(2, 9)
 
 
+@pytest.mark.slow
 def test_counters_are_the_sum_of_all_workers_and_outlive_one():
     with serve("--workers", 2) as server:
         server.http.headers["Connection"] = "close"  # so that any worker may answer
@@ -58,6 +59,7 @@ def test_a_worker_that_cannot_start_gives_one_line():
     assert result.returncode == 1 and "absent is neither" in result.stderr and len(result.stderr.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_a_replacement_that_cannot_start_does_not_end_the_others(tmp_path):
     model = shutil.copytree(PRETRAINED / "asl", tmp_path / "asl")
     with serve("--workers", 2, "--model", model) as server:

@@ -203,6 +203,7 @@ def test_limits_on_streams():
             assert stream.until("error")["code"] == "idle"
 
 
+@pytest.mark.slow
 def test_cut_connections_leave_nothing_behind(server, clip):
     messages, memory = camera(clip), []
     for n in range(500):
@@ -246,6 +247,7 @@ def test_a_stream_with_gaps_gives_the_same_caption(server, clip):
         assert gappy.of("final")[0]["start_ms"] == pytest.approx(whole.of("final")[0]["start_ms"], abs=200)
 
 
+@pytest.mark.slow
 def test_a_saturated_server_lowers_every_rate_alike_and_then_recovers(clip):
     pictures = [message[9:] for message in camera(clip)]
     with serve("--threads", 1) as server, ExitStack() as stack:
@@ -267,6 +269,7 @@ def test_a_saturated_server_lowers_every_rate_alike_and_then_recovers(clip):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_sigterm_gives_the_last_captions_and_1012(workers):
     with serve("--workers", workers) as server, server.stream("min_confidence=0&early_exit=off") as stream:
         for frame in made_up.signing(("wave", 800)):

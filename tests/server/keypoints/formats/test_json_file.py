@@ -111,6 +111,7 @@ def test_json_is_refused_just_when_it_is_too_deep(value, most):
             load_json(json.dumps(value), most)
 
 
+@pytest.mark.slow
 def test_a_small_file_that_would_take_much_memory_is_refused():
     with pytest.raises(SignserveError, match="empty lists"):
         load_json(b"[" + b"[]," * 100_000 + b"[]]")
