@@ -17,7 +17,7 @@ from tests.servers import run
 
 
 def test_a_made_up_sign_has_one_signs_movement_and_anothers_hand():
-    clips = [Clip(kind, kind, lambda kind=kind: made_up.track(kind)) for kind in ("wave", "tap")]
+    clips = [Clip(kind, kind, lambda kind=kind: made_up.track(kind)) for kind in ["wave", *["tap"] * 20]]
     signs = made_up_signs(read_samples(clips, Settings())[0], np.random.default_rng(0))
     hands = np.array([sign.skeletons[:, 21:42] for sign in signs])
     sway = np.ptp([sign.skeletons[:, KNUCKLES[1]] for sign in signs], axis=1)

@@ -4,6 +4,7 @@ A model of a few signs puts any other near one of its own. How near depends on h
 """
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -31,9 +32,14 @@ _EVEN_ODDS = 0.5
 
 def made_up_signs(samples: Sequence[Sample], rng: Generator) -> list[Sign]:
     """Each has one sign's movement, perhaps backward, somewhere else, with another's hand shapes, turned."""
-    drawn = rng.integers(len(samples), size=(_COUNT, 2)).tolist()
-    pairs = [(samples[a], samples[b]) for a, b in drawn if samples[a].clip.gloss != samples[b].clip.gloss]
-    moves, shapes = ([right_handed(sample.sign) for sample in side] for side in zip(*pairs, strict=True))
+    by_gloss = defaultdict(list)
+    for sample in samples:
+        by_gloss[sample.clip.gloss].append(sample)
+    groups = list(by_gloss.values())
+    pairs = [rng.choice(len(groups), 2, replace=False) for _ in range(_COUNT)]
+    moves, shapes = (
+        [right_handed(groups[n][rng.integers(len(groups[n]))].sign) for n in side] for side in zip(*pairs, strict=True)
+    )
     points, donors = (as_points(SignTable(signs).evenly(_FRAMES)) for signs in (moves, shapes))
     backward = rng.random(len(points)) < 0.5
     points[backward] = points[backward, ::-1]
