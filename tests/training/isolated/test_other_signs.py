@@ -44,5 +44,6 @@ def test_twenty_signs_from_scratch_decline_others_and_claim_no_name_or_licence(d
     bundle = open_bundle(out)
     assert (bundle.manifest.name, bundle.manifest.language, bundle.manifest.licence) == ("mine", "und", "Not stated.")
     assert "set to decline" in bundle.card
+    assert "## Validation clips\n" in bundle.card  # too few to fit thresholds on
     scores = json.loads(run("evaluate", data / "wlasl", "--model", out, "--split=val", "--json").stdout)["all"]
     assert scores["top1"] >= 0.8 and scores["outside_declined"] >= 0.7 and scores["right_declined"] <= 0.2

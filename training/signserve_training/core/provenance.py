@@ -66,7 +66,7 @@ class Provenance:
             fault = f"The model was trained on {len(trained)} of these {len(clips)} clips ({_listed(trained)})."
             found.append(f"{fault} Its score says nothing of new ones: use --split val, or other recordings.")
         if count := splits.count("val"):
-            found.append(f"{count} of these clips were its validation clips, on which its thresholds were fitted.")
+            found.append(f"{count} of these clips were its validation clips, on which its thresholds may be fitted.")
         if signers := sorted({c.signer for c in clips if c.signer and _signer_digest(c.signer) in self.signers}):
             found.append(f"It was trained on signers of these names ({_listed(signers)}). Expect less on new people.")
         return found

@@ -28,6 +28,7 @@ Flags = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
 Outputs = tuple[Floats, Floats]  # one exit's logits and embeddings
 
+MIN_CLIPS_TO_CALIBRATE = 50
 _SIZES = (10, 30, 100, 300, 1000)
 _RANDOM_VOCABULARIES = 3
 _STREAM_THRESHOLDS = [step / 100 for step in range(50, 99)]  # under a half, a caption is likelier wrong than right

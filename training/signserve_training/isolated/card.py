@@ -2,9 +2,16 @@
 
 from signserve.recognition.manifest import Manifest
 from signserve_training.core.card import LIMITS, markdown_table
+from signserve_training.isolated.calibration import MIN_CLIPS_TO_CALIBRATE
 from signserve_training.isolated.evaluation import STREAMS, score_table
 
-_TITLES = {"test": "Test clips", "val": "Validation clips, on which thresholds were fitted"}
+_TITLES = {"test": "Test clips", "val": "Validation clips"}
+
+
+def _title(manifest: Manifest, split: str) -> str:
+    clips = sum(row["clips"] for name, row in manifest.data.items() if name.startswith("val"))
+    fitted = split == "val" and clips >= MIN_CLIPS_TO_CALIBRATE
+    return _TITLES[split] + (", on which thresholds were fitted" if fitted else "")
 
 
 def _of_other_signs(manifest: Manifest) -> str:
@@ -40,7 +47,7 @@ def model_card(manifest: Manifest) -> str:
         title = (
             "Live captions, on test recordings"
             if name == STREAMS
-            else _TITLES[split] + (f": {dataset}" if dataset else first)
+            else _title(manifest, split) + (f": {dataset}" if dataset else first)
         )
         lines += ["", f"## {title}", "", *markdown_table(score_table(manifest.scores[name]))]
     data = ([name, f"{row['clips']:,}", str(row["signers"])] for name, row in manifest.data.items())

@@ -21,7 +21,7 @@ from signserve_training.core.onnx_files import round_to_half
 from signserve_training.core.progress import console
 from signserve_training.core.provenance import SPLITS, write_provenance
 from signserve_training.core.recipe import Readout, Recipe
-from signserve_training.isolated.calibration import calibrate, every_layer, fit_temperature
+from signserve_training.isolated.calibration import MIN_CLIPS_TO_CALIBRATE, calibrate, every_layer, fit_temperature
 from signserve_training.isolated.card import model_card
 from signserve_training.isolated.centres import Centres, fit_centres
 from signserve_training.isolated.corpus import Corpus
@@ -32,7 +32,6 @@ from signserve_training.isolated.other_signs import declining, fit_floor, made_u
 from signserve_training.isolated.references import fit_references
 from signserve_training.isolated.sampler import Sampler, class_count
 
-MIN_CLIPS_TO_CALIBRATE = 50
 MIN_CLIPS_FOR_A_READOUT = 3000  # with fewer, a fine-tuned model keeps the readout that it started with
 _USUAL_ZIPF = 4.5  # for a word that the lexicon lacks
 _MAX_ZIPF = 5.5  # commoner English words, such as "to", are not signed more often
