@@ -28,6 +28,8 @@ from tests import made_up
 from tests.servers import eventually, keypoint_file, keypoints_message, picture_message, serve
 from tests.videos import encode, frames_of
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["wave", "tap", "circle"]
 TINY = ["model.width=32", "model.feedforward=32", "model.reach=[8, 0]", "model.dropout=0", "data.strength=0.3"]
 TINY += ["training.batch=4", "training.learning_rate=5e-3", "losses.sec=0.1"]
@@ -116,7 +118,6 @@ def test_a_keypoint_bundle_is_served(keypoint_model):
         assert server.predict(keypoint_file(track)).json()["error"]["code"] == "wrong_task"
 
 
-@pytest.mark.slow
 def test_the_full_size_network_takes_a_step_exports_and_is_served(data, tmp_path):
     real = sorted((data / "phoenix2014t/videos/train").glob("*.mp4"))[:2]
     for number, path in enumerate(real):
@@ -150,7 +151,6 @@ def test_the_full_size_network_takes_a_step_exports_and_is_served(data, tmp_path
 
 
 @pytest.mark.parametrize("change", ["model.local=false", "model.spatial=heatmaps"])
-@pytest.mark.slow
 def test_the_comparisons_train_but_are_not_exported(data, change, tmp_path):
     recipe = load_recipe(
         "vlt-narrow", [change, "losses.sac=0", "data.first_sentences=2", "data.side=32", "training.epochs=1"]
@@ -160,7 +160,6 @@ def test_the_comparisons_train_but_are_not_exported(data, change, tmp_path):
     assert np.isfinite(load_checkpoint(tmp_path).progress.history[0].loss) and obstacle(task.model)
 
 
-@pytest.mark.slow
 def test_two_processes_train_in_mixed_precision_and_resume_after_a_kill(table, tmp_path):
     def start():
         with socket.create_server(("127.0.0.1", 0)) as free:
