@@ -153,17 +153,18 @@ def test_the_sign_under_way_is_not_lost(server, how):
         assert page.evaluate(ENDED, [shown, how]) == [how, "mother"]
 
 
-HIDDEN = """<meta http-equiv="Content-Security-Policy" content="worker-src %s"><video autoplay muted></video>
+HIDDEN = """<meta http-equiv="Content-Security-Policy" content="worker-src %s"><video muted></video>
 <script type="module">
   import { CaptionStream } from "%s/web/client.js";
   const video = document.querySelector("video");
   video.srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
+  await video.play();
   const stream = new CaptionStream("%s", video, { vocabulary: "everyday" });
   const since = new Promise((done) => document.addEventListener("visibilitychange", () => done(performance.now())));
   stream.addEventListener("ready", () => (document.title = "ready"));
   stream.addEventListener("hint", ({ detail }) => detail.code === "tab_hidden" && (document.title = detail.code));
   stream.addEventListener("final", async ({ detail }) => {
-    if (detail.start_ms > (await since) + 1000) document.title = detail.gloss;
+    if (detail.start_ms > (await since) + 1000 && document.title !== "tab_hidden") document.title = detail.gloss;
   });
 </script>"""
 
@@ -173,7 +174,7 @@ HIDDEN = """<meta http-equiv="Content-Security-Policy" content="worker-src %s"><
 def test_a_hidden_tab_is_captioned_or_else_says_so(site, fake_camera, workers, outcome):
     (site.folder / "hidden.html").write_text(HIDDEN % (workers, site.server.url, site.server.url))
     with background_tab(f"{site.url}/hidden.html", *fake_camera, once="ready") as title:
-        assert eventually(lambda: title() == outcome)  # on a busy machine, the hint may come before the caption
+        assert eventually(lambda: title() == outcome)
 
 
 TRACKED = """async ([frames, options]) => {
