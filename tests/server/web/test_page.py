@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -128,7 +129,8 @@ def test_a_spelled_name_grows_on_the_page_and_joins_the_captions(server, data, t
         page.get_by_role("button", name="Start the camera").click()
         expect(page.locator("#transcript .spelled").filter(has_text=re.compile("^LILA$")).first).to_be_visible()
         expect(page.get_by_role("log")).to_contain_text("hello")
-        assert "LIL" in page.evaluate("shown")
+        spelled = [text for text in page.evaluate("shown") if text.isupper()]  # guesses vary with the frames caught
+        assert any(later.startswith(earlier) and later != earlier for earlier, later in pairwise(spelled))
         for label, option in (("Digits only", "spelling=digits"), ("Letters only", "spelling=only")):
             with page.expect_websocket(lambda socket, option=option: option in socket.url):
                 page.locator("#spelling").select_option(label=label)
