@@ -1,4 +1,4 @@
-"""The command behind each published figure. Run one from the checkout: `python -m benchmarks.NAME --help`."""
+"""The command behind each published figure. Run one from the checkout: `python -m benchmarks.GROUP.NAME --help`."""
 
 import os
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from signserve.recognition.bundle import open_bundle
+from signserve.bundles.bundle import open_bundle
+from signserve.engine import Engine
 from signserve.recognition.recogniser import Recogniser
-from signserve.service.engine import Engine
-from signserve.service.settings import Settings
+from signserve.settings import Settings
 from tests.servers import serve
 
 # Tests run side by side, and a pool of threads that must share its cores spends its time spinning.

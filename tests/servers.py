@@ -24,13 +24,13 @@ import psutil
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from signserve.inputs.file import InputFile
 from signserve.keypoints.formats.json_file import track_document
 from signserve.keypoints.formats.json_frame import frame_parts
 from signserve.keypoints.track import Track
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions
-from signserve.service.settings import Settings
-from signserve.service.source import Source
-from signserve.service.stopwatch import Stopwatch
+from signserve.settings import Settings
 from tests import made_up
 from tests.videos import frames_of, jpeg
 
@@ -122,7 +122,7 @@ def keypoint_file(track):
 def read_keypoint_file(content, **options):
     """Of bytes, or of a document, which is written as JSON."""
     file = io.BytesIO(content if isinstance(content, bytes) else json.dumps(content).encode())
-    frames = Source(file, InputOptions(**options), Settings()).frames(15, math.inf, Stopwatch())
+    frames = InputFile(file, InputOptions(**options), Settings()).frames(15, math.inf, Stopwatch())
     return Track.of(filter(None, frames))
 
 

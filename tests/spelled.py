@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from signserve.keypoints.hand_features import palm_size
 from signserve.keypoints.skeleton import as_points
 from signserve.keypoints.track import PARTS, Keypoints, no_points
-from signserve_training.readers.hand_shapes import read_hand_shapes
+from signserve.recognition.features.hands import palm_size
+from signserve_training.data.readers.hand_shapes import read_hand_shapes
 from tests import made_up
 
 PALM = 0.09  # of the picture

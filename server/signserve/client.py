@@ -12,11 +12,11 @@ from websockets.sync.client import ClientConnection, connect
 
 from signserve.errors import SignserveError
 from signserve.interface import (
-    Clip,
-    InputOptions,
+    ClipLike,
+    InputKeywords,
     Interface,
-    ModelOptions,
-    Options,
+    Keywords,
+    ModelKeywords,
     TimedFrame,
     given,
     keypoints_message,
@@ -80,17 +80,17 @@ class Client(Interface):
     def close(self) -> None:
         self._http.close()
 
-    def predict(self, file: Clip, **options: Unpack[Options]) -> Prediction:
+    def predict(self, file: ClipLike, **options: Unpack[Keywords]) -> Prediction:
         return Prediction.model_validate(self._upload("predict", file, options))
 
-    def verify(self, file: Clip, gloss: str, **options: Unpack[Options]) -> Verification:
+    def verify(self, file: ClipLike, gloss: str, **options: Unpack[Keywords]) -> Verification:
         return Verification.model_validate(self._upload("verify", file, {**options, "gloss": gloss}))
 
-    def caption(self, file: Clip, **options: Unpack[Options]) -> Transcript:
+    def caption(self, file: ClipLike, **options: Unpack[Keywords]) -> Transcript:
         timeout = httpx.Timeout(self._timeout_s, read=None)
         return Transcript.model_validate(self._upload("caption", file, options, timeout=timeout))
 
-    def keypoints(self, file: Clip, **options: Unpack[InputOptions]) -> dict[str, Any]:
+    def keypoints(self, file: ClipLike, **options: Unpack[InputKeywords]) -> dict[str, Any]:
         return self._upload("keypoints", file, options)
 
     def demonstration(self, gloss: str, *, vocabulary: str | None = None, model: str | None = None) -> dict[str, Any]:
@@ -102,7 +102,7 @@ class Client(Interface):
         path = f"vocabularies/{quote(name, '')}"
         return Vocabulary.model_validate(self._ask("PUT", path, json={"glosses": list(glosses)}))
 
-    def teach(self, vocabulary: str, gloss: str, file: Clip, **options: Unpack[ModelOptions]) -> TaughtExample:
+    def teach(self, vocabulary: str, gloss: str, file: ClipLike, **options: Unpack[ModelKeywords]) -> TaughtExample:
         """The vocabulary must be there: `set_vocabulary` creates one."""
         path = f"vocabularies/{quote(vocabulary, '')}/examples"
         return TaughtExample.model_validate(self._upload(path, file, {**options, "gloss": gloss}))
@@ -111,7 +111,7 @@ class Client(Interface):
         """For a browser, which must not be given the key."""
         return Token.model_validate(self._ask("POST", "tokens"))
 
-    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Options]) -> Iterator[ServerMessage]:
+    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Keywords]) -> Iterator[ServerMessage]:
         url = httpx.URL(stream_url(self._url), params=given(options))
         with ExitStack() as stack:
             with self._network_errors():
@@ -175,7 +175,7 @@ class Client(Interface):
                 yield message
             waiting &= not isinstance(message, until)
 
-    def _upload(self, path: str, file: Clip, query: Mapping[str, Any], **more: Any) -> dict[str, Any]:
+    def _upload(self, path: str, file: ClipLike, query: Mapping[str, Any], **more: Any) -> dict[str, Any]:
         with opened(file, query.get("fps")) as content:
             return self._ask("POST", path, params=given(query), files={"file": ("file", content)}, **more)
 

@@ -20,7 +20,7 @@ from signserve.api.app import create_app
 from signserve.api.server.logs import start_logging
 from signserve.api.server.replica_metrics import MetricsAggregator, ReplicaExporter
 from signserve.errors import SignserveError
-from signserve.service.settings import Settings, load_settings
+from signserve.settings import Settings, load_settings
 
 __all__ = ["build"]
 

@@ -22,7 +22,7 @@ from signserve.protocol import CaptionMessage, KeypointsMessage, Ready, ServerMe
 from signserve.schemas import ExitMode, Prediction, SpellingMode, TaughtExample, Transcript, Verification, Vocabulary
 
 # A video or keypoint file; a keypoint file as a dict; RGB pictures; or an array of keypoints, as in a `.npy` file.
-Clip = str | PathLike[str] | bytes | IO[bytes] | Mapping[str, Any] | NDArray[Any] | Sequence[NDArray[Any]]
+ClipLike = str | PathLike[str] | bytes | IO[bytes] | Mapping[str, Any] | NDArray[Any] | Sequence[NDArray[Any]]
 # A time in milliseconds, and an RGB picture, a picture's file, or a dict like a `keypoints` message.
 TimedFrame = tuple[float, Pixels | bytes | Mapping[str, Any]]
 Parsed = TypeVar("Parsed", bound=BaseModel)
@@ -30,18 +30,18 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 _DEFAULT_FPS = 30
 
 
-class InputOptions(TypedDict, total=False):
+class InputKeywords(TypedDict, total=False):
     mirrored: bool
     region: str | Sequence[float] | None
     fps: float | None
     aspect: float | None
 
 
-class ModelOptions(InputOptions, total=False):
+class ModelKeywords(InputKeywords, total=False):
     model: str | None
 
 
-class Options(ModelOptions, total=False):
+class Keywords(ModelKeywords, total=False):
     vocabulary: str | None
     glosses: Sequence[str]
     top_k: int
@@ -63,19 +63,19 @@ class Interface(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def predict(self, file: Clip, **options: Unpack[Options]) -> Prediction:
+    def predict(self, file: ClipLike, **options: Unpack[Keywords]) -> Prediction:
         """The one sign, or spelled word, in a clip."""
 
     @abstractmethod
-    def verify(self, file: Clip, gloss: str, **options: Unpack[Options]) -> Verification:
+    def verify(self, file: ClipLike, gloss: str, **options: Unpack[Keywords]) -> Verification:
         """Whether a clip shows that sign, and if not, what is off."""
 
     @abstractmethod
-    def caption(self, file: Clip, **options: Unpack[Options]) -> Transcript:
+    def caption(self, file: ClipLike, **options: Unpack[Keywords]) -> Transcript:
         """Every sign in a recording. It takes as long as that does."""
 
     @abstractmethod
-    def keypoints(self, file: Clip, **options: Unpack[InputOptions]) -> dict[str, Any]:
+    def keypoints(self, file: ClipLike, **options: Unpack[InputKeywords]) -> dict[str, Any]:
         """A video's keypoint file."""
 
     @abstractmethod
@@ -87,11 +87,11 @@ class Interface(ABC):
         """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
 
     @abstractmethod
-    def teach(self, vocabulary: str, gloss: str, file: Clip, **options: Unpack[ModelOptions]) -> TaughtExample:
+    def teach(self, vocabulary: str, gloss: str, file: ClipLike, **options: Unpack[ModelKeywords]) -> TaughtExample:
         """Adds one example of a sign to a vocabulary."""
 
     @abstractmethod
-    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Options]) -> Iterator[ServerMessage]:
+    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Keywords]) -> Iterator[ServerMessage]:
         """What a stream says, but for `ack` and `rate`: captions, `unknown`, `pause` and `hint`, between `ready`
         and `flushed`.
 
@@ -100,7 +100,7 @@ class Interface(ABC):
         """
 
     def stream(
-        self, frames: Iterable[TimedFrame], *, partials: bool = False, **options: Unpack[Options]
+        self, frames: Iterable[TimedFrame], *, partials: bool = False, **options: Unpack[Keywords]
     ) -> Iterator[CaptionMessage]:
         """Live captions: the final ones, and with `partials` those that may still change."""
         for message in self.messages(frames, **options):
@@ -130,7 +130,7 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def opened(clip: Clip, fps: float | None) -> Iterator[IO[bytes]]:
+def opened(clip: ClipLike, fps: float | None) -> Iterator[IO[bytes]]:
     """As a file that can seek. One that the caller opened is left open. `fps` is that of an array of pictures."""
     if isinstance(clip, str | PathLike):
         with Path(clip).open("rb") as file, opened(file, fps) as seekable:

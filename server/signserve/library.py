@@ -10,13 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signserve import schemas
+from signserve.captioning.recording import caption_recording
+from signserve.captioning.session import StreamSession, bad_time
+from signserve.engine import Engine
 from signserve.errors import SignserveError
 from signserve.interface import (
-    Clip,
-    InputOptions,
+    ClipLike,
+    InputKeywords,
     Interface,
-    ModelOptions,
-    Options,
+    Keywords,
+    ModelKeywords,
     Parsed,
     TimedFrame,
     checked,
@@ -28,18 +31,15 @@ from signserve.keypoints.sign import find_sign
 from signserve.media.camera import camera
 from signserve.media.frame import Frame
 from signserve.media.image import as_frame
+from signserve.option_names import unknown_options
 from signserve.protocol import Flushed, FrameMessage, Notice, PictureMessage, Ready, ServerMessage
 from signserve.runtime.providers import Device
 from signserve.runtime.steps import run_steps
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Prediction, TaughtExample, Transcript, Verification, Vocabulary
-from signserve.service.engine import Engine
-from signserve.service.option_names import unknown_options
-from signserve.service.recording import caption_recording
-from signserve.service.session import StreamSession, bad_time
-from signserve.service.settings import load_settings
-from signserve.service.stopwatch import Stopwatch
-from signserve.service.teaching import reviewed_example
+from signserve.settings import load_settings
 from signserve.tracking.extractors import ExtractorName
+from signserve.vocabulary.teaching import reviewed_example
 
 __all__ = ["Interface", "Library", "SignserveError", "camera", "load"]
 
@@ -82,14 +82,14 @@ class Library(Interface):
     def close(self) -> None:
         self._engine.close()
 
-    def predict(self, file: Clip, **options: Unpack[Options]) -> Prediction:
+    def predict(self, file: ClipLike, **options: Unpack[Keywords]) -> Prediction:
         parsed, warnings = _parse(schemas.Options, options)
         with opened(file, parsed.fps) as content:
             prediction = self._engine.predict(content, parsed)
         prediction.warnings += warnings
         return prediction
 
-    def verify(self, file: Clip, gloss: str, **options: Unpack[Options]) -> Verification:
+    def verify(self, file: ClipLike, gloss: str, **options: Unpack[Keywords]) -> Verification:
         parsed, warnings = _parse(schemas.VerifyOptions, {**options, "gloss": gloss})
         with opened(file, parsed.fps) as content:
             verification = self._engine.verify(content, parsed)
@@ -97,7 +97,7 @@ class Library(Interface):
         return verification
 
     def caption(
-        self, file: Clip, *, on_progress: Callable[[float], object] = lambda _: None, **options: Unpack[Options]
+        self, file: ClipLike, *, on_progress: Callable[[float], object] = lambda _: None, **options: Unpack[Keywords]
     ) -> Transcript:
         """`on_progress` is told the share that is done, now and then."""
         parsed, warnings = _parse(schemas.Options, options)
@@ -107,17 +107,17 @@ class Library(Interface):
         transcript.warnings += warnings
         return transcript
 
-    def keypoints(self, file: Clip, **options: Unpack[InputOptions]) -> dict[str, Any]:
+    def keypoints(self, file: ClipLike, **options: Unpack[InputKeywords]) -> dict[str, Any]:
         return dict(json.loads(self.keypoint_file(file, **options)))
 
-    def keypoint_file(self, file: Clip, kind: KeypointFormat = "json", **options: Unpack[InputOptions]) -> bytes:
+    def keypoint_file(self, file: ClipLike, kind: KeypointFormat = "json", **options: Unpack[InputKeywords]) -> bytes:
         """The content of a `.json`, `.pose` or `.npz` file, for a recording of any length."""
         parsed, warnings = _parse(schemas.InputOptions, options)
         with opened(file, parsed.fps) as content:
             reader = self._engine.reader.without_limits()
             return run_steps(reader.extracting(content, parsed, Stopwatch(), warnings, kind))
 
-    def embed(self, file: Clip, **options: Unpack[ModelOptions]) -> NDArray[np.float32]:
+    def embed(self, file: ClipLike, **options: Unpack[ModelKeywords]) -> NDArray[np.float32]:
         """A clip's sign as a unit vector. Two of one model have a high dot product if they show the same sign."""
         parsed, _ = _parse(schemas.ModelOptions, options)
         model = self._engine.models.for_single_signs(parsed.model)
@@ -134,7 +134,7 @@ class Library(Interface):
         self._engine.vocabularies.choose_glosses(model, name, glosses)
         return self._engine.vocabularies.load(model, name).result().description.model_copy(deep=True)
 
-    def teach(self, vocabulary: str, gloss: str, file: Clip, **options: Unpack[ModelOptions]) -> TaughtExample:
+    def teach(self, vocabulary: str, gloss: str, file: ClipLike, **options: Unpack[ModelKeywords]) -> TaughtExample:
         """A new vocabulary is created, once the example has passed."""
         engine = self._engine
         parsed, unknown = _parse(schemas.ExampleOptions, {**options, "gloss": gloss})
@@ -146,7 +146,7 @@ class Library(Interface):
         example_id = engine.vocabularies.add_example(vocabulary, example)
         return TaughtExample(id=example_id, gloss=example.gloss, warnings=[*warnings, *unknown])
 
-    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Options]) -> Iterator[ServerMessage]:
+    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Keywords]) -> Iterator[ServerMessage]:
         parsed, warnings = _parse(schemas.Options, options)
         settings = self._engine.settings
         pipeline = self._engine.pipeline(parsed)

@@ -14,7 +14,7 @@ import httpx
 import pytest
 import yaml
 
-from signserve.service.settings import load_settings
+from signserve.settings import load_settings
 from tests.servers import camera, eventually, free_port, serve
 
 DOCKER = Path(__file__).parents[2] / "docker"

@@ -9,7 +9,7 @@ from signserve_models.siformer import Siformer, SiformerConfig
 from signserve_models.siformer.attention import SelfAttention, probsparse, sample_size
 from signserve_models.siformer.encoder import Distil
 from signserve_models.siformer.layers import CrossAttention, Positions
-from signserve_training.core.recipe import load_recipe
+from signserve_training.recipe import load_recipe
 
 PAPER = load_recipe("siformer-paper").model
 SMALL = replace(PAPER, feedforward=16)

@@ -10,14 +10,14 @@ from pathlib import Path
 import pytest
 from safetensors.torch import save
 
-from signserve.recognition.bundle import open_bundle
-from signserve.service.settings import Settings
-from signserve_training.core.checkpoint import CHECKPOINT, load_checkpoint
-from signserve_training.core.onnx_files import stored_weights
-from signserve_training.core.recipe import load_recipe
-from signserve_training.isolated.corpus import prepare_corpus
-from signserve_training.isolated.runs import fit
-from signserve_training.readers.detect import read_data_set
+from signserve.bundles.bundle import open_bundle
+from signserve.settings import Settings
+from signserve_training.data.readers.detect import read_data_set
+from signserve_training.data.sign_corpus import prepare_corpus
+from signserve_training.export.onnx_files import stored_weights
+from signserve_training.recipe import load_recipe
+from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint
+from signserve_training.run.signs import fit
 from tests import made_up
 from tests.servers import keypoint_file, run, serve
 from tests.stored.made_up_data import KINDS, sentence, write_sentences, write_signs

@@ -10,13 +10,13 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
+from signserve.bundles.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_bundle
+from signserve.bundles.manifest import BaseManifest, SpellerManifest
 from signserve.cli import flags
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_bundle
-from signserve.recognition.manifest import BaseManifest, SpellerManifest
-from signserve.service.settings import load_settings
-from signserve_training.core.dataset import DataFormat
-from signserve_training.tasks import runs_of
+from signserve.settings import load_settings
+from signserve_training.data.dataset import DataFormat
+from signserve_training.run.driver import runs_of
 
 app = typer.Typer()
 
@@ -43,9 +43,9 @@ def train(
 ) -> None:
     """Train a model on labelled clips, and make a bundle and a report."""
     _need_extra()
-    from signserve_training.core.bundle_writer import check_replaceable
-    from signserve_training.core.checkpoint import FIRST_WEIGHTS, started_from_first_weights
-    from signserve_training.core.recipe import load_recipe
+    from signserve_training.export.bundle_writer import check_replaceable
+    from signserve_training.recipe import load_recipe
+    from signserve_training.run.checkpoint import FIRST_WEIGHTS, started_from_first_weights
 
     check_replaceable(out / RUN_BUNDLE)
     changes = [*(changes or ()), *([f"data.tier={json.dumps(tier, ensure_ascii=False)}"] if tier else [])]
@@ -65,8 +65,8 @@ def export(
 ) -> None:
     """Make a bundle from a run's last checkpoint."""
     _need_extra()
-    from signserve_training.core.bundle_writer import check_replaceable
-    from signserve_training.core.checkpoint import load_checkpoint
+    from signserve_training.export.bundle_writer import check_replaceable
+    from signserve_training.run.checkpoint import load_checkpoint
 
     progress = load_checkpoint(run).progress
     out = out or run / RUN_BUNDLE
@@ -99,7 +99,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled clips, or on footage in which nobody signs."""
     _need_extra()
-    from signserve_training.core.dataset import Selection
+    from signserve_training.data.dataset import Selection
     from signserve_training.evaluation.run import Evaluation
     from signserve_training.evaluation.summary import in_words
     from signserve_training.evaluation.tables import write_files
@@ -136,8 +136,8 @@ def _announce(bundle: Bundle[BaseManifest] | None) -> None:
 
 
 def _print_scores(manifest: BaseManifest, split: str, scores: dict[str, Any]) -> None:
-    from signserve_training.isolated.evaluation import score_table
-    from signserve_training.spelling.card import score_rows
+    from signserve_training.evaluation.signs import score_table
+    from signserve_training.export.vlt.speller_card import score_rows
 
     if isinstance(manifest, SpellerManifest):
         return typer.echo("\n".join(f"{split}: {what}: {figure}" for what, figure in score_rows(scores)))

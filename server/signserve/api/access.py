@@ -14,7 +14,7 @@ from starlette.datastructures import Headers
 from signserve.api.context import Shared
 from signserve.api.keys import Rights
 from signserve.errors import SignserveError
-from signserve.service.settings import Settings
+from signserve.settings import Settings
 
 TOKEN_PROTOCOL = "token"
 

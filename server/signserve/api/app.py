@@ -19,7 +19,7 @@ from signserve.api.server.logs import REQUEST_ID_HEADER
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream import endpoint
 from signserve.schemas import ErrorBody
-from signserve.service.settings import Settings
+from signserve.settings import Settings
 
 _SWITCH_INTERVAL_S = 0.0005  # the longest that a thread in plain Python keeps a frame waiting for its lock
 _BLOCKING_THREADS = 8  # for the disk; each reserves some 70 MB of address space

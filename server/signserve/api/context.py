@@ -15,16 +15,16 @@ from signserve.api.keys import Keys
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream.load import ServerLoad
 from signserve.api.stream.ticker import TICK_S, Ticker
+from signserve.captioning.pipeline import CaptionPipeline
+from signserve.engine import Engine
 from signserve.recognition.model import Model
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.scheduler import BATCH_WAIT_S, Scheduler
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
-from signserve.service.engine import Engine
-from signserve.service.lessons import lesson_scorer
-from signserve.service.pipeline import CaptionPipeline
-from signserve.service.settings import Settings
-from signserve.service.snapshots import Snapshot
+from signserve.settings import Settings
+from signserve.vocabulary.narrowing import narrowed_scorer
+from signserve.vocabulary.snapshots import Snapshot
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class Context:
         vocabulary = await self.vocabulary(model, options.vocabulary)
         if not options.glosses:  # which spares the wait for a thread
             return vocabulary.scorer
-        return await asyncio.to_thread(lesson_scorer, model, vocabulary, options.glosses)
+        return await asyncio.to_thread(narrowed_scorer, model, vocabulary, options.glosses)
 
     async def pipeline(self, options: Options) -> CaptionPipeline:
         model = self.engine.models.get(options.model)

@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from signserve.captioning.transcripts import Kept, transcript_of
 from signserve.errors import SignserveError
 from signserve.library import Library, camera
 from signserve.protocol import CaptionMessage, Hint, Pause, Ready, ServerMessage, Unknown
 from signserve.schemas import Transcript
-from signserve.service.transcripts import Kept, transcript_of
 
 _WAITING = "Sign at the camera. Ctrl-C stops."
 

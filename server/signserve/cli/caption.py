@@ -7,13 +7,13 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from signserve.captioning import subtitles
+from signserve.captioning.subtitles import MediaLink
 from signserve.cli import flags
 from signserve.cli.camera import caption_camera
 from signserve.cli.inputs import check_distinct, for_each_file, json_fault, json_line, warn
 from signserve.files import write_atomically
 from signserve.schemas import CaptionFormat
-from signserve.service import subtitles
-from signserve.service.subtitles import MediaLink
 
 
 def caption(

@@ -13,24 +13,24 @@ import numpy as np
 import typer
 
 from signserve import __version__
+from signserve.bundles.manifest import Manifest
 from signserve.cli import flags
+from signserve.engine import Engine
 from signserve.errors import SignserveError
 from signserve.library import Library
-from signserve.recognition.manifest import Manifest
+from signserve.recognition.registry import ModelRegistry
 from signserve.recognition.sign_model import SignModel
-from signserve.recognition.vocabulary_store import VocabularyStore
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU
 from signserve.runtime.providers import Provider, choose_provider, installed_builds
 from signserve.runtime.steps import run_steps
-from signserve.service.engine import Engine
-from signserve.service.models import ModelRegistry
-from signserve.service.settings import Settings
+from signserve.settings import Settings
 from signserve.tracking.crops import whole_picture
 from signserve.tracking.extractors import HolisticExtractor
 from signserve.tracking.inference import InputImage, crop_networks
 from signserve.tracking.networks import network_files
+from signserve.vocabulary.store import VocabularyStore
 
 _GLOSSES_TRIED = 20
 

@@ -9,12 +9,12 @@ import typer
 from signserve.cli import flags
 from signserve.cli.inputs import check_distinct, clips_in, for_each_file, json_fault, json_line
 from signserve.files import write_atomically
+from signserve.inputs.reader import TrackReader
 from signserve.interface import checked
 from signserve.keypoints.formats.writer import KeypointFormat
 from signserve.runtime.steps import run_steps
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions
-from signserve.service.reader import TrackReader
-from signserve.service.stopwatch import Stopwatch
 
 
 def extract(

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
+from signserve.engine import Engine
 from signserve.interface import checked
 from signserve.library import Library
 from signserve.runtime import providers
 from signserve.schemas import ExitMode, InputOptions, Options, SpellingMode
-from signserve.service.engine import Engine
-from signserve.service.settings import Settings, load_settings
+from signserve.settings import Settings, load_settings
 from signserve.tracking.extractors import ExtractorName
 
 Models = Annotated[list[str] | None, Option(metavar="NAME_OR_DIR", help="A shipped model, or a bundle's folder.")]

@@ -10,11 +10,11 @@ from signserve.cli import flags
 from signserve.cli.inputs import Files, clips_in, for_each_file, json_fault, json_line, warn
 from signserve.files import write_atomically
 from signserve.recognition.model import Model
-from signserve.recognition.vocabulary_store import clean_gloss
+from signserve.recognition.registry import ModelRegistry
 from signserve.runtime.network import CPU
 from signserve.schemas import InputOptions, VocabularyList
-from signserve.service.models import ModelRegistry
-from signserve.service.vocabularies import VocabularyService
+from signserve.vocabulary.service import VocabularyService
+from signserve.vocabulary.store import clean_gloss
 
 vocabularies = typer.Typer(no_args_is_help=True, help="List, change, export and import vocabularies.")
 

@@ -1,1 +1,1 @@
-"""Keypoint tracks, their file formats, and the features that serving and training share."""
+"""Keypoint tracks and their file formats."""

@@ -27,7 +27,7 @@ class VideoClock:
         self._start_s: float | None = None
         self._max_gap_s = math.inf
 
-    def begin_take(self, start_s: float | None, max_gap_s: float) -> None:
+    def begin_segment(self, start_s: float | None, max_gap_s: float) -> None:
         """`start_s` is when its earliest track starts, which may be the sound. A gap over `max_gap_s` is a join."""
         self._offset_s = None
         self._start_s = start_s

@@ -15,7 +15,7 @@ from signserve.media import refusals
 from signserve.media.clock import VideoClock
 from signserve.media.frame import Frame, FrameSampler
 from signserve.media.picture import Display
-from signserve.media.takes import EBML, Take, takes
+from signserve.media.segments import EBML, Segment, segments
 
 # FFmpeg also opens playlists and scripts that name other files or addresses. These hold their own pictures.
 _CONTAINERS = "mov,mp4,m4a,3gp,3g2,mj2,matroska,webm,avi,gif,ogg,flv,mpegts,mpeg,asf,yuv4mpegpipe"
@@ -40,8 +40,8 @@ def decode_video(file: IO[bytes], fps: float, max_seconds: float, max_pixels: in
         raise refusals.still_picture()
     decoder = _Decoder(fps, max_seconds, max_pixels)
     try:
-        for take in takes(file):
-            yield from decoder.frames(take)
+        for segment in segments(file):
+            yield from decoder.frames(segment)
     except av.FFmpegError as error:
         message = f"The video is damaged or cut off ({error.strerror}). Save or upload it again."
         raise SignserveError("damaged_video", message) from error
@@ -60,16 +60,16 @@ class _Decoder:
         self._first: Frame | None = None  # held back until a later frame shows that this is no still picture
         self._moves = False
 
-    def frames(self, take: Take) -> Iterator[Frame | None]:
+    def frames(self, segment: Segment) -> Iterator[Frame | None]:
         with ExitStack() as stack:
-            container = stack.enter_context(_open(take))
+            container = stack.enter_context(_open(segment))
             stream = self._main_track(container)
             seems_too_long = (container.duration or 0) > self._max_seconds * av.time_base
             if seems_too_long:
                 yield from self._check_length(container, stream)
             if seems_too_long or len(container.streams.video) > 1:  # some packets were read, so it starts again
                 index = container.streams.video.index(stream)
-                container = stack.enter_context(_open(take))
+                container = stack.enter_context(_open(segment))
                 stream = container.streams.video[index]
             stream.codec_context.thread_count = 1
             stream.codec_context.options = {"max_pixels": str(2 * self._max_pixels)}  # `_check_size` explains first
@@ -129,15 +129,15 @@ class _Decoder:
             raise SignserveError("too_large", message, 413)
 
 
-def _open(take: Take) -> InputContainer:
+def _open(segment: Segment) -> InputContainer:
     # FFmpeg would decode a frame of every track as it opens a file, and keep them all, so it is allowed no codec.
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "codec_whitelist": "none"}
-    take.seek(0)
+    segment.seek(0)
     try:
-        return av.open(take, "r", container_options=options, metadata_errors="ignore")
+        return av.open(segment, "r", container_options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
-        take.seek(0)
-        start = take.read(refusals.SNIFFED_BYTES)
+        segment.seek(0)
+        start = segment.read(refusals.SNIFFED_BYTES)
         if start[4:8] == b"ftyp" or start.startswith(EBML):
             message = "The video is cut off or damaged. Save or upload it again."
             raise SignserveError("damaged_video", message) from error
@@ -160,7 +160,7 @@ def _largest_that_moves(container: InputContainer) -> av.VideoStream:
 def _begin(clock: VideoClock, container: InputContainer) -> None:
     start_s = None if container.start_time is None else container.start_time / av.time_base
     may_jump = container.format.name in ("mpegts", "mpeg")
-    clock.begin_take(start_s if len(container.streams) > 1 else None, _MAX_BROADCAST_GAP_S if may_jump else math.inf)
+    clock.begin_segment(start_s if len(container.streams) > 1 else None, _MAX_BROADCAST_GAP_S if may_jump else math.inf)
 
 
 def _seconds(stamp: int | None, stream: av.VideoStream) -> float | None:

@@ -1,1 +1,1 @@
-"""From keypoints to glosses: bundles, early exits, vocabularies, and cutting a stream into signs."""
+"""The models' features, networks and scores."""

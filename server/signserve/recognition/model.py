@@ -6,12 +6,12 @@ from typing import Generic
 
 import numpy as np
 
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import Manifest, SentenceManifest
+from signserve.captioning.captioner import Captioner, ScorerT
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
-from signserve.recognition.bundle import Bundle
-from signserve.recognition.captioner import Captioner, ScorerT
-from signserve.recognition.manifest import Manifest, SentenceManifest
 from signserve.recognition.scorer import EmbeddedExample
 from signserve.schemas import Options
 

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from signserve.keypoints.features import Views, likelier_views, views
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import Manifest
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 from signserve.protocol import Guess
-from signserve.recognition.bundle import Bundle
-from signserve.recognition.manifest import Manifest
+from signserve.recognition.features.signs import Views, likelier_views, views
 from signserve.recognition.scorer import Scorer, Words, margin, unit
 from signserve.runtime.bound import BoundNetwork
 from signserve.runtime.network import CPU, Network
@@ -54,7 +54,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Glance:
+class WindowScore:
     """What the first layer makes of a window: its cosine to the nearest sign, and its answer if that is asked for."""
 
     cosine: float

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from signserve.bundles.manifest import Calibration, Manifest
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats
-from signserve.recognition.manifest import Calibration, Manifest
 
 Words = tuple[str, ...]
 

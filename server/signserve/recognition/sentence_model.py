@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from signserve.recognition.bundle import Bundle
-from signserve.recognition.ctc_captioner import CtcCaptioner, CtcScorer
-from signserve.recognition.ctc_stream import CtcNetworks
-from signserve.recognition.manifest import SentenceManifest
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import SentenceManifest
+from signserve.captioning.sentences import CtcCaptioner, CtcScorer
 from signserve.recognition.model import Model
 from signserve.recognition.scorer import EmbeddedExample
+from signserve.recognition.vlt import CtcNetworks
 from signserve.runtime.network import CPU
 from signserve.schemas import Options
 

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import Manifest
+from signserve.captioning.signs.captioner import SignCaptioner
 from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
-from signserve.recognition.bundle import Bundle
-from signserve.recognition.manifest import Manifest
+from signserve.practice.references import References
 from signserve.recognition.model import MAX_BATCH_STREAMS, Model
-from signserve.recognition.recogniser import Answer, Glance, Recogniser
-from signserve.recognition.references import References
+from signserve.recognition.recogniser import Answer, Recogniser, WindowScore
 from signserve.recognition.scorer import EmbeddedExample, Scorer
-from signserve.recognition.sign_captioner import SignCaptioner
 from signserve.runtime.steps import Batched
 from signserve.schemas import ExitMode, Options
 
@@ -56,7 +56,7 @@ class SignModel(Model[Scorer]):
         alike = self.recogniser.cosines(embeddings) > self.manifest.teaching.same_sign
         return list(map(EmbeddedExample, glosses, embeddings, map(np.flatnonzero, alike)))
 
-    def _score_windows(self, items: Sequence[tuple[Sequence[Sign], Scorer]]) -> list[list[Glance]]:
+    def _score_windows(self, items: Sequence[tuple[Sequence[Sign], Scorer]]) -> list[list[WindowScore]]:
         logits, embeddings, in_doubt = self.recogniser.first_exit([each for windows, _ in items for each in windows])
         results = []
         start = 0
@@ -64,7 +64,7 @@ class SignModel(Model[Scorer]):
             rows = slice(start, start := start + len(windows))
             own = logits[rows].copy(), embeddings[rows].copy()  # or one stream would keep the whole batch in memory
             answers = (partial(self.recogniser.first_answer, *row) for row in zip(*own, in_doubt[rows], strict=True))
-            results.append(list(map(Glance, scorer.window_scores(*own).tolist(), answers)))
+            results.append(list(map(WindowScore, scorer.window_scores(*own).tolist(), answers)))
         return results
 
     def _recognise(self, items: Sequence[tuple[Sign, Scorer, ExitMode]]) -> list[Answer]:

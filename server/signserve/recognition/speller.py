@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from signserve.keypoints.hand_features import hand_features
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import SpellerManifest
 from signserve.keypoints.track import Floats
+from signserve.practice.references import References
 from signserve.recognition.alphabet import BLANK, WORD_END, class_bias
-from signserve.recognition.bundle import Bundle
 from signserve.recognition.ctc import log_softmax
-from signserve.recognition.manifest import SpellerManifest
+from signserve.recognition.features.hands import hand_features
 from signserve.recognition.model import MAX_BATCH_STREAMS
-from signserve.recognition.references import References
 from signserve.runtime.network import CPU, Network
 from signserve.runtime.steps import Batched, Steps
 

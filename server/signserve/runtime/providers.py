@@ -54,17 +54,17 @@ def choose_provider(device: Device, recogniser_device: RecogniserDevice = "auto"
         raise SignserveError("runtime_conflict", message, 500)
     if device == "cpu":
         return Provider(CPU, "the CPU was asked for")
-    if obstacle := _obstacle(CUDA):
+    if why_not_servable := _obstacle(CUDA):
         if device == "auto":
-            return Provider(CPU, obstacle.cause)
-        message = f"CUDA cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cpu."
+            return Provider(CPU, why_not_servable.cause)
+        message = f"CUDA cannot be used: {why_not_servable.cause}. {why_not_servable.advice}, or use --device cpu."
         raise SignserveError("no_cuda", message, 500)
     keep_on_cpu = recogniser_device == "cpu"
     note = ", and the recognisers are kept on the CPU" if keep_on_cpu else ""
     if device != "tensorrt":
         return Provider(CUDA, f"a CUDA device is available{note}", keep_on_cpu)
-    if obstacle := _obstacle(TENSORRT):
-        message = f"TensorRT cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cuda."
+    if why_not_servable := _obstacle(TENSORRT):
+        message = f"TensorRT cannot be used: {why_not_servable.cause}. {why_not_servable.advice}, or use --device cuda."
         raise SignserveError("no_tensorrt", message, 500)
     return Provider(TENSORRT, f"TensorRT was asked for{note}", keep_on_cpu)
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from signserve.keypoints.track import Track
-from signserve_training.isolated.streaming import minutes
-from signserve_training.readers.detect import read_data_set
+from signserve_training.data.readers.detect import read_data_set
+from signserve_training.evaluation.streams import minutes
 from tests.servers import camera, keypoint_file, keypoints_message
 
 

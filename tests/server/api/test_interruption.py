@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from benchmarks.hostile_files import looped, looped_keypoints
+from benchmarks.faults.hostile_files import looped, looped_keypoints
 from signserve.keypoints.formats.json_file import track_document
 from tests import made_up
 from tests.servers import eventually, exported_vocabulary, keypoint_file, serve

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from signserve.bundles.bundle import PRETRAINED
 from signserve.client import Client
 from signserve.keypoints.track import Track
-from signserve.recognition.bundle import PRETRAINED
 from tests import made_up
 from tests.servers import camera, keypoint_file, keypoints_message, run
 from tests.spelled import spelling, usual_shapes

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.hostile_files import crowded_frames, many_tracks
+from benchmarks.faults.hostile_files import crowded_frames, many_tracks
 from signserve.errors import SignserveError
 from signserve.media.video import decode_video
 from tests.videos import encode, frames_of

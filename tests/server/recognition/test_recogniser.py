@@ -5,7 +5,7 @@ import pytest
 
 from signserve.keypoints.sign import find_sign
 from signserve.recognition.scorer import Scorer
-from signserve_training.readers.detect import read_data_set
+from signserve_training.data.readers.detect import read_data_set
 
 
 @pytest.fixture(scope="module")

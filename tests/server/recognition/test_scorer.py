@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from signserve.bundles.manifest import Calibration, NonSigns, Teaching
 from signserve.errors import SignserveError
-from signserve.recognition.manifest import Calibration, NonSigns, Teaching
 from signserve.recognition.recogniser import Answer
 from signserve.recognition.scorer import EmbeddedExample, Scorer
 

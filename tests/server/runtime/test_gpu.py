@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from signserve.engine import Engine
 from signserve.errors import SignserveError
 from signserve.recognition.recogniser import Recogniser
 from signserve.runtime import providers
@@ -14,8 +15,7 @@ from signserve.runtime.bound import BATCH_SIZES, BoundNetwork, engine_dir
 from signserve.runtime.gpu_thread import GpuError
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU, CUDA, TENSORRT, Network
-from signserve.service.engine import Engine
-from signserve.service.settings import Settings
+from signserve.settings import Settings
 from signserve.tracking.inference import crop_networks
 from signserve.tracking.networks import network_files
 
@@ -137,7 +137,7 @@ def test_a_fault_of_the_gpu_is_not_blamed_on_the_bundle_or_on_a_frame(gpu, model
 
 
 def test_the_recognisers_can_be_kept_on_the_cpu(gpu, monkeypatch):
-    monkeypatch.setattr("signserve.service.reader.extractor_factory", lambda *_: None)
+    monkeypatch.setattr("signserve.inputs.reader.extractor_factory", lambda *_: None)
     assert providers.choose_provider("tensorrt").for_models == CUDA
     engine = Engine(Settings(device="cuda", recogniser_device="cpu"))
     assert engine.reader.provider.name == CUDA

@@ -12,8 +12,8 @@ from signserve.runtime.network import CPU, CUDA, TENSORRT, Network
 from signserve.runtime.providers import choose_provider
 from signserve.runtime.scheduler import Scheduler
 from signserve.runtime.steps import run_steps
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
-from signserve.service.stopwatch import Stopwatch
 from signserve.tracking.crops import Crop
 from signserve.tracking.cutter import Cutter
 from signserve.tracking.inference import crop_networks

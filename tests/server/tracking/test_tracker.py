@@ -13,7 +13,7 @@ from signserve.runtime.steps import run_steps
 from signserve.tracking.inference import crop_networks
 from signserve.tracking.networks import network_files
 from signserve.tracking.tracker import Tracker
-from signserve_training.readers.keypoint_table import KeypointTable
+from signserve_training.data.readers.keypoint_table import KeypointTable
 from tests.servers import serve
 from tests.videos import empty_room, pictures_of
 

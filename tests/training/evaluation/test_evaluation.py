@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from signserve_training.core.dataset import Clip
-from signserve_training.core.results import ClipResult
+from signserve_training.data.dataset import Clip
+from signserve_training.evaluation.results import ClipResult
 from signserve_training.evaluation.statistics import interval, p_value
 from signserve_training.evaluation.tables import tables
 from tests import made_up

@@ -1,1 +1,1 @@
-"""`signserve evaluate`: how sure its figures are, and the files that it writes."""
+"""Scores bundles through the server's own code, for their cards and for `signserve evaluate`."""

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
+from signserve.captioning.captioner import Caption
+from signserve.engine import Engine
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
-from signserve.recognition.captioner import Caption
 from signserve.runtime.steps import run_steps
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
-from signserve.service.engine import Engine
-from signserve.service.settings import Settings
-from signserve.service.stopwatch import Stopwatch
-from signserve_training.core.dataset import Clip
-from signserve_training.core.samples import announce, read_tracks
+from signserve.settings import Settings
+from signserve_training.data.dataset import Clip
+from signserve_training.data.samples import announce, read_tracks
 
 
 def false_captions(clips: Sequence[Clip], settings: Settings) -> dict[str, Any]:

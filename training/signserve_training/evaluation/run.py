@@ -4,20 +4,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import AnyManifest, SpellerManifest
 from signserve.cli.inputs import clips_in
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import Bundle
-from signserve.recognition.manifest import AnyManifest, SpellerManifest
 from signserve.schemas import ExitMode
-from signserve.service.settings import Settings
-from signserve_training.core.dataset import Clip, Excerpt, Selection, Split
-from signserve_training.core.provenance import Provenance
-from signserve_training.core.results import Results
+from signserve.settings import Settings
+from signserve_training.data.dataset import Clip, Excerpt, Selection, Split
+from signserve_training.data.provenance import Provenance
+from signserve_training.data.readers.keypoint_table import read_keypoint_folder
 from signserve_training.evaluation.non_signs import false_captions
+from signserve_training.evaluation.results import Results
 from signserve_training.evaluation.summary import comparison, overall
 from signserve_training.evaluation.tables import Rows, tables
-from signserve_training.readers.keypoint_table import read_keypoint_folder
-from signserve_training.tasks import runs_of
+from signserve_training.run.driver import runs_of
 
 
 @dataclass

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from signserve_training.core.results import ClipResult
+from signserve_training.evaluation.results import ClipResult
 
 _Z = 1.96
 _DRAWS = 10_000

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from signserve.errors import SignserveError
-from signserve_training.core.results import Results
+from signserve_training.evaluation.results import Results
 from signserve_training.evaluation.statistics import by_signer, error_rate, p_value
 from signserve_training.evaluation.tables import rates
 

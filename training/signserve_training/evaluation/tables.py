@@ -11,9 +11,9 @@ from typing import Any
 
 from signserve.files import write_atomically
 from signserve.tables import csv_line
-from signserve_training.core.dataset import Split
-from signserve_training.core.html import page, section
-from signserve_training.core.results import ClipResult
+from signserve_training.data.dataset import Split
+from signserve_training.evaluation.html import page, section
+from signserve_training.evaluation.results import ClipResult
 from signserve_training.evaluation.statistics import error_rate, interval
 
 Rows = list[dict[str, Any]]

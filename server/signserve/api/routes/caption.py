@@ -15,12 +15,12 @@ from signserve.api.context import Context, Shared
 from signserve.api.error_responses import JSON_LINES
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
+from signserve.captioning import subtitles
+from signserve.captioning.recording import caption_recording
 from signserve.errors import SignserveError
+from signserve.option_names import unknown_options
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import CaptionFormat, Notice, Options, Transcript
-from signserve.service import subtitles
-from signserve.service.option_names import unknown_options
-from signserve.service.recording import caption_recording
-from signserve.service.stopwatch import Stopwatch
 
 router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 

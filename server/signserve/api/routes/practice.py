@@ -9,10 +9,10 @@ from signserve.api.access import KEY_OR_TOKEN, require_own_host
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
+from signserve.option_names import unknown_options
+from signserve.practice.demonstrations import demonstrate
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Verification, VerifyOptions
-from signserve.service.demonstrations import demonstrate
-from signserve.service.option_names import unknown_options
-from signserve.service.stopwatch import Stopwatch
 
 router = APIRouter(tags=["practice"], dependencies=KEY_OR_TOKEN)
 

@@ -8,10 +8,10 @@ from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
+from signserve.captioning.prediction import predict_clip
+from signserve.option_names import unknown_options
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions, Options, Prediction
-from signserve.service.option_names import unknown_options
-from signserve.service.prediction import predict_clip
-from signserve.service.stopwatch import Stopwatch
 
 router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 

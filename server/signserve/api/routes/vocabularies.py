@@ -10,7 +10,8 @@ from signserve.api.access import KEY, KEY_OR_TOKEN, OWN_HOST, KeyFirstRoute
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
-from signserve.jsontext import check_shape
+from signserve.jsontext import load_json
+from signserve.option_names import unknown_options
 from signserve.schemas import (
     ExampleOptions,
     GlossChoice,
@@ -18,8 +19,7 @@ from signserve.schemas import (
     Vocabulary,
     VocabularyList,
 )
-from signserve.service.option_names import unknown_options
-from signserve.service.teaching import reviewed_example
+from signserve.vocabulary.teaching import reviewed_example
 
 router = APIRouter(prefix="/vocabularies", tags=["vocabularies"], dependencies=KEY_OR_TOKEN)
 
@@ -35,7 +35,7 @@ async def get_vocabulary(context: Shared, name: str, model: str | None = None) -
 
 
 async def _not_too_deep(request: Request, context: Shared) -> None:
-    check_shape(await request.body(), context.settings.max_json_depth)
+    load_json(await request.body(), context.settings.max_json_depth)
 
 
 async def put_vocabulary(context: Shared, name: str, choice: GlossChoice, model: str | None = None) -> Vocabulary:

@@ -17,7 +17,7 @@ from signserve.api.context import REQUEST_GRACE_S
 from signserve.api.server.logs import start_logging
 from signserve.errors import SignserveError
 from signserve.runtime.providers import Provider
-from signserve.service.settings import Settings
+from signserve.settings import Settings
 
 
 def bind(host: str, port: int) -> socket.socket:

@@ -29,7 +29,7 @@ from signserve.api.server.worker_metrics import WorkerExporter
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
 from signserve.runtime.providers import Provider
-from signserve.service.settings import Settings
+from signserve.settings import Settings
 
 CORES_A_WORKER = 4  # a quarter of a camera's time is Python's, under its lock
 # Beside the metrics, a starting worker leaves one of these for the supervisor to print.

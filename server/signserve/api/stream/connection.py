@@ -11,6 +11,7 @@ from fastapi import WebSocket, WebSocketDisconnect
 from signserve.api.context import Context
 from signserve.api.stream.load import QueueingDelay
 from signserve.api.stream.message_queue import MessageQueue, Received, Shutdown
+from signserve.captioning.session import Outcome, StreamSession
 from signserve.errors import SignserveError, restarting
 from signserve.protocol import (
     Ack,
@@ -29,7 +30,6 @@ from signserve.protocol import (
 )
 from signserve.runtime.network import CPU
 from signserve.runtime.steps import Steps
-from signserve.service.session import Outcome, StreamSession
 
 T = TypeVar("T")
 

@@ -14,11 +14,11 @@ from signserve.api.error_responses import INTERNAL
 from signserve.api.keys import Rights
 from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
 from signserve.api.stream.connection import Connection, send_last
+from signserve.captioning.session import StreamSession
 from signserve.errors import SignserveError, explain, restarting
+from signserve.option_names import unknown_options
 from signserve.protocol import Error
 from signserve.schemas import Options
-from signserve.service.option_names import unknown_options
-from signserve.service.session import StreamSession
 
 _CLOSE_CODES = {"too_large": 1009, "internal": 1011, "restarting": 1012, "full": 1013}  # any other closes with 1008
 

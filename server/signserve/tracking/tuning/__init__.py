@@ -11,7 +11,7 @@ from signserve.tracking.tuning.layout import cast_first, fold_pads, prelu_as_con
 from signserve.tracking.tuning.precision import to_half, to_int8
 from signserve.tracking.tuning.upper_body import keep_to_upper_body
 
-INT8_RANGES = Path(__file__).with_name("int8_ranges.json")  # written by benchmarks.int8
+INT8_RANGES = Path(__file__).with_name("int8_ranges.json")  # written by benchmarks.speed.int8
 
 
 def simplified(name: str, path: Path) -> onnx.ModelProto:

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from pympi import Eaf
 
-from signserve.keypoints.animation import as_track
+from signserve.captioning.subtitles import write
 from signserve.keypoints.sign import find_sign
+from signserve.practice.animation import as_track
 from signserve.protocol import CaptionMessage
 from signserve.schemas import Transcript
-from signserve.service.subtitles import write
-from signserve_training.core.stitching import stitch
+from signserve_training.data.stitching import stitch
 from tests.servers import keypoint_file, keypoints_message, read_keypoint_file, run
 from tests.videos import empty_room, encode, pictures_of
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.mistakes import MISTAKES
+from benchmarks.accuracy.mistakes import MISTAKES
+from signserve.bundles.bundle import PRETRAINED
 from signserve.keypoints.track import PARTS
+from signserve.practice.references import REFERENCES
 from signserve.recognition.alphabet import CHARACTERS
-from signserve.recognition.bundle import PRETRAINED
-from signserve.recognition.references import REFERENCES
 from signserve.schemas import VerifyOptions
 from tests import made_up
 from tests.servers import keypoint_file, read_keypoint_file, serve

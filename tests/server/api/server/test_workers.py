@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from signserve.api.server.workers import worker_count
+from signserve.bundles.bundle import PRETRAINED
 from signserve.errors import SignserveError
-from signserve.recognition.bundle import PRETRAINED
 from tests import made_up
 from tests.servers import eventually, keypoint_file, run, serve
 

@@ -1,0 +1,69 @@
+"""Word error rate and caption delay on stitched signs, whose true ends are known, with pauses and without.
+
+Each signer's WLASL100 clips are stitched five at a time and fed to the server's own captioner at 15 fps. The
+delay is in the stream's time, from a sign's last frame to the frame that brought its final caption.
+"""
+
+from collections import defaultdict
+from time import thread_time
+
+import numpy as np
+
+from benchmarks.wlasl import arguments
+from signserve.captioning.captioner import Caption
+from signserve.engine import Engine
+from signserve.practice.animation import as_track
+from signserve.runtime.steps import run_steps
+from signserve.runtime.stopwatch import Stopwatch
+from signserve.schemas import Options
+from signserve.settings import Settings
+from signserve_training.data.readers.detect import read_data_set
+from signserve_training.data.samples import read_samples
+from signserve_training.data.stitching import stitch
+from signserve_training.error_rates import errors
+
+FPS = 15
+DRAWS = 2
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    engine = Engine(Settings(model=[options.model]))
+    data = read_data_set(options.data)
+    by_signer = defaultdict(list)
+    clips = [clip for clip in data.clips if clip.split == options.split and clip.gloss in data.glosses[:100]]
+    for sample in read_samples(clips, engine.settings)[0]:
+        by_signer[sample.clip.signer].append(sample)
+    for name, pauses in (("with pauses", 1), ("without pauses", 0)):
+        rng = np.random.default_rng(0)
+        wrong = 0
+        delays = []
+        frames = 0
+        start = thread_time()
+        for samples in [*by_signer.values()] * DRAWS:
+            for numbers in np.array_split(rng.permutation(len(samples)), -(-len(samples) // 5)):
+                said = [samples[n].clip.gloss for n in numbers]
+                stitched = stitch([samples[n].sign for n in numbers], FPS, rng, pauses=pauses)
+                pipeline = engine.pipeline(Options(vocabulary="wlasl100"))
+                heard = []
+                track = as_track(stitched.skeletons, FPS)
+                for frame in (*track.frames(), None):
+                    events = run_steps(pipeline.push(frame, Stopwatch()) if frame else pipeline.flush(Stopwatch()))
+                    now_ms = frame.t_ms if frame else track.t_ms[-1]
+                    heard += [
+                        (e.gloss or "", now_ms) for e in events or () if isinstance(e, Caption) and e.kind == "final"
+                    ]
+                wrong = wrong + errors(said, [gloss for gloss, _ in heard])
+                frames = frames + len(track.t_ms)
+                for gloss, end in zip(said, stitched.ends, strict=True):
+                    delays += sorted((t_ms - track.t_ms[end] for got, t_ms in heard if got == gloss), key=abs)[:1]
+        median, high = np.percentile(delays, [50, 90])
+        print(
+            f"{name}: WER {wrong / len(clips) / DRAWS:.1%} over {DRAWS} × {len(clips)} signs; "
+            f"delay median {median:.0f} ms, 90% {high:.0f} ms; "
+            f"{1000 * (thread_time() - start) / frames:.1f} ms of CPU a frame"
+        )
+
+
+if __name__ == "__main__":
+    main()

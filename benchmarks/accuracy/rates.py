@@ -1,0 +1,80 @@
+"""What each of a busy server's frame rates costs in accuracy and saves in CPU time, for cameras and for keypoints.
+
+The WLASL100 videos are played end to end, ten a stream, in a seeded order, as a 640×480 camera. The keypoints are those
+that the tracker found at the full rate, so they stand for a client that tracks for itself and sends fewer frames.
+"""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from time import thread_time
+
+from benchmarks.wlasl import arguments, videos
+from signserve.api.stream.load import RATE_SHARES
+from signserve.bench.footage import load_footage
+from signserve.captioning.session import StreamSession
+from signserve.engine import Engine
+from signserve.keypoints.formats.json_frame import frame_parts
+from signserve.keypoints.track import Keypoints
+from signserve.protocol import CaptionMessage, FrameMessage, KeypointsMessage
+from signserve.runtime.steps import run_steps
+from signserve.schemas import Options
+from signserve.settings import Settings
+from signserve.tracking.tracker import FPS
+from signserve_training.error_rates import errors
+
+CLIPS_A_STREAM = 10
+
+
+def play(engine: Engine, frames: Sequence[FrameMessage], share: float) -> tuple[list[str], list[Keypoints | None]]:
+    """The final glosses, and each frame's keypoints."""
+    session = StreamSession(engine.pipeline(Options(vocabulary="wlasl100")), engine.settings.max_pixels)
+    session.rate.set_target(share)
+    messages = []
+    tracked = []
+    for frame in frames:
+        session.rate.frame_received()  # and never answered, as from a client that does not wait
+        if not session.skip(frame):
+            messages += run_steps(session.push(frame)).messages
+        tracked.append(session.pipeline.keypoints)
+    messages += run_steps(session.flush())
+    finals = (message for message in messages if isinstance(message, CaptionMessage) and message.type == "final")
+    return [final.gloss or "" for final in finals], tracked
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    engine = Engine(Settings(model=[options.model], device="cpu"))
+    clips = videos(options.data, options.split)
+    random.Random(0).shuffle(clips)
+    wrong = defaultdict[tuple[str, int], int](int)
+    cpu_s = defaultdict[tuple[str, int], float](float)
+    video_s = 0.0
+    for start in range(0, len(clips), CLIPS_A_STREAM):
+        paths, said = zip(*clips[start : start + CLIPS_A_STREAM], strict=True)
+        footage = load_footage(paths, None)
+        keypoints = list[KeypointsMessage]()
+        video_s += footage.t_ms[-1] / 1000
+        for share in RATE_SHARES:
+            fps = round(FPS * share)
+            times = [n * 1000 / fps for n in range(int(footage.t_ms[-1] * fps / 1000))]
+            pictures = [replace(footage.frame(t_ms), t_ms=t_ms) for t_ms in times]
+            for kind, frames in (("cameras", pictures), ("keypoints", keypoints)):
+                before = thread_time()
+                glosses, tracked = play(engine, frames, share)
+                cpu_s[kind, fps] += thread_time() - before
+                wrong[kind, fps] += errors(said, glosses)
+                if not keypoints:
+                    keypoints += (
+                        KeypointsMessage(k.t_ms, {"t_ms": k.t_ms, "width": 640, "height": 480, **frame_parts(k.points)})
+                        for k in tracked
+                        if k
+                    )
+    for (kind, fps), count in sorted(wrong.items()):
+        cost_ms = 1000 * cpu_s[kind, fps] / video_s
+        print(f"{kind} at {fps} fps: WER {count / len(clips):.1%}, {cost_ms:.0f} ms of CPU a second")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""Errors on real fingerspelling and real sentences, and what reading spelled words among signs costs.
+
+The spelled words are also played faster than they were made. That thins their frames as quick spelling does, but
+does not run their shapes together. The cost is over the test signers' WLASL100 videos, which each mode takes in turn.
+"""
+
+import argparse
+import csv
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from time import thread_time
+
+from benchmarks.wlasl import videos
+from signserve.captioning.captioner import Caption
+from signserve.engine import Engine
+from signserve.inputs.file import InputFile
+from signserve.keypoints.track import Keypoints
+from signserve.media.frame import Frame
+from signserve.runtime.steps import run_steps
+from signserve.runtime.stopwatch import Stopwatch
+from signserve.schemas import InputOptions, Options
+from signserve.settings import Settings
+from signserve.tracking.tracker import FPS
+from signserve_training.error_rates import errors
+
+SPEEDS = (1, 2, 3)
+
+
+def frames_of(engine: Engine, path: Path, speed: float = 1) -> list[Frame | Keypoints]:
+    with path.open("rb") as file:
+        frames = InputFile(file, InputOptions(), engine.settings).frames(FPS / speed, 120, Stopwatch())
+        return [replace(frame, t_ms=frame.t_ms / speed) for frame in frames if frame]
+
+
+def finals(engine: Engine, frames: Iterable[Frame | Keypoints], options: Options) -> list[Caption]:
+    pipeline = engine.pipeline(options)
+    events = [event for frame in frames for event in run_steps(pipeline.push(frame, Stopwatch())) or ()]
+    events += run_steps(pipeline.flush(Stopwatch()))
+    return [event for event in events if isinstance(event, Caption) and event.kind == "final"]
+
+
+def letters(captions: list[Caption]) -> str:
+    return "".join(caption.gloss or "" for caption in captions if caption.alternatives[0].spelled)
+
+
+def report_words(engine: Engine, words: list[tuple[Path, str]]) -> None:
+    count = sum(len(word) for _, word in words)
+    for speed in SPEEDS:
+        played = ((frames_of(engine, path, speed), word) for path, word in words)
+        wrong = sum(errors(word, letters(finals(engine, frames, Options(spelling="only")))) for frames, word in played)
+        print(f"Spelled words at {speed}× their speed: {wrong} errors in {count} letters, {wrong / count:.1%}")
+
+
+def report_sentences(engine: Engine, sentences: list[tuple[Path, str]]) -> None:
+    """In a reference, `|` parts the words that count as right, `_` joins a gloss's words, and capitals are spelled."""
+    totals: Counter[str] = Counter()
+    for path, text in sentences:
+        captions = finals(engine, frames_of(engine, path), Options(spelling="auto", vocabulary="everyday"))
+        name = "".join(word for word in text.split() if word.isupper())
+        signs = [word.replace("_", " ").split("|") for word in text.split() if not word.isupper()]
+        heard = [caption.gloss or "" for caption in captions if not caption.alternatives[0].spelled]
+        heard = [next((words[0] for words in signs if gloss in words), gloss) for gloss in heard]
+        totals.update(letters=len(name), wrong_letters=errors(name, letters(captions)))
+        totals.update(signs=len(signs), wrong_signs=errors([words[0] for words in signs], heard))
+    print(
+        f"Sentences: {totals['wrong_signs']} errors in {totals['signs']} signs, "
+        f"and {totals['wrong_letters']} in {totals['letters']} letters of names"
+    )
+
+
+def report_cost(engine: Engine, paths: list[Path]) -> None:
+    seconds = dict.fromkeys(((kind, mode) for kind in ("pictures", "keypoints") for mode in ("off", "auto")), 0.0)
+    spelled = 0
+    for path in paths:
+        with path.open("rb") as file:
+            keypoints = engine.reader.read(file).frames()
+        inputs: dict[str, Iterable[Frame | Keypoints]] = {"pictures": frames_of(engine, path), "keypoints": keypoints}
+        for kind, mode in seconds:
+            start = thread_time()
+            captions = finals(
+                engine, inputs[kind], Options.model_validate({"spelling": mode, "vocabulary": "everyday"})
+            )
+            seconds[kind, mode] += thread_time() - start
+            spelled += kind == "pictures" and bool(letters(captions))
+    for kind in ("pictures", "keypoints"):
+        print(f"CPU time from {kind}: auto takes {seconds[kind, 'auto'] / seconds[kind, 'off']:.2f}× what off does")
+    print(f"{spelled} of these {len(paths)} signs were read as a spelled word")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with lessons/ and wlasl/")
+    parser.add_argument("--speller", default="asl-speller")
+    options = parser.parse_args()
+    engine = Engine(Settings(speller=options.speller))
+    with (options.data / "lessons" / "clips.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+
+    def lessons(kind: str) -> list[tuple[Path, str]]:
+        folder = options.data / "lessons" / "videos"
+        return [(folder / f"{row['clip']}.mp4", row["glosses"]) for row in rows if row["kind"] == kind]
+
+    report_words(engine, lessons("spelling"))
+    report_sentences(engine, lessons("sentence"))
+    report_cost(engine, [path for path, _ in videos(options.data / "wlasl", "test")])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What kills, hostile files and long runs do to a server."""

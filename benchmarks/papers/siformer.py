@@ -1,0 +1,109 @@
+"""Reruns Tables 1 to 5 of the Siformer paper's appendix on WLASL100, at a size that suits a small machine.
+
+Each row is the `siformer-paper` recipe with one change. Nothing is chosen here, so the clips of the `val` and
+`test` signers are scored together. A run that is cut short resumes.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+
+from benchmarks.wlasl import arguments, percent
+from signserve.keypoints.sign import SignTable
+from signserve.papers.rectification import rectify_abduction, rectify_flexion
+from signserve.recognition.features.signs import views
+from signserve.settings import Settings
+from signserve_training.data.readers.detect import read_data_set
+from signserve_training.data.sign_corpus import prepare_corpus
+from signserve_training.recipe import Recipe, load_recipe
+from signserve_training.run.signs import Trained, fit
+
+SMALL = ["features.frames=24", "model.feedforward=128", "training.epochs=10", "training.learning_rate=1e-3"]
+_NO_NOISE = "augmentation.noise=0"
+
+
+def _only(*transforms: str) -> list[str]:
+    return [f"augmentation.transforms={list(transforms)}", _NO_NOISE]
+
+
+# Table, row, the paper's top-1, and the change to the recipe.
+ROWS: list[tuple[str, str, str, list[str]]] = [
+    ("2-5", "as in the paper", "86.50", []),
+    ("2", "trained internal classifiers", "85.57", ["training.train_exits=true"]),
+    ("3", "element-wise positions", "85.50", ["model.positions=element"]),
+    ("3", "absolute positions", "80.00", ["model.positions=absolute"]),
+    ("4", "pyramid distilling", "84.43", ["model.distil=true"]),
+    ("5", "no normalisation, no augmentation", "81.75", ["features.normalise=false", *_only()]),
+    ("5", "no augmentation", "86.25", _only()),
+    ("5", "rotate", "86.00", _only("rotate")),
+    ("5", "squeeze", "86.25", _only("squeeze")),
+    ("5", "perspective", "85.75", _only("perspective")),
+    ("5", "arm joint rotate", "85.88", _only("arm_rotate")),
+    ("5", "all four, no noise", "86.25", [_NO_NOISE]),
+    ("–", "no rectification", "–", ["features.rectify=[]"]),
+    ("–", "no SMOTE", "–", ["augmentation.smote=false"]),
+]
+
+
+@torch.no_grad()
+def score(trained: Trained, patience: int) -> tuple[list[bool], list[bool]]:
+    """Whether each clip is right, and whether any of its encoders left early, by the paper's own mechanism."""
+    model = trained.model.eval()
+    corpus = trained.corpus
+    right = []
+    early = []
+    for sample in corpus.split("val") + corpus.split("test"):
+        streams = views(SignTable([sample.sign]), trained.recipe.features).streams
+        logits, depths = model.patient([torch.from_numpy(x) for x in streams], patience)
+        right.append(list(corpus.classes.values())[int(logits.argmax())][0] == sample.clip.gloss)
+        early.append(min(depths) < model.depth)
+    return right, early
+
+
+def draw_rectification(path: Path) -> None:
+    """A made-up right hand, with a splayed thumb and little finger, and an index tip bent too far."""
+    directions = [(150, 135, 120, 120), (105, 105, 100, -35), (90, 90, 90, 90), (77, 75, 72, 70), (38, 38, 38, 38)]
+    bones = np.exp(1j * np.radians(directions)) * [(0.4, 0.4, 0.3, 0.25), *[(1, 0.45, 0.28, 0.24)] * 4]
+    hand = np.concatenate([[0], bones.cumsum(1).ravel()]).view(float).reshape(21, 2)
+    spread = rectify_abduction(hand, 0.4, right=True)
+    bent = rectify_flexion(spread, 0.4)
+    figure = Figure((7.5, 3), layout="constrained")
+    panels: Any = figure.subplots(1, 3, sharex=True, sharey=True)
+    titles = ("before", "abduction-adduction", "and flexion-extension")
+    for axes, title, after in zip(panels, titles, (hand, spread, bent), strict=True):
+        for finger in ([0, *range(base, base + 4)] for base in (1, 5, 9, 13, 17)):
+            axes.plot(*hand[finger].T, color="lightgrey")
+            axes.plot(*after[finger].T, ".-")
+        axes.set(title=title, aspect="equal", xticks=[], yticks=[])
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs/paper"))
+    parser.add_argument("--full", action="store_true", help="the paper's own sizes and schedule")
+    options = parser.parse_args()
+    sizes = [] if options.full else SMALL
+    recipe = load_recipe("siformer-paper", sizes)
+    assert isinstance(recipe, Recipe)
+    corpus = prepare_corpus(read_data_set(options.data), recipe, Settings())
+    options.out.mkdir(parents=True, exist_ok=True)
+    draw_rectification(options.out / "rectification.png")
+    print("| Table | Row | Paper | Here | Here, exits off | Clips that left early (Table 1) |\n" + "| --- " * 6 + "|")
+    for number, (table, name, published, changes) in enumerate(ROWS):
+        changed = load_recipe("siformer-paper", sizes + changes)
+        assert isinstance(changed, Recipe)
+        trained = fit(corpus, options.data, changed, options.out / str(number))
+        right, early = score(trained, recipe.exits.patience)
+        whole, _ = score(trained, 0)
+        print(
+            f"| {table} | {name} | {published} | {percent(right)} | {percent(whole)} | {sum(early)} of {len(early)} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

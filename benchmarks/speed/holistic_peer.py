@@ -1,0 +1,45 @@
+"""The peer's side of `benchmarks.speed.cpu`, run in the environment that has MediaPipe. A JSON line in, one out."""
+
+import json
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import av
+import numpy as np
+
+from signserve.keypoints.formats.json_file import track_document
+from signserve.keypoints.track import Track
+from signserve.media.frame import Frame
+from signserve.media.video import read_video
+from signserve.runtime.steps import run_steps
+from signserve.tracking.extractors import HolisticExtractor
+from signserve.tracking.tracker import FPS
+
+BLANK = np.zeros((64, 64, 3), np.uint8)  # a first frame, so that setting the graph up is left out of its time
+
+
+def every_frame(path: str) -> dict[str, float]:
+    from mediapipe.python.solutions.holistic import Holistic
+
+    with Holistic(model_complexity=1) as holistic:
+        holistic.process(BLANK)
+        start = time.process_time()
+        with av.open(path, metadata_errors="ignore") as container:
+            frames = len([holistic.process(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)])
+        return {"frames": frames, "every_frame_s": time.process_time() - start}
+
+
+def our_frames(path: str) -> dict[str, object]:
+    """The keypoints are those of `--extractor mediapipe`."""
+    with closing(HolisticExtractor()) as extract, Path(path).open("rb") as file:
+        run_steps(extract.step(Frame(-1, BLANK, 64, 64)))
+        start = time.process_time()
+        track = Track.of(run_steps(extract.step(frame)) for frame in read_video(file, FPS, 120, 1 << 24))
+        return {"our_frames_s": time.process_time() - start, "keypoints": track_document(track)}
+
+
+if __name__ == "__main__":
+    for path, timed in map(json.loads, sys.stdin):
+        print(json.dumps({**our_frames(path), **(every_frame(path) if timed else {})}), flush=True)

@@ -1,0 +1,1 @@
+"""Models on disk: manifests, network files, and the rules for older formats."""

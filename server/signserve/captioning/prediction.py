@@ -1,0 +1,107 @@
+"""From one clip to its one sign, or its one spelled word."""
+
+from typing import IO, Literal
+
+import numpy as np
+
+from signserve.captioning.spelling.captioner import word_caption, word_reader
+from signserve.captioning.spelling.word_reader import Word
+from signserve.inputs.reader import TrackReader
+from signserve.keypoints.sign import NoSignError, Sign, find_sign
+from signserve.keypoints.track import PARTS, Track
+from signserve.recognition.scorer import Scorer
+from signserve.recognition.sign_model import SignModel
+from signserve.recognition.speller import Speller
+from signserve.runtime.steps import Steps
+from signserve.runtime.stopwatch import Stopwatch
+from signserve.schemas import Options, Prediction
+
+_MIN_SPELLED_SHARE = 0.5  # of the time that the hands are up, for a clip to be a word and not a sign
+
+
+def predict_clip(
+    reader: TrackReader,
+    signs: tuple[SignModel, Scorer] | None,
+    speller: Speller,
+    file: IO[bytes],
+    options: Options,
+    stopwatch: Stopwatch,
+) -> Steps[Prediction]:
+    """`signs` is None when nothing but spelling is read."""
+    clip = yield from reader.reading(file, options, stopwatch)
+    with stopwatch("recognize"):
+        word = (yield from read_word(speller, clip.track, options)) if options.reads_spelling else None
+        prediction = yield from _choose(clip.track, word, signs, speller, options)
+    prediction.timings_ms = stopwatch.milliseconds()
+    prediction.warnings = clip.warnings
+    return prediction
+
+
+def read_word(speller: Speller, track: Track, options: Options) -> Steps[Word | None]:
+    """All that is spelled, as one word: a beginner may drop the hand between letters."""
+    reader = word_reader(speller, options)
+    words = []
+    for frame in track.frames():
+        words += yield from reader.push(frame)
+        yield None
+    words += yield from reader.flush()
+    characters = [run for word in words if word.is_convincing or not options.reads_signs for run in word.characters]
+    return Word(characters) if characters else None
+
+
+def no_word_reason(track: Track) -> Literal["no_hands", "unsure"]:
+    """Why nothing was spelled."""
+    return "unsure" if np.isfinite(track.points[:, PARTS["pose"].stop :, 0]).any() else "no_hands"
+
+
+def _choose(
+    track: Track, word: Word | None, signs: tuple[SignModel, Scorer] | None, speller: Speller, options: Options
+) -> Steps[Prediction]:
+    reason: Literal["no_person", "no_hands", "unsure"]
+    if signs is None:
+        reason = no_word_reason(track)
+    else:
+        try:
+            sign = find_sign(track)
+            if not word or word.end_ms - word.start_ms < _MIN_SPELLED_SHARE * (sign.end_ms - sign.start_ms):
+                return (yield from _signed(sign, *signs, options))
+            reason = "unsure"
+        except NoSignError as error:
+            reason = "no_person" if error.code == "no_person" else "no_hands"
+    if word:
+        return _spelled(word, speller, options)
+    return Prediction(gloss=None, reason=reason, model=(signs[0] if signs else speller).manifest.name, timings_ms={})
+
+
+def _spelled(word: Word, speller: Speller, options: Options) -> Prediction:
+    caption = word_caption("final", 0, word, options)
+    accepted = caption.confidence >= (options.min_confidence or 0)
+    return Prediction(
+        gloss=caption.gloss if accepted else None,
+        spelled=accepted,
+        reason=None if accepted else "unsure",
+        predictions=caption.alternatives,
+        model=speller.manifest.name,
+        exit_layer=caption.exit_layer,
+        start_ms=word.start_ms,
+        end_ms=word.end_ms,
+        timings_ms={},
+    )
+
+
+def _signed(sign: Sign, model: SignModel, scorer: Scorer, options: Options) -> Steps[Prediction]:
+    answer = yield from model.recognise((sign, scorer, options.early_exit))
+    best = answer.best(options.top_k)
+    threshold = scorer.calibration.clip_min_confidence if options.min_confidence is None else options.min_confidence
+    accepted = best[0].confidence >= threshold
+    return Prediction(
+        gloss=best[0].gloss if accepted else None,
+        also=best[0].also if accepted else [],
+        reason=None if accepted else "unsure",
+        predictions=best,
+        model=model.manifest.name,
+        exit_layer=answer.exit_layer,
+        start_ms=sign.start_ms,
+        end_ms=sign.end_ms,
+        timings_ms={},
+    )

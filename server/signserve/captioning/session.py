@@ -1,0 +1,133 @@
+"""One live stream, from a websocket or a local camera: a frame in, the protocol's messages out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from signserve.captioning.captioner import Caption, Events
+from signserve.captioning.hints import Hinter
+from signserve.captioning.pipeline import CaptionPipeline
+from signserve.captioning.rate import StreamRate
+from signserve.errors import SignserveError
+from signserve.keypoints.formats.json_frame import frame_parts, parse_message
+from signserve.keypoints.formats.packed_frame import unpack
+from signserve.keypoints.signer import SignerPicker
+from signserve.keypoints.track import no_points
+from signserve.media.frame import Frame
+from signserve.media.image import read_image
+from signserve.protocol import (
+    FrameMessage,
+    Hint,
+    KeypointsMessage,
+    PackedKeypointsMessage,
+    PictureMessage,
+    ServerMessage,
+)
+from signserve.runtime.steps import Steps
+from signserve.runtime.stopwatch import Stopwatch
+
+# This many stale frames running, and by this much, mean that the client's clock was set back.
+_STALE_FRAMES_BEFORE_RESTART = 5
+_CLOCK_JUMP_MS = 2000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`used` is False for a frame that was passed over on purpose."""
+
+    used: bool
+    messages: list[ServerMessage]
+
+
+class StreamSession:
+    """It knows no sockets. `stopwatch` has the times of the last `push` or `flush`."""
+
+    def __init__(self, pipeline: CaptionPipeline, max_pixels: int) -> None:
+        self.pipeline = pipeline
+        self.rate = StreamRate(pipeline.fps)
+        self.stopwatch = Stopwatch()
+        self._max_pixels = max_pixels
+        self._stale_frames = 0
+        self._last_ms = float("-inf")
+        self._hinter = Hinter(pipeline.needs_body)
+        self._time_hint: Hint | None = None
+        self._pick = SignerPicker(pipeline.options.search_region, spelling=pipeline.options.reads_spelling)
+
+    def skip(self, sent: FrameMessage | Frame) -> bool:
+        """Whether the frame comes sooner than is wanted, and is passed over unread. Any other is for `push`."""
+        if sent.t_ms is None or sent.t_ms <= self._last_ms:
+            return False
+        self._time_hint = self._time_hint or self._hinter.on_time(sent.t_ms)
+        if self.rate.accept(sent.t_ms, is_picture=isinstance(sent, PictureMessage | Frame)) or self._time_hint:
+            return False
+        self._last_ms = sent.t_ms
+        self._stale_frames = 0
+        self.stopwatch = Stopwatch()
+        return True
+
+    def push(self, sent: FrameMessage | Frame) -> Steps[Outcome]:
+        """A bad frame raises, and the stream can go on.
+
+        For a client's message, the first step neither decodes a picture nor runs a network, and nor does `flush`'s.
+        """
+        self.stopwatch = Stopwatch()
+        parsed = self._pick(parse_message(sent.fields)) if isinstance(sent, KeypointsMessage) else sent
+        if (t_ms := parsed.t_ms) is None:
+            raise bad_time()
+        if isinstance(parsed, PackedKeypointsMessage):
+            parsed = self._pick([unpack(parsed, t_ms)])
+        messages = yield from self._check_time(t_ms)
+        frame = (yield from self._decode(parsed.content, t_ms)) if isinstance(parsed, PictureMessage) else parsed
+        events = yield from self.pipeline.push(frame, self.stopwatch, self.rate.rate_share)
+        self._last_ms = frame.t_ms
+        if self._time_hint:
+            messages.append(self._time_hint)
+            self._time_hint = None
+        if events is None:
+            return Outcome(False, messages)
+        messages += _messages(events)
+        keypoints = self.pipeline.keypoints
+        pixels, fault = (frame.pixels, None) if isinstance(frame, Frame) else (None, self._pick.fault)
+        if keypoints and (hint := self._hinter(keypoints, pixels, fault)):
+            messages.append(hint)
+        return Outcome(True, messages)
+
+    def flush(self) -> Steps[list[ServerMessage]]:
+        self.stopwatch = Stopwatch()
+        return _messages((yield from self.pipeline.flush(self.stopwatch)))
+
+    def latest_keypoints(self) -> dict[str, Any]:
+        """As an `ack` has them."""
+        keypoints = self.pipeline.keypoints
+        return frame_parts(keypoints.points if keypoints else no_points())
+
+    def _decode(self, content: bytes, t_ms: float) -> Steps[Frame]:
+        yield None
+        with self.stopwatch("decode"):
+            try:
+                return read_image(content, t_ms, self._max_pixels)
+            except SignserveError:
+                self.rate.restart()  # or a bad frame's time would hold back the good ones
+                raise
+
+    def _check_time(self, t_ms: float) -> Steps[list[ServerMessage]]:
+        if t_ms > self._last_ms:
+            self._stale_frames = 0
+            return []
+        self._stale_frames += 1
+        if self._stale_frames < _STALE_FRAMES_BEFORE_RESTART or t_ms > self._last_ms - _CLOCK_JUMP_MS:
+            raise SignserveError("stale_frame", f"The frame is not later than the last, at {self._last_ms:g} ms.")
+        # The client's clock was set back, or one frame was stamped far ahead. Carry on in the new time.
+        messages = yield from self.flush()
+        self.pipeline.close()
+        self.rate.restart()
+        self._last_ms = float("-inf")
+        self._hinter = Hinter(self.pipeline.needs_body)
+        return messages
+
+
+def bad_time() -> SignserveError:
+    return SignserveError("bad_time", "The frame's time must be a finite number of milliseconds.")
+
+
+def _messages(events: Events) -> list[ServerMessage]:
+    return [event.message() if isinstance(event, Caption) else event for event in events]

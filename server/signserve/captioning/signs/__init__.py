@@ -1,0 +1,1 @@
+"""Cuts a stream into single signs, and decides which are captioned."""

@@ -1,0 +1,1 @@
+"""Reads fingerspelled words, alone or among signs."""

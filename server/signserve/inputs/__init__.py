@@ -1,0 +1,1 @@
+"""From a file or a stream's frames to the signer's keypoints."""

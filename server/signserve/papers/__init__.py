@@ -1,0 +1,1 @@
+"""Inputs that only bundles from the papers' recipes take. Nothing here is imported until one is served."""

@@ -1,0 +1,1 @@
+"""For learners: showing a sign, and judging an attempt at it."""

@@ -1,0 +1,93 @@
+"""How a model's training signers make each sign: what `/demonstration` shows, and what `/verify` compares with.
+
+A bundle keeps them in one NumPy archive. `numbers` has each one's class, or a speller's character's place in its
+glosses. `figures` has a row for each: the duration, the signers, the spread, and the traits. `steps` is the skeletons
+in whole `_UNIT`s, as differences in time and then from point to point, which compress well; `seen` says which hands
+each frame has.
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import BaseManifest
+from signserve.keypoints.skeleton import BODY, KNUCKLES
+from signserve.keypoints.track import Floats
+from signserve.practice.traits import Traits
+
+REFERENCES = "references.npz"
+
+_UNIT = 0.008  # shoulder widths, about 3 mm
+_USUAL_SPREAD = 0.12  # of a sign's top among its signers
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`skeletons` is a right-handed (FRAMES, 52, 2). `spread` is the mean distance of a signer's top from the usual."""
+
+    skeletons: Floats
+    duration_ms: float
+    signers: int
+    spread: float
+    usual: Traits
+
+    @classmethod
+    def of(cls, skeletons: Floats, duration_ms: float, signers: int, attempts: Sequence[Traits]) -> Self:
+        """`usual.other_hand` is the share of `attempts` that use it, and `usual.movement` that of the stiller ones."""
+        top, side, movement, other_hand = np.array(attempts).T
+        usual = Traits(
+            _quantile(top, 0.5), _quantile(side, 0.5), _quantile(movement, 0.2), float((other_hand > 0.5).mean())
+        )
+        deviations = np.abs(top - usual.top)[np.isfinite(top)]
+        spread = (deviations.sum() + _USUAL_SPREAD) / max(len(deviations), 1)  # a few attempts understate it
+        return cls(skeletons, duration_ms, signers, float(spread), usual)
+
+
+def _quantile(values: Floats, share: float) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.quantile(known, share)) if len(known) else np.nan
+
+
+def write_references(references: Mapping[int, Reference]) -> bytes:
+    skeletons = np.stack([each.skeletons for each in references.values()])
+    whole_units = np.rint(np.nan_to_num(skeletons) / _UNIT)
+    steps = np.diff(np.diff(whole_units, axis=1, prepend=0), axis=2, prepend=0).astype(np.int16)
+    figures = [(each.duration_ms, each.signers, each.spread, *each.usual) for each in references.values()]
+    file = io.BytesIO()
+    np.savez_compressed(
+        file,
+        numbers=np.array(list(references), np.int32),
+        figures=np.array(figures, np.float32),
+        steps=steps,
+        seen=np.isfinite(skeletons[:, :, KNUCKLES, 0]),
+    )
+    return file.getvalue()
+
+
+class References:
+    """A bundle's, which may be none. The file is read at the first call, so none is for the event loop."""
+
+    def __init__(self, bundle: Bundle[BaseManifest]) -> None:
+        self._bundle = bundle
+
+    def get(self, number: int) -> Reference | None:
+        arrays = self._arrays
+        if not arrays or not len(rows := np.flatnonzero(arrays["numbers"] == number)):
+            return None
+        skeletons = (arrays["steps"][rows[0]].cumsum(0).cumsum(1) * _UNIT).astype(np.float32)
+        skeletons[:, : BODY.start][~arrays["seen"][rows[0]].repeat(BODY.start // 2, 1)] = np.nan
+        duration_ms, signers, spread, *usual = arrays["figures"][rows[0]].tolist()
+        return Reference(skeletons, duration_ms, int(signers), spread, Traits(*usual))
+
+    @cached_property
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        if REFERENCES not in self._bundle.manifest.checksums:
+            return {}
+        with self._bundle.blamed_for(f"{REFERENCES} cannot be read"):
+            return dict(np.load(io.BytesIO(self._bundle.read(REFERENCES))))

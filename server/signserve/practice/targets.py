@@ -1,0 +1,69 @@
+"""What the `gloss` of `/verify` or `/demonstration` names: a sign, shipped or taught, or something to spell."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from signserve.errors import SignserveError
+from signserve.recognition.alphabet import DIGITS, LETTERS
+from signserve.recognition.model import Model
+from signserve.recognition.scorer import EmbeddedExample
+from signserve.schemas import SpellingMode
+from signserve.vocabulary.narrowing import find_gloss
+from signserve.vocabulary.snapshots import Snapshot
+from signserve.vocabulary.store import clean_gloss
+
+
+@dataclass(frozen=True)
+class SignTarget:
+    """`examples` are the gloss's taught ones in the vocabulary, by their ids."""
+
+    gloss: str
+    vocabulary: str
+    examples: dict[str, EmbeddedExample]
+
+
+@dataclass(frozen=True)
+class SpelledTarget:
+    """Capitals, or digits."""
+
+    gloss: str
+
+    @property
+    def mode(self) -> SpellingMode:
+        return "digits" if self.gloss.isdecimal() else "only"
+
+
+def spelled_target(gloss: str) -> SpelledTarget:
+    text = clean_gloss(gloss).upper()
+    if not _can_be_spelled(text):
+        raise SignserveError("bad_gloss", f"{gloss!r:.110} cannot be spelled. Write letters from A to Z, or digits.")
+    return SpelledTarget(text)
+
+
+def find_target(
+    model: Model[Any], vocabulary: Snapshot, gloss: str, spelling: SpellingMode = "off"
+) -> SignTarget | SpelledTarget:
+    """A sign of the vocabulary, or else of the model. Raises `unknown_gloss`.
+
+    A lone letter or digit is spelled unless a sign is written just so. With `auto`, so is a word that no sign has.
+    """
+    gloss = clean_gloss(gloss)
+    known = list(dict.fromkeys([*vocabulary.glosses, *model.manifest.glosses]))
+    can_be_spelled = _can_be_spelled(gloss.upper())
+    if len(gloss) == 1 and can_be_spelled and gloss not in known:
+        return spelled_target(gloss)
+    try:
+        found = find_gloss(model, vocabulary, known, gloss)
+    except SignserveError:
+        if spelling == "auto" and can_be_spelled:
+            return spelled_target(gloss)
+        raise
+    keys = vocabulary.listing.examples if vocabulary.listing else {}
+    examples = {
+        name: each for name, key in keys.items() if (each := vocabulary.examples.get(key)) and each.gloss == found
+    }
+    return SignTarget(found, vocabulary.description.name, examples)
+
+
+def _can_be_spelled(text: str) -> bool:
+    return any(set(text) <= set(alphabet) for alphabet in (LETTERS, DIGITS))

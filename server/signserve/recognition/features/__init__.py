@@ -1,0 +1,1 @@
+"""Keypoints as each network's input. Training and serving share this arithmetic."""

@@ -1,0 +1,1 @@
+"""Users' vocabularies: storing them, teaching them signs, and keeping them loaded."""

@@ -1,0 +1,57 @@
+"""Checks a new example before it is stored."""
+
+from typing import IO
+
+import numpy as np
+
+from signserve.inputs.reader import TrackReader
+from signserve.keypoints.sign import find_sign
+from signserve.keypoints.skeleton import KNUCKLES
+from signserve.keypoints.track import Floats
+from signserve.recognition.sign_model import SignModel
+from signserve.runtime.steps import Steps
+from signserve.runtime.stopwatch import Stopwatch
+from signserve.schemas import ExampleOptions, Notice
+from signserve.vocabulary.snapshots import Snapshot
+from signserve.vocabulary.store import Example, clean_gloss
+
+_MIN_SIGN_MS = 250
+_MIN_HANDS_SEEN = 0.6  # of a sign's time
+
+
+def reviewed_example(
+    reader: TrackReader, model: SignModel, vocabulary: Snapshot, file: IO[bytes], options: ExampleOptions
+) -> Steps[tuple[Example, list[Notice]]]:
+    """With warnings about it. Raises if it shows no sign."""
+    gloss = clean_gloss(options.gloss)
+    if not model.can_be_taught:
+        raise model.cannot_teach()
+    clip = yield from reader.reading(file, options, Stopwatch())
+    example = Example(gloss, clip.track)
+    return example, [*_review(model, vocabulary, example), *clip.warnings]
+
+
+def _review(model: SignModel, vocabulary: Snapshot, example: Example) -> list[Notice]:
+    sign = find_sign(example.track)
+    warnings = []
+    seen = np.isfinite(sign.skeletons[:, KNUCKLES, 0]).any(1)
+    if seen.mean() < _MIN_HANDS_SEEN or sign.end_ms - sign.start_ms < _MIN_SIGN_MS:
+        message = "The hands are hardly seen in this example. Retake it with more light, and the hands in the picture."
+        warnings.append(Notice(code="few_hands", message=message))
+    if rival := _too_alike(model, vocabulary, example.gloss, model.embed([sign])[0]):
+        message = f"This example is very like {rival!r}, and the two may be confused."
+        warnings.append(Notice(code="too_alike", message=message))
+    return warnings
+
+
+def _too_alike(model: SignModel, vocabulary: Snapshot, gloss: str, embedding: Floats) -> str | None:
+    """Another sign of the vocabulary that is as near to the example as one sign's examples are to each other."""
+    manifest = model.manifest
+    chosen = set(vocabulary.description.glosses)
+    cosines = [(float(other.embedding @ embedding), other.gloss) for other in vocabulary.examples.values()]
+    words = manifest.words()
+    for number, cosine in zip(manifest.classes, model.recogniser.cosines(embedding[None])[0].tolist(), strict=True):
+        if number is not None and gloss not in words[number]:
+            cosines += [(cosine, word) for word in words[number] if word in chosen][:1]
+    cosine, rival = max((pair for pair in cosines if pair[1] != gloss), default=(-1.0, None))
+    return rival if cosine >= manifest.teaching.too_alike else None

@@ -1,0 +1,1 @@
+"""Random changes to training data, and data that is made up."""

@@ -1,0 +1,1 @@
+"""Fingerspelling that is synthesised from real hand shapes."""

@@ -1,0 +1,81 @@
+"""A hand's movement as key poses, each with the class of the frames on the way to it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from signserve.keypoints.track import Floats
+from signserve.recognition.alphabet import BLANK
+from signserve_training.data.hands.kinematics import FINGER_OF, to_points
+
+_EDGE = 0.15  # a frame this near either end of a change of shape may be read as that end
+_FINGER_LAG = 0.3  # spread of the logarithm of the power to which a finger's progress is raised
+_STRAIGHT = 0.25  # the share of timelines whose points go in straight lines, as a tracker that fills in frames has them
+
+
+class _Key(NamedTuple):
+    seconds: float
+    pose: Floats
+    place: Floats
+    label: int
+    seen: bool
+    recorded: bool
+
+
+@dataclass(frozen=True)
+class Frames:
+    """`points` is (frames, 21, 3) from the wrist, and `places` the wrist's, in palms.
+
+    Where `sure` is false, a neighbour's label is as good as the frame's own.
+    """
+
+    points: Floats
+    places: Floats
+    seen: NDArray[np.bool_]
+    labels: NDArray[np.intp]
+    sure: NDArray[np.bool_]
+
+
+class Timeline:
+    def __init__(self, pose: Floats) -> None:
+        self._keys = [_Key(0.0, pose, np.zeros(2), BLANK, True, False)]
+
+    @property
+    def seconds(self) -> float:
+        return self._keys[-1].seconds
+
+    @property
+    def pose(self) -> Floats:
+        return self._keys[-1].pose
+
+    @property
+    def place(self) -> Floats:
+        return self._keys[-1].place
+
+    def move(self, pose: Floats, place: Floats, seconds: float, label: int, *, seen: bool = True) -> None:
+        self._keys.append(_Key(self.seconds + seconds, pose, place, label, seen, False))
+
+    def play(self, poses: Floats, path: Floats, seconds: float, labels: list[int]) -> None:
+        """Recorded frames, from where the hand is. They are shown as they are, with no blending."""
+        start = self.place - path[0]
+        for pose, place, label in zip(poses, path, labels, strict=True):
+            self._keys.append(_Key(self.seconds + seconds / len(poses), pose, start + place, label, True, True))
+
+    def frames(self, times: Floats, rng: Generator) -> Frames:
+        ends, poses, places, labels, seen, recorded = map(np.array, zip(*self._keys, strict=True))
+        to = np.searchsorted(ends, times).clip(1, len(ends) - 1)
+        done = np.where(recorded[to], 1, (times - ends[to - 1]) / (ends[to] - ends[to - 1])).clip(0, 1)
+        done += rng.random() * (done * done * (3 - 2 * done) - done)  # between an even pace and an eased one
+        by_finger = done[:, None] ** np.exp(rng.normal(0, _FINGER_LAG, (len(ends), 6)))[to]
+        pose = poses[to - 1] + (poses[to] - poses[to - 1]) * by_finger[:, FINGER_OF]
+        points = to_points(pose)
+        if rng.random() < _STRAIGHT:
+            ends_at = to_points(poses)
+            points = ends_at[to - 1] + (ends_at[to] - ends_at[to - 1]) * done[:, None, None]
+        place = places[to - 1] + (places[to] - places[to - 1]) * done[:, None]
+        after = labels[np.minimum(to + 1, len(ends) - 1)]
+        near_edge = ((done < _EDGE) & (labels[to - 1] != BLANK)) | ((done > 1 - _EDGE) & (after != BLANK))
+        return Frames(points.astype(np.float32), place, seen[to], labels[to], (labels[to] != BLANK) | ~near_edge)

@@ -1,1 +1,0 @@
-"""Sentences of signs: the training, scoring and export of a VLT."""

@@ -1,1 +1,0 @@
-"""What training either model needs: recipes, the loop, checkpoints, keypoint extraction and bundle files."""

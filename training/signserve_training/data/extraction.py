@@ -1,0 +1,80 @@
+"""Keypoints for many files, on every core, and cached by each file's content."""
+
+import hashlib
+import multiprocessing
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import cache
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+
+from signserve.errors import SignserveError
+from signserve.files import write_atomically
+from signserve.inputs.reader import TrackReader
+from signserve.keypoints.formats.npz_file import write_npz
+from signserve.keypoints.track import Track
+from signserve.runtime.cores import usable_cores
+from signserve.settings import Settings
+from signserve.tracking.tracker import REVISION
+
+_FILES_AT_ONCE = 512  # the tracks that may wait in memory behind a slow one
+
+
+def extract_all(
+    paths: Sequence[Path], settings: Settings, long: Collection[Path] = ()
+) -> Iterator[tuple[Path, Track | str]]:
+    """Each path with its track, or with the reason that it has none. Those that are `long` may have any length."""
+    folder = settings.cache_dir / f"keypoints-{settings.extractor}-{REVISION}"
+    wanted: dict[Path, str] = {}
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            yield path, f"It cannot be opened: {error.strerror}."
+            continue
+        name = f"{digest}-recording.npz" if path in long else f"{digest}.npz"
+        if track := _load(folder / name):
+            yield path, track
+        else:
+            wanted[path] = name
+    if wanted:
+        options = settings.model_dump_json()
+        _reader(options)  # fetches the networks once, and fails here rather than in each worker
+        # A fork would copy the locks of torch's and ONNX Runtime's threads.
+        with ProcessPoolExecutor(min(usable_cores(), len(wanted)), multiprocessing.get_context("spawn")) as pool:
+            listed = list(wanted)
+            for start in range(0, len(listed), _FILES_AT_ONCE):
+                some = listed[start : start + _FILES_AT_ONCE]
+                stored = (folder / wanted[path] for path in some)
+                tracks = pool.map(_extract, some, stored, repeat(options), (path in long for path in some))
+                yield from zip(some, tracks, strict=True)
+
+
+@cache
+def _reader(settings_json: str) -> TrackReader:
+    return TrackReader(Settings.model_validate_json(settings_json))
+
+
+def _extract(path: Path, stored: Path, settings_json: str, is_long: bool) -> Track | str:
+    reader = _reader(settings_json)
+    try:
+        with path.open("rb") as file:
+            track = reader.read_recording(file) if is_long else reader.read(file)
+    except SignserveError as error:
+        return error.message
+    with suppress(OSError):  # a full cache costs time, not results
+        write_atomically(stored, write_npz(track))
+    return track
+
+
+def _load(stored: Path) -> Track | None:
+    try:
+        with stored.open("rb") as file, np.load(file) as arrays:
+            return Track(arrays["t_ms"], arrays["points"], *arrays["size"].tolist())
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return None

@@ -1,0 +1,1 @@
+"""Hand shapes for a speller: their joint angles, their depth, and the corpus of them."""

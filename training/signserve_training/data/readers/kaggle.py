@@ -1,0 +1,36 @@
+"""The layout of Kaggle's isolated ASL set: `train.csv`, and a Parquet file of MediaPipe landmarks for each clip."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from signserve.keypoints.formats.table_file import read_table
+from signserve.keypoints.track import Track
+from signserve.runtime.steps import run_steps
+from signserve_training.data.dataset import Clip, DataSet
+from signserve_training.data.readers.csv_table import Row
+
+# The files record neither; the clips come from phones held upright.
+_FPS = 30
+_ASPECT = 3 / 4
+
+
+def is_kaggle(headings: set[str]) -> bool:
+    return {"path", "participantid", "sequenceid", "sign"} <= headings
+
+
+def read_kaggle(rows: list[Row], folder: Path, fps: float | None, aspect: float | None) -> DataSet:
+    track = partial(_track, folder, fps or _FPS, aspect or _ASPECT)
+
+    def clip(path: str, sign: str, signer: str) -> Clip:
+        return Clip(path, sign, partial(track, path), signer)
+
+    return DataSet.of([clip(row.cells["path"], row.cells["sign"], row.cells["participantid"]) for row in rows])
+
+
+def _track(folder: Path, fps: float, aspect: float, name: str) -> Track:
+    with (folder / name).open("rb") as file:
+        frames, _, points = run_steps(read_table(file, is_parquet=True))
+    order = np.argsort(frames)
+    return Track(frames[order] * 1000 / fps, np.array(points)[order], round(1000 * aspect), 1000)

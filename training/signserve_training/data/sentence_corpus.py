@@ -1,0 +1,130 @@
+"""A sentence data set made ready: read, split, and with the window D that its frames and glosses give."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from signserve.errors import SignserveError
+from signserve.keypoints.track import Track
+from signserve.practice.animation import as_track
+from signserve.settings import Settings
+from signserve_training.data.dataset import Clip, Excerpt, Split
+from signserve_training.data.fingerprint import Fingerprint
+from signserve_training.data.provenance import Provenance
+from signserve_training.data.readers.detect import read_data_set, read_sentences
+from signserve_training.data.samples import Sample, Skipped, announce, read_samples, read_tracks
+from signserve_training.data.splits import assign_splits
+from signserve_training.data.stitching import stitch
+from signserve_training.papers.videos import Video, open_videos
+from signserve_training.recipe import Data, SentenceRecipe
+
+SIGNS_A_SENTENCE = 5
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Tabs part the glosses in `clip.gloss`, since a gloss may hold a space."""
+
+    clip: Clip
+    content: Track | Video
+
+    @property
+    def glosses(self) -> list[str]:
+        return self.clip.gloss.split("\t")
+
+
+@dataclass(frozen=True)
+class SentenceCorpus:
+    """With `signs`, training sentences are stitched from them anew each epoch."""
+
+    sentences: list[Sentence]
+    signs: list[Sample] = field(default_factory=list)
+    vocabularies: dict[str, list[str]] = field(default_factory=dict)
+
+    def split(self, name: Split) -> list[Sentence]:
+        return [sentence for sentence in self.sentences if sentence.clip.split == name]
+
+    @cached_property
+    def glosses(self) -> list[str]:
+        return sorted({gloss for sentence in self.split("train") for gloss in sentence.glosses})
+
+    def window(self, recipe: SentenceRecipe) -> float:
+        """D: the training sentences' mean of frames over glosses, at the model's own rate."""
+        frames = [min(frame_count(s.content, recipe.data.fps), recipe.data.most_frames) for s in self.split("train")]
+        return float(np.mean([count / len(s.glosses) for count, s in zip(frames, self.split("train"), strict=True)]))
+
+    @property
+    def clips(self) -> list[Clip]:
+        return [sample.clip for sample in self.signs] + [sentence.clip for sentence in self.sentences]
+
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint.of(self.clips, [(s.clip.name, s.clip.gloss, s.clip.split) for s in self.sentences])
+
+
+def frame_count(content: Track | Video, fps: float) -> int:
+    return int((content.t_ms[-1] - content.t_ms[0]) * fps / 1000 + 0.25) + 1
+
+
+def prepare_sentences(
+    path: Path, recipe: SentenceRecipe, settings: Settings, scored: Provenance | None = None
+) -> SentenceCorpus:
+    """To train on, or else to score the model whose provenance is `scored`."""
+    options = recipe.data
+    if options.stitch:
+        return _stitched(path, recipe, settings)
+    found = read_sentences(path, options.encoding, options.format, options.tier)
+    clips = [replace(clip, gloss="\t".join(clip.gloss.split())) for clip in found]
+    lost = {c for c in clips if not c.gloss or (isinstance(c.source, Excerpt) and not c.source.path.exists())}
+    announce([Skipped(c, "Its file is missing." if c.gloss else "It has no glosses.") for c in clips if c in lost])
+    clips = [clip for clip in clips if clip not in lost]
+    if options.first_sentences and not scored:
+        clips = [replace(clip, split="train") for clip in clips if clip.split in ("train", None)][
+            : options.first_sentences
+        ]
+    # Splits are made as if all were one gloss: a sentence need not recur for its signs to.
+    if scored and scored.splits:
+        splits = scored.recalled(clips)
+    else:
+        splits = assign_splits([replace(clip, gloss="") for clip in clips], options.val_share, recipe.seed)
+    clips = _keep_phrases_out([replace(c, split=s.split) for c, s in zip(clips, splits, strict=True)], recipe)
+    if recipe.model.input == "rgb":
+        needs_points = bool(recipe.losses.sac) or recipe.model.spatial == "heatmaps"
+        corpus = SentenceCorpus([Sentence(*pair) for pair in open_videos(clips, settings, points=needs_points)])
+    else:
+        tracks, skipped = read_tracks(clips, settings)
+        announce(skipped)
+        corpus = SentenceCorpus([Sentence(*pair) for pair in tracks])
+    if not scored and len(corpus.split("train")) < 2:
+        raise SignserveError("too_little_data", "Training needs at least two readable sentences.")
+    return corpus
+
+
+def _keep_phrases_out(clips: list[Clip], recipe: SentenceRecipe) -> list[Clip]:
+    """Some phrases leave training and validation, and become all of the test."""
+    phrases = sorted({clip.gloss for clip in clips})
+    count = round(recipe.data.unseen_phrases * len(phrases))
+    unseen = {phrases[n] for n in np.random.default_rng(recipe.seed).permutation(len(phrases))[:count]}
+    return [clip for clip in clips if not unseen or (clip.gloss in unseen) == (clip.split == "test")]
+
+
+def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings) -> SentenceCorpus:
+    data = read_data_set(path, Data(**recipe.data.model_dump(include={"encoding", "format", "tier"})))
+    rng = np.random.default_rng(recipe.seed)
+    fps = recipe.data.fps
+    wanted = set(data.glosses[: recipe.data.first_glosses])
+    clips = assign_splits([clip for clip in data.clips if clip.gloss in wanted], recipe.data.val_share, recipe.seed)
+    samples = read_samples(clips, settings)[0]
+    by_signer = defaultdict(list)
+    sentences = []
+    for number in rng.permutation(len(samples)).tolist():
+        by_signer[samples[number].clip.split, samples[number].clip.signer].append(samples[number])
+    for group in by_signer.values():
+        for some in (group[start : start + SIGNS_A_SENTENCE] for start in range(0, len(group), SIGNS_A_SENTENCE)):
+            track = as_track(stitch([sample.sign for sample in some], fps, rng, pauses=0).skeletons, fps)
+            sentences.append(Sentence(replace(some[0].clip, gloss="\t".join(s.clip.gloss for s in some)), track))
+    signs = [sample for sample in samples if sample.clip.split == "train"]
+    trained = {sample.clip.gloss for sample in signs}
+    return SentenceCorpus(sentences, signs, {n: v for n, v in data.vocabularies.items() if trained.issuperset(v)})

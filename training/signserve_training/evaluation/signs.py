@@ -1,0 +1,183 @@
+"""Scores a bundle through the server's own recogniser."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from signserve.bundles.manifest import Manifest
+from signserve.recognition.recogniser import Recogniser
+from signserve.recognition.scorer import Scorer
+from signserve.recognition.sign_model import SignModel
+from signserve.schemas import ExitMode
+from signserve_training.data.dataset import Clip
+from signserve_training.data.samples import Sample
+from signserve_training.data.sign_corpus import Corpus
+from signserve_training.evaluation.results import ClipResult
+from signserve_training.evaluation.streams import score_streams
+from signserve_training.export.signs.calibration import calibration_error, synonyms
+
+STREAMS = "streams"
+_BATCH = 128
+# The columns that scores may have, with their headings and formats.
+_COLUMNS = {
+    "clips": ("Clips", "d"),
+    "top1": ("Top-1", ".1%"),
+    "exact_top1": ("Exact word", ".1%"),
+    "top5": ("Top-5", ".1%"),
+    "calibration_error": ("Calibration error", ".1%"),
+    "right_declined": ("Right declined", ".1%"),
+    "outside_declined": ("Outside declined", ".1%"),
+    "mean_exit_layer": ("Exit layer", ".2f"),
+    "right": ("Captioned right", ".1%"),
+    "wrong": ("With a wrong caption", ".1%"),
+    "non_sign_minutes": ("Minutes with no signing", ".1f"),
+    "false_captions_a_minute": ("False captions a minute", ".1f"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`guess` is the likeliest sign's gloss. A sign is right if the clip's gloss is any of its words."""
+
+    clip: Clip
+    guess: str
+    confidence: float
+    right: bool
+    in_top5: bool
+    declined: bool
+    exit_layer: int
+
+    @property
+    def gloss(self) -> str:
+        return self.clip.gloss
+
+
+def outcomes(
+    model: Recogniser, scorer: Scorer, samples: Sequence[Sample], early_exit: ExitMode = "auto"
+) -> list[Outcome]:
+    found = []
+    for start in range(0, len(samples), _BATCH):
+        some = samples[start : start + _BATCH]
+        answers = model.recognise(model.prepare([sample.sign for sample in some]), scorer, early_exit)
+        for sample, answer in zip(some, answers, strict=True):
+            best, *_ = guesses = answer.best(5)
+            hits = [sample.clip.gloss in (guess.gloss, *guess.also) for guess in guesses]
+            declined = best.confidence < scorer.calibration.clip_min_confidence
+            found.append(
+                Outcome(sample.clip, best.gloss, best.confidence, hits[0], any(hits), declined, answer.exit_layer)
+            )
+    return found
+
+
+def _vocabularies(manifest: Manifest) -> dict[str, list[str]]:
+    return manifest.vocabularies | {"all": manifest.glosses}
+
+
+def outcomes_by_vocabulary(
+    model: Recogniser, samples: Sequence[Sample], early_exit: ExitMode = "auto", names: Collection[str] | None = None
+) -> dict[str, list[Outcome]]:
+    """For each of the model's vocabularies, or those of `names`, and for `all`."""
+    return {
+        name: outcomes(model, Scorer(model.manifest, glosses), samples, early_exit)
+        for name, glosses in _vocabularies(model.manifest).items()
+        if names is None or name in (*names, "all")
+    }
+
+
+def summarise(
+    manifest: Manifest, by_vocabulary: dict[str, list[Outcome]], unread: Sequence[str]
+) -> dict[str, dict[str, Any]]:
+    """Each vocabulary's scores.
+
+    `unread` has the glosses of clips that gave no sign to recognise, which count as wrong. Shares are from 0 to 1.
+
+    `top1` counts any word of the right sign, and `exact_top1` only the clip's own.
+    """
+    scores = {}
+    for name, found in by_vocabulary.items():
+        known = set(_vocabularies(manifest)[name])
+        inside = [outcome for outcome in found if outcome.gloss in known]
+        if not inside:
+            continue
+        covered = synonyms(manifest, known)
+        clips = len(inside) + sum(gloss in known for gloss in unread)
+        right = np.array([outcome.right for outcome in inside])
+        scores[name] = {
+            "clips": clips,
+            "top1": round(int(right.sum()) / clips, 4),
+            "exact_top1": round(sum(outcome.guess == outcome.gloss for outcome in inside) / clips, 4),
+            "top5": round(sum(outcome.in_top5 for outcome in inside) / clips, 4),
+            "calibration_error": round(calibration_error(np.array([o.confidence for o in inside]), right), 4),
+            "right_declined": _mean([outcome.declined for outcome in inside if outcome.right]),
+            "outside_declined": _mean([outcome.declined for outcome in found if outcome.gloss not in covered]),
+            "mean_exit_layer": _mean([outcome.exit_layer for outcome in inside]),
+        }
+    return scores
+
+
+def clip_results(manifest: Manifest, found: Sequence[Outcome], unread: Sequence[Clip]) -> list[ClipResult]:
+    """As in `top1`, the likeliest sign counts even if it would be declined."""
+    known = set(manifest.glosses)
+    results = []
+    for each in found:
+        words = int(each.gloss in known)
+        errors = words * (not each.right)
+        results.append(ClipResult(each.clip, [each.gloss], [each.guess], errors, words, each.confidence, each.declined))
+    return results + [ClipResult(c, [c.gloss], [], int(c.gloss in known), int(c.gloss in known)) for c in unread]
+
+
+def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
+    """`val` and `test` are of the first data set. Each other one of a mix has its own, such as `test home`.
+
+    Those are also given apart for the words that it has training clips of, and for the rest. `streams` has the test
+    clips of the other data sets, and the test recordings of non-signs, as the captioner takes them.
+    """
+    first, *others = dict.fromkeys(sample.clip.dataset for sample in corpus.samples)
+    listed = corpus.lexicon.vocabularies
+    scores: dict[str, Any] = {}
+
+    def add(name: str, wanted: Callable[[Clip], bool], names: Collection[str] | None) -> None:
+        unread = [skip.clip.gloss for skip in corpus.skipped if wanted(skip.clip)]
+        if samples := [sample for sample in corpus.samples if wanted(sample.clip)]:
+            found = outcomes_by_vocabulary(model.recogniser, samples, names=names)
+            scores[name] = summarise(model.manifest, found, unread)
+
+    for split in ("val", "test"):
+        add(split, partial(_is_among, split, first, corpus.glosses), None)
+        for dataset in others:
+            trained = {sample.clip.gloss for sample in corpus.split("train") if sample.clip.dataset == dataset}
+            parts = {"": corpus.glosses, ", its training words": trained, ", other words": {*corpus.glosses} - trained}
+            for part, glosses in parts.items():
+                add(f"{split} {dataset}{part}", partial(_is_among, split, dataset, glosses), listed)
+    takes = [sample for sample in corpus.split("test") if sample.clip.dataset != first]
+    if takes or corpus.non_sign_tracks("test"):
+        vocabularies = {name: each for name, each in corpus.vocabularies.items() if name in listed} | {
+            "all": corpus.glosses
+        }
+        scores[STREAMS] = {
+            name: score_streams(model, model.scorer(glosses), takes, corpus.non_sign_tracks("test"))
+            for name, glosses in vocabularies.items()
+        }
+    return scores
+
+
+def _is_among(split: str, dataset: str, glosses: Collection[str], clip: Clip) -> bool:
+    return (clip.split, clip.dataset) == (split, dataset) and clip.gloss in glosses
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(sum(values) / len(values), 4) if values else None
+
+
+def score_table(scores: dict[str, dict[str, Any]]) -> list[list[str]]:
+    """A header and a row for each vocabulary, as text."""
+    columns = {key: column for key, column in _COLUMNS.items() if any(key in row for row in scores.values())}
+    rows = [["Vocabulary", *(heading for heading, _ in columns.values())]]
+    for name, row in scores.items():
+        rows.append(
+            [name, *("–" if row[key] is None else format(row[key], spec) for key, (_, spec) in columns.items())]
+        )
+    return rows

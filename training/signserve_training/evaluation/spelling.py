@@ -1,0 +1,107 @@
+"""Scores a speller's bundle with the server's own code."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from signserve.captioning.spelling.word_reader import WordReader
+from signserve.keypoints.track import PARTS, POINTS, Floats, Track
+from signserve.recognition.alphabet import DIGITS, LETTERS, MOVING_LETTERS
+from signserve.recognition.speller import Speller
+from signserve.runtime.steps import run_steps
+from signserve_training.augment.spelling import camera
+from signserve_training.augment.spelling.synthesis import Synthesiser
+from signserve_training.augment.spelling.words import random_word
+from signserve_training.data.dataset import Clip
+from signserve_training.data.hands.corpus import Hands, track_of
+from signserve_training.data.readers.hand_shapes import HandShapes
+from signserve_training.error_rates import errors
+from signserve_training.tasks.spelling.batches import alphabets
+
+OTHER = "-"  # in the confusions, for nothing or for several characters
+_STILLS_EACH = 20  # of one signer's one character; more are near copies
+_HELD_SECONDS = 0.6
+_PACES = (1.2, 3, 5)
+_WORDS = 100
+_STRENGTH = 0.3  # of the variation in synthesised words
+
+
+def hand_track(hands: Floats, fps: float) -> Track:
+    """(frames, 21, 2) as a right hand with no body."""
+    points = np.full((len(hands), POINTS, 4), np.nan, np.float32)
+    points[:, PARTS["right_hand"], :2] = hands
+    return Track(np.arange(len(hands)) * 1000 / fps, points, 1, 1)
+
+
+def read(speller: Speller, track: Track, characters: str, early_exit: bool) -> str:
+    reader = WordReader(speller, characters, early_exit=early_exit, among_signs=False)
+    words = [word for frame in track.frames() for word in run_steps(reader.push(frame))] + run_steps(reader.flush())
+    return "".join(word.text for word in words)
+
+
+def still_scores(speller: Speller, shapes: HandShapes, early_exit: bool) -> dict[str, Any]:
+    """Each hand is held for a moment, and is right if exactly its character is read. Every signer counts alike."""
+    scores = {}
+    fps = speller.manifest.fps
+    for name, alphabet in (("letters", LETTERS), ("digits", DIGITS)):
+        confusions: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        hits: defaultdict[str, list[bool]] = defaultdict(list)
+        for signer, character in sorted(set(zip(shapes.signers.tolist(), shapes.characters.tolist(), strict=True))):
+            if character not in alphabet or character in MOVING_LETTERS:
+                continue
+            hands = shapes.points[(shapes.signers == signer) & (shapes.characters == character), :, :2]
+            for hand in hands[np.unique(np.linspace(0, len(hands) - 1, _STILLS_EACH).astype(int))]:
+                held = hand_track(np.tile(hand, (round(_HELD_SECONDS * fps), 1, 1)), fps)
+                got = read(speller, held, alphabet, early_exit)
+                confusions[character][got if len(got) == 1 else OTHER] += 1
+                hits[signer].append(got == character)
+        if hits:
+            by_signer = [fmean(each) for each in hits.values()]
+            scores[name] = {
+                "right": round(fmean(by_signer), 4),
+                "worst_signer": round(min(by_signer), 4),
+                "signers": len(hits),
+                "hands": sum(map(len, hits.values())),
+                "confusions": {character: dict(row) for character, row in sorted(confusions.items())},
+            }
+    return scores
+
+
+def word_scores(speller: Speller, hands: Hands, early_exit: bool) -> dict[str, float]:
+    """The character error rate at each pace, on words synthesised from these people's shapes."""
+    fps = speller.manifest.fps
+    scores = {}
+    for characters in alphabets(hands)[:1]:
+        for pace in _PACES:
+            rng = np.random.default_rng(0)
+            wrong = count = 0
+            for word in [random_word(characters, rng) for _ in range(_WORDS)]:
+                synthesiser = Synthesiser(hands, characters, pace, fps, _STRENGTH, rng)
+                synthesiser.away()
+                start = synthesiser.timeline.seconds
+                synthesiser.spell(word)
+                frames = synthesiser.timeline.frames(np.arange(start, synthesiser.timeline.seconds, 1 / fps), rng)
+                flat = camera.project(frames.points[None], frames.places[None], _STRENGTH, rng)
+                flat = camera.add_noise(flat, _STRENGTH, rng)[0]
+                flat[~frames.seen] = np.nan
+                wrong += errors(word, read(speller, hand_track(flat, fps), characters, early_exit))
+                count += len(word)
+            scores[f"{pace:g}"] = round(wrong / count, 4)
+    return scores
+
+
+def clip_scores(speller: Speller, clips: Iterable[Clip], early_exit: bool) -> dict[str, Any]:
+    """Of the recordings whose gloss is one letter, in either case, from the hand's rise to its fall."""
+    letters = [clip for clip in clips if clip.gloss.upper() in set(LETTERS)]
+    pairs = [(clip.gloss.upper(), read(speller, track_of(clip), LETTERS, early_exit)) for clip in letters]
+    if not pairs:
+        return {}
+    return {
+        "right": round(fmean(letter == got for letter, got in pairs), 4),
+        "among_those_read": round(fmean(letter in got for letter, got in pairs), 4),
+        "clips": len(pairs),
+        "letters": len({letter for letter, _ in pairs}),
+    }

@@ -1,0 +1,93 @@
+"""Torch modules as small ONNX files.
+
+Weights keep their torch names and are stored as float16, which ONNX Runtime widens once, as it loads. So a
+bundle is half the size, and needs no second copy of its weights for fine-tuning.
+"""
+
+import logging
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import Manifest
+from signserve_models.vlt import Vlt
+
+_OPSET = 18
+_IR_VERSION = 9
+
+
+class VltFront(nn.Module):
+    def __init__(self, model: Vlt) -> None:
+        super().__init__()
+        self.front = model.front
+
+    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor]:
+        return (self.front(state[0])[0],)
+
+
+@torch.no_grad()
+def round_to_half(model: nn.Module) -> None:
+    """So that what is fitted and measured afterwards is what gets stored."""
+    for tensor in (*model.parameters(), *model.buffers()):
+        if tensor.is_floating_point():
+            tensor.copy_(tensor.half())
+
+
+def to_onnx(module: nn.Module, state: list[Tensor], inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
+    """`module` takes its inputs as one list. The first axis of each is left free."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            (state,),
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_shapes=([{0: torch.export.Dim.DYNAMIC}] * len(state),),
+            opset_version=_OPSET,
+            optimize=False,  # folding would rename the weights; ONNX Runtime does it as it loads
+            verbose=False,
+        )
+    assert program is not None
+    return _compact(program.model_proto)
+
+
+def _compact(model: onnx.ModelProto) -> bytes:
+    """Drops unused weights and the exporter's notes, which hold local paths, and halves the weights."""
+    graph = model.graph
+    used = {name for node in graph.node for name in node.input}
+    weights = [weight for weight in graph.initializer if weight.name in used]
+    halved = {weight.name for weight in weights if weight.data_type == TensorProto.FLOAT}
+    nodes = [helper.make_node("Cast", [name], [f"{name}:float"], to=TensorProto.FLOAT) for name in sorted(halved)]
+    for node in graph.node:
+        inputs = [f"{name}:float" if name in halved else name for name in node.input]
+        nodes.append(helper.make_node(node.op_type, inputs, node.output))
+        nodes[-1].attribute.extend(node.attribute)
+    weights = [
+        numpy_helper.from_array(
+            numpy_helper.to_array(w).astype(np.float16) if w.name in halved else numpy_helper.to_array(w), w.name
+        )
+        for w in weights
+    ]
+    ends = [[helper.make_value_info(value.name, value.type) for value in side] for side in (graph.input, graph.output)]
+    return serialise(helper.make_graph(nodes, "signserve", ends[0], ends[1], weights))
+
+
+def serialise(graph: onnx.GraphProto) -> bytes:
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    return bytes(model.SerializeToString())
+
+
+def stored_weights(bundle: Bundle[Manifest]) -> dict[str, Tensor]:
+    """A bundle's weights by their names in a `Siformer`, and its `centres`."""
+    weights = {}
+    for name in bundle.manifest.networks:
+        for stored in onnx.load_from_string(bundle.read(name)).graph.initializer:
+            tensor = torch.from_numpy(numpy_helper.to_array(stored).copy())
+            weights[stored.name.removeprefix("model.")] = tensor.float() if tensor.is_floating_point() else tensor
+    return weights

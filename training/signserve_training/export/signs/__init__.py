@@ -1,0 +1,1 @@
+"""A Siformer's bundle: its readout, ONNX files, calibration, references and card."""

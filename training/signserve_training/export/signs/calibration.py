@@ -1,0 +1,219 @@
+"""Fits, on the validation clips, how logits become confidences and where the server declines.
+
+Both depend on how many signs a vocabulary has. Each size is tried on the model's own vocabulary of that size, or else
+on random ones. The server's scorer scores every clip once with its gloss added to the vocabulary, and once without.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from signserve.bundles.manifest import Calibration, Manifest
+from signserve.keypoints.sign import NoSignError, Sign, find_sign
+from signserve.keypoints.track import Floats, Track
+from signserve.recognition.recogniser import Recogniser, may_exit
+from signserve.recognition.scorer import Scorer, calibrated, log_odds
+from signserve.recognition.sign_model import SignModel
+from signserve.schemas import Options
+from signserve_training.data.lazy_signs import in_batches
+from signserve_training.data.samples import Sample
+from signserve_training.evaluation.streams import final_captions, minutes
+
+Flags = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
+Outputs = tuple[Floats, Floats]  # one exit's logits and embeddings
+
+MIN_CLIPS_TO_CALIBRATE = 50
+_SIZES = (10, 30, 100, 300, 1000)
+_RANDOM_VOCABULARIES = 3
+_STREAM_THRESHOLDS = [step / 100 for step in range(50, 99)]  # under a half, a caption is likelier wrong than right
+_TEMPERATURES = np.geomspace(0.3, 3, 49)
+_OUTSIDE_TO_DECLINE = 0.935
+_MAX_RIGHT_DECLINED = 0.2
+_RIGHT_DECLINED_OF_ALL = 0.1  # with no sign outside, declining only spares wrong answers
+# People act on captions, so a stream's threshold is the lowest that keeps to all of these.
+_MAX_WRONG = 0.12  # of the vocabulary's signs get a wrong caption
+_MAX_OUTSIDE = 0.06  # signs from outside get a caption, for each sign inside
+_MAX_FALSE_A_MINUTE = 2  # captions while nobody signs
+
+
+def synonyms(manifest: Manifest, glosses: Iterable[str]) -> set[str]:
+    """`glosses`, and every word that shares a sign with one of them."""
+    chosen = set(glosses)
+    return {word for words in manifest.words() if not chosen.isdisjoint(words) for word in words}
+
+
+def calibration_error(confidences: Floats, right: Flags, bins: int = 10) -> float:
+    """The expected calibration error, over equal steps of confidence."""
+    which = np.minimum((confidences * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(which, confidences - right)).sum() / max(len(confidences), 1))
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Each input's top probability in each vocabulary: with its gloss added, and without, or NaN if it is inside."""
+
+    inside: Floats
+    right: Flags
+    outside: Floats
+
+    def __getitem__(self, rows: slice) -> "_Trial":
+        return _Trial(self.inside[rows], self.right[rows], self.outside[rows])
+
+
+def every_layer(model: Recogniser, signs: Iterable[Sign]) -> list[Outputs]:
+    """Each exit's outputs. The signs go in batches, since a network's memory grows with its batch."""
+    batches = (model.every_layer(model.prepare(some)) for some in in_batches(signs))
+    return [
+        (np.concatenate([logits for logits, _ in layer]), np.concatenate([embeddings for _, embeddings in layer]))
+        for layer in zip(*batches, strict=True)
+    ]
+
+
+def fit_temperature(manifest: Manifest, samples: list[Sample], outputs: Outputs) -> float:
+    """The one under which the right glosses are likeliest. A clip that is wholly missed counts only so far."""
+    signs = Scorer(manifest, manifest.glosses).words
+    right = np.array([[sample.clip.gloss in words for words in signs] for sample in samples])
+
+    def log_loss(temperature: float) -> float:
+        scorer = Scorer(manifest.model_copy(update={"temperatures": [temperature]}), manifest.glosses)
+        return -float(np.log((scorer.probs(*outputs) * right).sum(1) + 1e-3).mean())
+
+    best: float = min(_TEMPERATURES.tolist(), key=log_loss)
+    return round(best, 4)
+
+
+def calibrate(model: SignModel, samples: list[Sample], non_signs: list[Track], seed: int) -> list[Calibration]:
+    """The model's manifest has its fitted temperatures. `non_signs` are recordings of people who are not signing."""
+    manifest = model.manifest
+    rng = np.random.default_rng(seed)
+    count = len(manifest.glosses)
+    cut_from, cuts = _cut_as_streams(model, chain((sample.track for sample in samples), non_signs))
+    layers = every_layer(model.recogniser, chain((sample.sign for sample in samples), cuts))
+    glosses = [samples[n].clip.gloss if n < len(samples) else None for n in (*range(len(samples)), *cut_from)]
+    named = {len(each): [each] for each in (*manifest.vocabularies.values(), manifest.glosses)}
+    fitted = []
+    for size in sorted({*named, *(size for size in _SIZES if size < count)}):
+        drawn = [[manifest.glosses[n] for n in rng.permutation(count)[: size - 1]] for _ in range(_RANDOM_VOCABULARIES)]
+        trial = _try(manifest, layers, glosses, named.get(size, drawn))
+        clips = trial[: len(samples)]
+        scale = _fit_scale(clips, size)
+        outside = clips.outside[np.isfinite(clips.outside)]
+        for_clips = _clip_threshold(calibrated(clips.inside[clips.right], scale), calibrated(outside, scale))
+        # By Zipf's law, a vocabulary covers a share of what is signed that grows with the logarithm of its size.
+        outside_per_inside = np.log(count / size) / np.log(max(size, 2))
+        usual, inside = _stream_thresholds(
+            trial[len(samples) :], scale, cut_from, np.isfinite(clips.outside), outside_per_inside, minutes(non_signs)
+        )
+        thresholds = {"stream_min_confidence": usual, "min_confidence_inside": inside}
+        fitted.append(scale.model_copy(update={"clip_min_confidence": round(for_clips, 4), **thresholds}))
+    return fitted
+
+
+def _try(
+    manifest: Manifest, layers: list[Outputs], glosses: Sequence[str | None], vocabularies: list[list[str]]
+) -> _Trial:
+    """`glosses` has the right one for each row of the layers' outputs, or None for what is no sign."""
+    shape = len(glosses), len(vocabularies)
+    trial = _Trial(np.zeros(shape), np.zeros(shape, bool), np.zeros(shape))
+    rows_of = defaultdict(list)
+    for row, gloss in enumerate(glosses):
+        rows_of[gloss].append(row)
+    for column, vocabulary in enumerate(vocabularies):
+        without = Scorer(manifest, vocabulary)
+        covered = synonyms(manifest, vocabulary)
+        tops = _served_probs(manifest, without, layers, range(len(glosses))).max(1)
+        trial.outside[:, column] = np.where([gloss in covered for gloss in glosses], np.nan, tops)
+        for gloss, rows in rows_of.items():
+            scorer = without if gloss is None or gloss in vocabulary else Scorer(manifest, [*vocabulary, gloss])
+            probs = _served_probs(manifest, scorer, layers, rows)
+            trial.inside[rows, column] = probs.max(1)
+            trial.right[rows, column] = [gloss in scorer.words[best] for best in probs.argmax(1)]
+    return trial
+
+
+def _served_probs(manifest: Manifest, scorer: Scorer, layers: list[Outputs], rows: Sequence[int]) -> Floats:
+    """From the layer at which each row would leave, since answers that leave early are surer than the last layer's."""
+    served = np.zeros((len(rows), len(scorer.words)))
+    waiting = np.arange(len(rows))
+    margins = manifest.exits.confidence if manifest.exits.auto == "confidence" and not manifest.decoder else []
+    for layer in [*range(len(margins)), len(layers) - 1]:
+        logits, embeddings = (output[np.asarray(rows)[waiting]] for output in layers[layer])
+        served[waiting] = probs = scorer.probs(logits, embeddings, layer)
+        if layer < len(margins):
+            waiting = waiting[~may_exit(probs, scorer.both_probs(logits, embeddings, layer)[1], margins[layer])]
+    return served
+
+
+def _fit_scale(trial: _Trial, size: int) -> Calibration:
+    """Logistic regression of being right on the top log-odds, by Newton's method, regularised toward no change."""
+    x = np.stack([log_odds(trial.inside).ravel(), np.ones(trial.inside.size)], 1)
+    unchanged = np.array([1.0, 0])
+    penalty = 0.5 * trial.inside.shape[1]
+    fit = np.zeros(2)
+    for _ in range(25):
+        probs = 1 / (1 + np.exp(-x @ fit))
+        gradient = x.T @ (probs - trial.right.ravel()) + penalty * (fit - unchanged)
+        fit -= np.linalg.solve(x.T * (probs * (1 - probs)) @ x + penalty * np.eye(2), gradient)
+    return Calibration(size=size, slope=round(max(fit[0], 0.1), 4), shift=round(fit[1], 4))
+
+
+def _clip_threshold(right: Floats, outside: Floats) -> float:
+    """Declines most signs from outside, unless that would cost too many right answers."""
+    if not right.size:
+        return 0.0
+    if not outside.size:
+        return float(np.quantile(right, _RIGHT_DECLINED_OF_ALL))
+    return float(min(np.quantile(right, _MAX_RIGHT_DECLINED), np.quantile(outside, _OUTSIDE_TO_DECLINE)))
+
+
+def _cut_as_streams(model: SignModel, tracks: Iterable[Track]) -> tuple[Numbers, list[Sign]]:
+    """What the captioner takes for signs, and the track of each: usually one a clip, sometimes none, or pieces."""
+    scorer = model.scorer(model.manifest.glosses)
+    cuts = []
+    cut_from = []
+    for number, track in enumerate(tracks):
+        for caption in final_captions(model, scorer, track, Options(min_confidence=0, early_exit="off")):
+            with suppress(NoSignError):
+                cuts.append(find_sign(track.between(caption.start_ms, caption.end_ms)))
+                cut_from.append(number)
+    return np.array(cut_from, np.intp), cuts
+
+
+def _stream_thresholds(
+    cuts: _Trial,
+    scale: Calibration,
+    cut_from: Numbers,
+    is_outside: Flags,
+    outside_per_inside: float,
+    non_sign_minutes: float,
+) -> tuple[float, float]:
+    """For any stream, and for one that has nothing but the vocabulary's signs.
+
+    `is_outside` is (clips, vocabularies). Cuts from beyond the clips are from the recordings of non-signs.
+    """
+    is_sign = cut_from < len(is_outside)
+    inside = calibrated(cuts.inside, scale)
+    # For each clip, the highest confidence of a wrong caption: with its gloss in the vocabulary, and without.
+    wrong, outside = np.zeros((2, *is_outside.shape))
+    np.fmax.at(wrong, cut_from[is_sign], np.where(cuts.right, 0, inside)[is_sign])
+    np.fmax.at(outside, cut_from[is_sign], calibrated(cuts.outside, scale)[is_sign])
+
+    def holds_inside(threshold: float) -> bool:
+        return bool((wrong >= threshold).mean() <= _MAX_WRONG)
+
+    def holds(threshold: float) -> bool:
+        outside_captioned = (outside >= threshold).sum() / max(is_outside.sum(), 1)
+        return bool(
+            holds_inside(threshold)
+            and outside_captioned * outside_per_inside <= _MAX_OUTSIDE
+            and (inside[~is_sign] >= threshold).sum(0).mean() <= _MAX_FALSE_A_MINUTE * non_sign_minutes
+        )
+
+    highest = _STREAM_THRESHOLDS[-1]
+    return next(filter(holds, _STREAM_THRESHOLDS), highest), next(filter(holds_inside, _STREAM_THRESHOLDS), highest)

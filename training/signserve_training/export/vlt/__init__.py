@@ -1,0 +1,1 @@
+"""A VLT's bundle, for sentences or for spelling."""

@@ -1,1 +1,0 @@
-"""Single signs: the training, calibration, scoring and export of a Siformer."""

@@ -1,1 +1,0 @@
-"""Random changes to training signs. Each takes a whole batch, (signs, frames, 52, 2)."""

@@ -1,0 +1,1 @@
+"""What only the papers' recipes use."""

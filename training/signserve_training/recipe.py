@@ -1,0 +1,297 @@
+"""A recipe: everything that decides a model, but for the data's place. `docs/recipes.md` lists the options."""
+
+import codecs
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from signserve.bundles.bundle import open_bundle
+from signserve.bundles.manifest import Manifest, Name, NonSigns, Teaching
+from signserve.errors import SignserveError, explain
+from signserve.recognition.features.signs import FeatureSettings
+from signserve_models.siformer import SiformerConfig
+from signserve_models.vlt import VltConfig
+from signserve_training.data.dataset import DataFormat
+
+RECIPES = Path(__file__).parent / "recipes"
+Transform = Literal["rotate", "squeeze", "perspective", "arm_rotate"]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def _known_encoding(name: str | None) -> str | None:
+    try:
+        return name and codecs.lookup(name).name.removesuffix("-sig")
+    except LookupError:
+        raise SignserveError("bad_recipe", f"There is no encoding {name!r}. Write one such as cp1251.") from None
+
+
+Encoding = Annotated[str | None, AfterValidator(_known_encoding)]  # of the data's tables; by default it is detected
+
+
+class _Data(_Section):
+    first_glosses: int | None = Field(None, ge=2)
+    val_share: float = Field(0.2, ge=0, lt=1)
+    encoding: Encoding = None
+    format: DataFormat | None = None  # by default it is told from what is there
+    tier: str | None = None  # of ELAN files: its name, or a pattern with *
+
+
+class MixedSet(_Section):
+    """One of several data sets. `weight` is how many times an epoch takes each of its clips, on average."""
+
+    path: str  # from the data's folder
+    weight: float = Field(1.0, gt=0, le=100)
+    language: str | None = None  # by default the recipe's
+    min_signers: int | None = Field(None, ge=2)  # by default the data's
+    format: DataFormat | None = None  # likewise
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+
+class Data(_Data):
+    mix: tuple[MixedSet, ...] = ()
+    lexicon: str | None = None  # a shipped one's name, or a folder
+    split_column: Literal["signer_split", "official_split"] = "signer_split"
+    leave_out: tuple[int, int] = (0, 0)
+    track_videos: bool = False
+    min_signers: int = Field(3, ge=2)  # a sign with fewer gets no demonstration, and no feedback from /verify
+    fps: float | None = Field(None, gt=0)
+    aspect: float | None = Field(None, gt=0)
+
+    @field_validator("mix")
+    @classmethod
+    def _names_differ(cls, mix: tuple[MixedSet, ...]) -> tuple[MixedSet, ...]:
+        if len({source.name for source in mix}) < len(mix):
+            raise ValueError("the paths must end in different names, by which the scores go")
+        return mix
+
+
+class Augmentation(_Section):
+    strength: float = Field(0.0, ge=0)
+    seated: float = Field(0.0, ge=0, le=1)
+    beginners: float = Field(0.0, ge=0, le=1)
+    non_signs: float = Field(0.0, ge=0, le=1)
+    transforms: tuple[Transform, ...] = ()
+    noise: float = Field(0.0, ge=0)
+    smote: bool = False
+
+
+class _Training(_Section):
+    start_from: str | None = None
+    epochs: int = Field(ge=0)
+    batch: int = Field(ge=2)
+    optimiser: Literal["muon", "adamw"] = "adamw"
+    learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(0.0, ge=0)
+    precision: Literal["auto", "no", "fp16", "bf16"] = "auto"
+
+
+class Training(_Training):
+    schedule: Literal["trapezoid", "steps"] = "trapezoid"
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    margin: float = Field(0.0, ge=0)
+    train_exits: bool = True
+
+
+class ExitFit(_Section):
+    auto: Literal["confidence", "patience", "off"] = "confidence"
+    patience: int = Field(1, ge=1)
+    budget: float = Field(0.23, ge=0, le=1)
+
+
+class Readout(_Section):
+    split_below: float = Field(-1.0, ge=-1, le=1)  # a sign's clips that are less alike than this cosine get two classes
+    tuning_rate: float = Field(0.0, ge=0)  # at which the centres are then tuned on augmented clips; 0 leaves them
+    # Priors, as natural logarithms of odds.
+    per_zipf: float = Field(0.0, ge=0, le=3)  # for a word that is ten times commoner
+    listed: float = Field(0.0, ge=0, le=5)  # for one in a vocabulary of the lexicon
+    outside_weight: float = Field(0.2, gt=0, le=1)
+    non_signs: NonSigns = NonSigns()
+    decline_others: float = Field(0.0, ge=0, lt=1)  # the floor for non-signs is fitted to this share of made-up signs
+
+
+class _Recipe(_Section):
+    name: Name
+    language: str = "und"
+    licence: str = "Not stated."
+    seed: int = 0
+
+    def for_manifest(self) -> dict[str, Any]:
+        """As JSON, with only the name of what it started from: a bundle must not hold a local path."""
+        stored = self.model_dump(mode="json")
+        start = stored["training"]["start_from"]
+        stored["training"]["start_from"] = start and Path(start).name
+        for section, key in [(stored["data"], "lexicon"), *((each, "path") for each in stored["data"].get("mix", ()))]:
+            if section.get(key):
+                section[key] = Path(section[key]).name
+        return stored
+
+
+class Recipe(_Recipe):
+    """For a Siformer."""
+
+    data: Data = Data()
+    features: FeatureSettings = FeatureSettings()
+    model: SiformerConfig = SiformerConfig()
+    augmentation: Augmentation = Augmentation()
+    training: Training
+    exits: ExitFit = ExitFit()
+    readout: Readout = Readout()
+    teaching: Teaching = Teaching()
+
+    @property
+    def task(self) -> Literal["isolated"]:
+        return "isolated"
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        can_decline = self.augmentation.non_signs and self.model.classifier == "cosine" and not self.training.start_from
+        if self.readout.decline_others and not can_decline:
+            raise ValueError(
+                "readout.decline_others needs augmentation.non_signs, a cosine classifier and no start_from"
+            )
+        return self
+
+
+class SentenceData(_Data):
+    fps: float = Field(12.5, gt=0)  # the model's own rate
+    stitch: int = Field(0, ge=0)  # sentences an epoch, made from single signs
+    first_sentences: int | None = Field(None, ge=2)
+    unseen_phrases: float = Field(0.0, ge=0, lt=1)
+    side: int = Field(224, ge=32, multiple_of=8)
+    most_frames: int = Field(150, ge=2)
+    drop_frames: bool = True
+    random_crop: bool = True
+    strength: float = Field(0.0, ge=0)
+
+
+class SentenceLosses(_Section):
+    sac: float = Field(0.0, ge=0)
+    gamma: float = Field(14, gt=0)
+    sec: float = Field(0.0, ge=0)
+    visual_enhancement: float = Field(0.0, ge=0)
+    visual_alignment: float = Field(0.0, ge=0)
+    exits: float = Field(0.0, ge=0)
+
+
+class SentenceTraining(_Training):
+    schedule: Literal["plateau", "trapezoid"] = "plateau"
+    freeze_statistics_after: float = Field(1.0, ge=0, le=1)
+    beam: int = Field(1, ge=1)
+    protocol: Literal["plain", "phoenix2014", "phoenix2014t"] = "plain"
+
+
+class SentenceRecipe(_Recipe):
+    """For a VLT."""
+
+    task: Literal["continuous"]
+    data: SentenceData = SentenceData()
+    model: VltConfig = VltConfig()
+    losses: SentenceLosses = SentenceLosses()
+    training: SentenceTraining
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.losses.sac and (self.model.input, self.model.spatial) != ("rgb", "attention"):
+            raise ValueError('losses.sac needs an RGB model with spatial = "attention"')
+        if self.data.stitch and self.model.input == "rgb":
+            raise ValueError("only keypoints can be stitched")
+        if self.model.input == "hand":
+            raise ValueError('model.input = "hand" is for task = "spelling"')
+        return self
+
+
+class SpellerData(_Section):
+    """Folders are from the data's."""
+
+    shapes: str  # has `shapes.parquet`
+    takes: tuple[str, ...] = ()  # keypoint tables of letters, and of signs and idling, which are not spelling
+    fluent: str | None = None  # a keypoint table whose one-letter glosses are scored for the card, if it is there
+    encoding: Encoding = None
+    fps: float = Field(15, gt=0, le=60)  # the model's own rate
+    frames: int = Field(64, ge=16)  # of a synthesised sequence
+    sequences: int = Field(ge=2)  # an epoch
+    stills: int = Field(16, ge=0)  # for each sequence, single hands on which the front is trained as well
+    strength: float = Field(1.0, ge=0, le=3)  # of the variation in hands, views and tracking
+
+
+class SpellerRecipe(_Recipe):
+    """For a VLT that reads fingerspelling."""
+
+    task: Literal["spelling"]
+    data: SpellerData
+    model: VltConfig
+    training: _Training
+
+    def for_manifest(self) -> dict[str, Any]:
+        stored = super().for_manifest()
+        data = stored["data"]
+        data |= {key: data[key] and Path(data[key]).name for key in ("shapes", "fluent")}
+        data["takes"] = [Path(each).name for each in data["takes"]]
+        return stored
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.model.input != "hand" or not self.model.reach or self.training.start_from:
+            raise ValueError('a speller needs model.input = "hand" and a model.reach, and starts from nothing')
+        return self
+
+
+AnyRecipe = Recipe | SentenceRecipe | SpellerRecipe
+
+
+def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> AnyRecipe:
+    document = _read(name_or_file, changes, name)
+    try:
+        if document.get("task") == "spelling":
+            return SpellerRecipe.model_validate(document)
+        return (SentenceRecipe if "task" in document else Recipe).model_validate(document)
+    except ValidationError as error:
+        raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error
+
+
+def _read(name_or_file: str, changes: Sequence[str], name: str) -> dict[str, Any]:
+    """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none.
+
+    A Siformer's recipe that starts from a bundle takes that bundle's features, network and licence.
+    """
+    shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
+    try:
+        document = tomllib.loads(shipped.get(name_or_file, Path(name_or_file)).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        message = f"{name_or_file} is neither a shipped recipe ({', '.join(sorted(shipped))}) nor a readable file."
+        raise SignserveError("bad_recipe", message) from error
+    except ValueError as error:
+        raise SignserveError("bad_recipe", f"{name_or_file} is not TOML: {error}.") from error
+    for change in changes:
+        _apply(change, document)
+    if "task" not in document and (start := document.get("training", {}).get("start_from")):
+        base = open_bundle(start).of_kind(Manifest).manifest
+        fixed = {"features": base.features, "model": base.recipe.get("model")}
+        if clash := fixed.keys() & document.keys():
+            raise SignserveError("bad_recipe", f"[{min(clash)}] comes from {start}, and cannot be set with start_from.")
+        document = {"licence": base.licence, "teaching": base.teaching, **fixed, **document}
+    return {"name": name, **document}
+
+
+def _apply(change: str, document: dict[str, Any]) -> None:
+    path, equals, text = change.partition("=")
+    *sections, key = path.strip().split(".")
+    for section in sections:
+        document = document.setdefault(section, {})
+    if not equals or not isinstance(document, dict):
+        raise SignserveError(
+            "bad_recipe", f"--set takes SECTION.OPTION=VALUE, such as training.epochs=5, not {change!r}."
+        )
+    try:
+        document[key] = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        document[key] = text  # a word needs no quotes

@@ -1,0 +1,1 @@
+"""A training run: its driver, loop, checkpoints and report."""

@@ -1,0 +1,1 @@
+"""Training a Siformer on single signs."""
