@@ -168,3 +168,25 @@ def test_a_program_that_uses_it_type_checks(tmp_path):
     command = [sys.executable, "-m", "mypy", tmp_path / "use.py"]
     result = subprocess.run(command, cwd=README.parent, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+FORKING = """
+import multiprocessing, sys, signserve
+
+signs = signserve.load(device="cpu", data_dir=sys.argv[1])
+signs.teach("mine", "Robin", sys.argv[2])
+
+def work(gloss):
+    signs.teach(gloss, gloss, sys.argv[2])
+    return [signs.predict(sys.argv[2], vocabulary=name).gloss for name in ("mine", gloss)]
+
+print(work("parent"))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(pool.map_async(work, ["one", "two"]).get(60))
+"""
+
+
+@pytest.mark.slow
+def test_a_forked_child_uses_taught_vocabularies(clip, tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", FORKING, tmp_path, clip], text=True, timeout=120)
+    assert printed.splitlines() == ["['Robin', 'parent']", "[['Robin', 'one'], ['Robin', 'two']]"]

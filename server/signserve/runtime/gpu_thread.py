@@ -4,6 +4,7 @@ ONNX Runtime keeps a CUDA graph for each thread that runs a session, so a second
 again. A capture also fails if another thread allocates or copies on the device meanwhile.
 """
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,16 @@ _errors = onnxruntime.capi.onnxruntime_pybind11_state
 _PROVIDER_ERRORS = (RuntimeError, _errors.Fail, _errors.EPFail, _errors.RuntimeException)
 _LIBRARY_FAILURE = re.compile(r"\w+ failure \d+: [^;]+")  # such as CUDA's, after some lines of C++ signatures
 _executor = ThreadPoolExecutor(1, thread_name_prefix="gpu")
+
+
+def _start_anew() -> None:
+    """A forked child has no such thread. CUDA fails there too, but then says so instead of never answering."""
+    global _executor
+    _executor = ThreadPoolExecutor(1, thread_name_prefix="gpu")
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_start_anew)
 
 
 class GpuError(Exception):

@@ -1,5 +1,6 @@
 """Keeps stored vocabularies loaded and up to date, on threads of its own, and hands their scorers to streams."""
 
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -36,6 +37,13 @@ class VocabularyCache:
     def __init__(self, build: Build) -> None:
         self._build = build
         self._entries: OrderedDict[tuple[Model[Any], str], _Entry] = OrderedDict()
+        self._start_threads()
+        _open_caches.add(self)
+
+    def _start_threads(self) -> None:
+        """Also in a forked child, which inherits no thread, and so no load that was under way."""
+        for entry in self._entries.values():
+            entry.loading, entry.next_load = False, None
         self._lock = threading.Lock()
         self._loaders = ThreadPoolExecutor(_MAX_LOADS, "vocabularies")
         self._closed = threading.Event()
@@ -74,6 +82,7 @@ class VocabularyCache:
 
     def close(self) -> None:
         """Waits for the loads that are under way."""
+        _open_caches.discard(self)
         self._closed.set()
         self._watcher.join()
         self._loaders.shutdown()
@@ -114,3 +123,15 @@ class VocabularyCache:
     def _watch(self) -> None:
         while not self._closed.wait(_POLL_S):
             self.refresh()
+
+
+_open_caches: set[VocabularyCache] = set()
+
+
+def _restart_after_fork() -> None:
+    for cache in _open_caches:
+        cache._start_threads()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_restart_after_fork)
