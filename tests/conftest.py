@@ -76,7 +76,7 @@ def model():
 
 @pytest.fixture(scope="session")
 def engine():
-    return Engine(Settings(device="cpu"))
+    return Engine(Settings(device="cpu")).load()
 
 
 @pytest.fixture(scope="session")

@@ -25,9 +25,11 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from signserve.inputs.file import InputFile
+from signserve.inputs.preparation import FramePreparer
 from signserve.keypoints.formats.json_file import track_document
 from signserve.keypoints.formats.json_frame import frame_parts
 from signserve.keypoints.track import Track
+from signserve.runtime.steps import run_steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions
 from signserve.settings import Settings
@@ -123,7 +125,8 @@ def read_keypoint_file(content, **options):
     """Of bytes, or of a document, which is written as JSON."""
     file = io.BytesIO(content if isinstance(content, bytes) else json.dumps(content).encode())
     frames = InputFile(file, InputOptions(**options), Settings()).frames(15, math.inf, Stopwatch())
-    return Track.of(filter(None, frames))
+    prepare = FramePreparer(InputOptions(**options))
+    return Track.of(run_steps(prepare(frame, Stopwatch())) for frame in frames if frame)
 
 
 def exported_vocabulary(examples, kind="wave"):

@@ -10,17 +10,16 @@ from time import thread_time
 import numpy as np
 
 from benchmarks.wlasl import arguments
-from signserve.captioning.captioner import Caption
 from signserve.engine import Engine
 from signserve.practice.animation import as_track
-from signserve.runtime.steps import run_steps
-from signserve.runtime.stopwatch import Stopwatch
+from signserve.protocol import CaptionMessage
 from signserve.schemas import Options
 from signserve.settings import Settings
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.samples import read_samples
 from signserve_training.data.stitching import stitch
 from signserve_training.error_rates import errors
+from signserve_training.evaluation.replay import replay
 
 FPS = 15
 DRAWS = 2
@@ -44,15 +43,12 @@ def main() -> None:
             for numbers in np.array_split(rng.permutation(len(samples)), -(-len(samples) // 5)):
                 said = [samples[n].clip.gloss for n in numbers]
                 stitched = stitch([samples[n].sign for n in numbers], FPS, rng, pauses=pauses)
-                pipeline = engine.pipeline(Options(vocabulary="wlasl100"))
-                heard = []
                 track = as_track(stitched.skeletons, FPS)
-                for frame in (*track.frames(), None):
-                    events = run_steps(pipeline.push(frame, Stopwatch()) if frame else pipeline.flush(Stopwatch()))
-                    now_ms = frame.t_ms if frame else track.t_ms[-1]
-                    heard += [
-                        (e.gloss or "", now_ms) for e in events or () if isinstance(e, Caption) and e.kind == "final"
-                    ]
+                heard = [
+                    (message.gloss or "", t_ms)
+                    for t_ms, message in replay(engine.pipeline(Options(vocabulary="wlasl100")).run(), track)
+                    if isinstance(message, CaptionMessage) and message.type == "final"
+                ]
                 wrong = wrong + errors(said, [gloss for gloss, _ in heard])
                 frames = frames + len(track.t_ms)
                 for gloss, end in zip(said, stitched.ends, strict=True):

@@ -4,13 +4,12 @@ A clip is from outside if its gloss is no word of any of the vocabulary's signs.
 """
 
 from benchmarks.wlasl import arguments, percent
-from signserve.captioning.captioner import Caption
 from signserve.engine import Engine
-from signserve.protocol import Unknown
+from signserve.schemas import Options
 from signserve.settings import Settings
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.samples import read_samples
-from signserve_training.evaluation.streams import play
+from signserve_training.evaluation.replay import replay
 from signserve_training.export.signs.calibration import synonyms
 
 
@@ -25,9 +24,13 @@ def main() -> None:
     clips = [
         clip for clip in read_data_set(options.data).clips if clip.split == options.split and clip.gloss not in inside
     ]
-    played = [play(model, vocabulary.scorer, sample.track) for sample in read_samples(clips, engine.settings)[0]]
-    captioned = [any(isinstance(event, Caption) and event.kind == "final" for event in events) for events in played]
-    unknown = [any(isinstance(event, Unknown) for event in events) for events in played]
+    stream = Options(vocabulary=options.vocabulary)
+    played = [
+        {message.type for _, message in replay(engine.pipeline(stream).run(), sample.track)}
+        for sample in read_samples(clips, engine.settings)[0]
+    ]
+    captioned = ["final" in kinds for kinds in played]
+    unknown = ["unknown" in kinds for kinds in played]
     print(f"{len(played)} signs from outside: {percent(captioned)} captioned, {percent(unknown)} unknown")
 
 

@@ -29,7 +29,7 @@ CLIPS_A_STREAM = 10
 
 def play(engine: Engine, frames: Sequence[FrameMessage], share: float) -> tuple[list[str], list[Keypoints | None]]:
     """The final glosses, and each frame's keypoints."""
-    session = StreamSession(engine.pipeline(Options(vocabulary="wlasl100")), engine.settings.max_pixels)
+    session = StreamSession(engine.pipeline(Options(vocabulary="wlasl100")).run(), engine.settings)
     session.rate.set_target(share)
     messages = []
     tracked = []

@@ -7,42 +7,37 @@ does not run their shapes together. The cost is over the test signers' WLASL100 
 import argparse
 import csv
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from time import thread_time
 
 from benchmarks.wlasl import videos
-from signserve.captioning.captioner import Caption
 from signserve.engine import Engine
 from signserve.inputs.file import InputFile
-from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Frame
-from signserve.runtime.steps import run_steps
+from signserve.protocol import CaptionMessage
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions, Options
 from signserve.settings import Settings
 from signserve.tracking.tracker import FPS
 from signserve_training.error_rates import errors
+from signserve_training.evaluation.replay import Recording, final_captions
 
 SPEEDS = (1, 2, 3)
 
 
-def frames_of(engine: Engine, path: Path, speed: float = 1) -> list[Frame | Keypoints]:
+def frames_of(engine: Engine, path: Path, speed: float = 1) -> list[Frame]:
     with path.open("rb") as file:
         frames = InputFile(file, InputOptions(), engine.settings).frames(FPS / speed, 120, Stopwatch())
-        return [replace(frame, t_ms=frame.t_ms / speed) for frame in frames if frame]
+        return [replace(frame, t_ms=frame.t_ms / speed) for frame in frames if isinstance(frame, Frame)]
 
 
-def finals(engine: Engine, frames: Iterable[Frame | Keypoints], options: Options) -> list[Caption]:
-    pipeline = engine.pipeline(options)
-    events = [event for frame in frames for event in run_steps(pipeline.push(frame, Stopwatch())) or ()]
-    events += run_steps(pipeline.flush(Stopwatch()))
-    return [event for event in events if isinstance(event, Caption) and event.kind == "final"]
+def finals(engine: Engine, recording: Recording, options: Options) -> list[CaptionMessage]:
+    return final_captions(engine.pipeline(options).run(), recording)
 
 
-def letters(captions: list[Caption]) -> str:
-    return "".join(caption.gloss or "" for caption in captions if caption.alternatives[0].spelled)
+def letters(captions: list[CaptionMessage]) -> str:
+    return "".join(caption.gloss or "" for caption in captions if caption.spelled)
 
 
 def report_words(engine: Engine, words: list[tuple[Path, str]]) -> None:
@@ -60,7 +55,7 @@ def report_sentences(engine: Engine, sentences: list[tuple[Path, str]]) -> None:
         captions = finals(engine, frames_of(engine, path), Options(spelling="auto", vocabulary="everyday"))
         name = "".join(word for word in text.split() if word.isupper())
         signs = [word.replace("_", " ").split("|") for word in text.split() if not word.isupper()]
-        heard = [caption.gloss or "" for caption in captions if not caption.alternatives[0].spelled]
+        heard = [caption.gloss or "" for caption in captions if not caption.spelled]
         heard = [next((words[0] for words in signs if gloss in words), gloss) for gloss in heard]
         totals.update(letters=len(name), wrong_letters=errors(name, letters(captions)))
         totals.update(signs=len(signs), wrong_signs=errors([words[0] for words in signs], heard))
@@ -75,8 +70,8 @@ def report_cost(engine: Engine, paths: list[Path]) -> None:
     spelled = 0
     for path in paths:
         with path.open("rb") as file:
-            keypoints = engine.reader.read(file).frames()
-        inputs: dict[str, Iterable[Frame | Keypoints]] = {"pictures": frames_of(engine, path), "keypoints": keypoints}
+            keypoints = engine.reader.read(file)
+        inputs: dict[str, Recording] = {"pictures": frames_of(engine, path), "keypoints": keypoints}
         for kind, mode in seconds:
             start = thread_time()
             captions = finals(

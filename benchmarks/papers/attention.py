@@ -11,13 +11,12 @@ import torch
 from matplotlib.figure import Figure
 
 from benchmarks.wlasl import running_server
-from signserve.recognition.vlt import CROP
+from signserve.papers.pictures import CROP
 from signserve.settings import Settings
 from signserve_training.data.sentence_corpus import prepare_sentences
-from signserve_training.export.vlt.bundle import export
 from signserve_training.papers.videos import Video
 from signserve_training.recipe import SentenceRecipe, load_recipe
-from signserve_training.run.sentences import fit
+from signserve_training.run.sentences import export_sentences, fit
 from signserve_training.tasks.sentences.inputs import make_batch, ticked
 from signserve_training.tasks.sentences.task import run_on
 
@@ -32,7 +31,7 @@ def main() -> None:
     corpus = prepare_sentences(options.data, recipe, Settings())
     task = fit(corpus, options.data, recipe, options.out)
     print("fit", scores := task.score(corpus.sentences))
-    bundle = export(task.model, corpus, recipe, {"train": scores}, options.out / "bundle")
+    bundle = export_sentences(task.model, corpus, recipe, {"train": scores}, options.out / "bundle")
 
     figure = Figure((8, 3.3), layout="constrained")
     same = 0

@@ -1,61 +1,202 @@
-"""The services of one process, put together."""
+"""All that signserve does. The routes, the library and the commands each drive one `Engine`."""
 
-from typing import IO, Any
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO, Any, Generic, Self, TypeVar
 
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.captioning.prediction import predict_clip
+from signserve.captioning.recording import caption_recording
+from signserve.inputs.file import InputFile
 from signserve.inputs.reader import TrackReader
-from signserve.practice.demonstrations import demonstrate
+from signserve.keypoints.formats.writer import KeypointFormat
+from signserve.keypoints.sign import find_sign
+from signserve.keypoints.track import Floats
+from signserve.practice.demonstrations import Demonstrator
+from signserve.practice.references import ReferenceShelf
 from signserve.practice.verification import Verifier
-from signserve.recognition.model import Model
 from signserve.recognition.registry import ModelRegistry
-from signserve.runtime.steps import run_steps
+from signserve.runtime.providers import Provider, choose_provider
+from signserve.runtime.steps import Steps, run_steps
 from signserve.runtime.stopwatch import Stopwatch
-from signserve.schemas import Options, Prediction, Verification, VerifyOptions
+from signserve.schemas import (
+    DemonstrationOptions,
+    ExampleOptions,
+    InputOptions,
+    ModelOptions,
+    Notice,
+    Options,
+    Prediction,
+    TaughtExample,
+    Transcript,
+    Verification,
+    VerifyOptions,
+)
 from signserve.settings import Settings
 from signserve.vocabulary.narrowing import narrowed_scorer
 from signserve.vocabulary.service import VocabularyService
+from signserve.vocabulary.snapshots import Snapshot
 from signserve.vocabulary.store import StepRunner
+from signserve.vocabulary.teaching import ReviewedExample, reviewed_example
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Work(Generic[T]):
+    """A request that has not begun. Its `steps` would block until its `vocabulary` is loaded.
+
+    So an event loop awaits the vocabulary, and hands the steps to its scheduler. Any other caller just calls `run`.
+    """
+
+    steps: Steps[T]
+    vocabulary: Future[Snapshot] | None = None
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
+
+    def run(self) -> T:
+        return run_steps(self.steps)
 
 
 class Engine:
-    """Safe to use from any thread. Its own methods block, and are for callers with no event loop.
+    """Each part is loaded at its first use, so that a command pays only for those that it needs.
 
-    `run` does background inference: by default on the thread that needs it.
+    After `load`, it is safe to use from any thread, and no method that gives `Work` blocks. `run` does background
+    inference: by default on the thread that needs it.
     """
 
     def __init__(self, settings: Settings, run: StepRunner = run_steps) -> None:
         self.settings = settings
-        self.reader = TrackReader(settings)
-        self.models = ModelRegistry(settings.model, self.reader.provider.for_models, settings.speller)
-        self.vocabularies = VocabularyService(settings, self.models, run)
-        self.verifier = Verifier(self.reader, self.vocabularies, self.models.speller)
+        self._run = run
+        self._references = ReferenceShelf()
 
-    def scorer(self, model: Model[Any], options: Options) -> Any:
-        return narrowed_scorer(model, self.vocabularies.load(model, options.vocabulary).result(), options.glosses)
+    @cached_property
+    def provider(self) -> Provider:
+        return choose_provider(self.settings.device, self.settings.recogniser_device)
 
-    def predict(self, file: IO[bytes], options: Options) -> Prediction:
-        signs = None
-        if options.reads_signs:
-            model = self.models.for_single_signs(options.model)
-            signs = (model, self.scorer(model, options))
-        return run_steps(predict_clip(self.reader, signs, self.models.speller, file, options, Stopwatch()))
+    @cached_property
+    def reader(self) -> TrackReader:
+        return TrackReader(self.settings, self.provider)
 
-    def verify(self, file: IO[bytes], options: VerifyOptions) -> Verification:
-        signs = None
-        if options.reads_signs:
-            model = self.models.for_single_signs(options.model)
-            signs = (model, self.vocabularies.load(model, options.vocabulary).result())
-        return run_steps(self.verifier.verify(signs, file, options, Stopwatch()))
+    @cached_property
+    def models(self) -> ModelRegistry:
+        return ModelRegistry(self.settings.model, self.provider.for_models, self.settings.speller)
 
-    def demonstrate(self, gloss: str, vocabulary: str | None, model_name: str | None) -> str:
-        model = self.models.get(model_name)
-        known = self.vocabularies.load(model, vocabulary).result()
-        return run_steps(demonstrate(self.vocabularies, self.models.speller, model, known, gloss))
+    @cached_property
+    def vocabularies(self) -> VocabularyService:
+        return VocabularyService(self.settings, self.models, self._run)
 
-    def pipeline(self, options: Options) -> CaptionPipeline:
-        model = self.models.get(options.model)
-        return CaptionPipeline(self.reader, model, self.scorer(model, options), self.models.speller, options)
+    def load(self) -> Self:
+        """Raises if a network or a model cannot be had."""
+        _ = self.reader, self.vocabularies
+        return self
 
     def close(self) -> None:
-        self.vocabularies.close()
+        if "vocabularies" in vars(self):
+            self.vocabularies.close()
+
+    def predict(self, file: IO[bytes], options: Options) -> Work[Prediction]:
+        stopwatch = Stopwatch()
+        if not options.reads_signs:
+            return Work(predict_clip(self.reader, None, self.models.speller, file, options, stopwatch), None, stopwatch)
+        model = self.models.for_single_signs(options.model)
+        vocabulary = self.vocabularies.load(model, options.vocabulary)
+
+        def steps() -> Steps[Prediction]:
+            signs = model, narrowed_scorer(model, vocabulary.result(), options.glosses)
+            return (yield from predict_clip(self.reader, signs, self.models.speller, file, options, stopwatch))
+
+        return Work(steps(), vocabulary, stopwatch)
+
+    def verify(self, file: IO[bytes], options: VerifyOptions) -> Work[Verification]:
+        stopwatch = Stopwatch()
+        verifier = Verifier(self.reader, self.vocabularies, self.models.speller, self._references)
+        if not options.reads_signs:
+            return Work(verifier.verify(None, file, options, stopwatch), None, stopwatch)
+        model = self.models.for_single_signs(options.model)
+        vocabulary = self.vocabularies.load(model, options.vocabulary)
+
+        def steps() -> Steps[Verification]:
+            return (yield from verifier.verify((model, vocabulary.result()), file, options, stopwatch))
+
+        return Work(steps(), vocabulary, stopwatch)
+
+    def demonstrate(
+        self, options: DemonstrationOptions, warnings: Sequence[Notice] = (), *, may_see_recordings: bool
+    ) -> Work[str]:
+        """A keypoint file. A taught sign's is a person's own recording."""
+        demonstrator = Demonstrator(self.vocabularies, self.models.speller, self._references, may_see_recordings)
+        model = self.models.get(options.model)
+        vocabulary = self.vocabularies.load(model, options.vocabulary)
+
+        def steps() -> Steps[str]:
+            return (yield from demonstrator.demonstrate(model, vocabulary.result(), options.gloss, warnings))
+
+        return Work(steps(), vocabulary)
+
+    def extract(
+        self,
+        file: IO[bytes],
+        options: InputOptions,
+        warnings: Sequence[Notice] = (),
+        kind: KeypointFormat = "json",
+        *,
+        any_length: bool = False,
+    ) -> Work[bytes]:
+        """A clip's keypoint file."""
+        stopwatch = Stopwatch()
+        reader = self.reader.without_limits() if any_length else self.reader
+        return Work(reader.extracting(file, options, stopwatch, warnings, kind), None, stopwatch)
+
+    def embed(self, file: IO[bytes], options: ModelOptions) -> Floats:
+        """It blocks."""
+        model = self.models.for_single_signs(options.model)
+        if not model.can_be_taught:
+            raise model.cannot_teach()
+        embedding: Floats = model.embed([find_sign(self.reader.read(file, options))])[0]
+        return embedding
+
+    def review(self, name: str, file: IO[bytes], options: ExampleOptions, *, is_new: bool) -> Work[ReviewedExample]:
+        """Reads and checks an example for `teach`. With `is_new`, the vocabulary need not be there yet."""
+        model = self.models.for_single_signs(options.model)
+        vocabulary = self.vocabularies.load(model, self.vocabularies.writable(name))
+
+        def steps() -> Steps[ReviewedExample]:
+            known = self.vocabularies.load_or_empty(model, name) if is_new else vocabulary.result()
+            return (yield from reviewed_example(self.reader, model, known, file, options))
+
+        return Work(steps(), None if is_new else vocabulary)
+
+    def teach(self, name: str, reviewed: ReviewedExample) -> TaughtExample:
+        """It blocks until the example is on disk, and this process's streams have it."""
+        example_id = self.vocabularies.add_example(name, reviewed.example)
+        return TaughtExample(id=example_id, gloss=reviewed.example.gloss, warnings=reviewed.warnings)
+
+    def pipeline(self, options: Options) -> Work[CaptionPipeline]:
+        """For a stream, which keeps up with its vocabulary inside `following`."""
+        model = self.models.get(options.model)
+        vocabulary = self.vocabularies.load(model, options.vocabulary)
+
+        def steps() -> Steps[CaptionPipeline]:
+            scorer = narrowed_scorer(model, vocabulary.result(), options.glosses)
+            yield None
+            return CaptionPipeline(options, model, scorer, self.models.speller, self.reader.new_extractor)
+
+        return Work(steps(), vocabulary)
+
+    def following(self, pipeline: CaptionPipeline) -> AbstractContextManager[None]:
+        """Meanwhile, the pipeline is handed its vocabulary after each change."""
+        model = self.models.get(pipeline.options.model)
+        return self.vocabularies.listening(model, pipeline.options.vocabulary, pipeline.use_vocabulary)
+
+    def caption(self, file: IO[bytes], options: Options, on_progress: Callable[[float], Any]) -> Work[Transcript]:
+        opening = self.pipeline(options)
+
+        def steps() -> Steps[Transcript]:
+            pipeline = yield from opening.steps
+            recording, max_seconds = InputFile(file, options, self.settings), self.settings.max_recording_seconds
+            return (yield from caption_recording(pipeline, recording, max_seconds, opening.stopwatch, on_progress))
+
+        return Work(steps(), opening.vocabulary, opening.stopwatch)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signserve import schemas
-from signserve.captioning.recording import caption_recording
 from signserve.captioning.session import StreamSession, bad_time
 from signserve.engine import Engine
 from signserve.errors import SignserveError
@@ -27,19 +26,16 @@ from signserve.interface import (
     opened,
 )
 from signserve.keypoints.formats.writer import KeypointFormat
-from signserve.keypoints.sign import find_sign
 from signserve.media.camera import camera
 from signserve.media.frame import Frame
 from signserve.media.image import as_frame
 from signserve.option_names import unknown_options
-from signserve.protocol import Flushed, FrameMessage, Notice, PictureMessage, Ready, ServerMessage
+from signserve.protocol import Flushed, FrameMessage, Notice, PictureMessage, ServerMessage
 from signserve.runtime.providers import Device
 from signserve.runtime.steps import run_steps
-from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Prediction, TaughtExample, Transcript, Verification, Vocabulary
 from signserve.settings import load_settings
 from signserve.tracking.extractors import ExtractorName
-from signserve.vocabulary.teaching import reviewed_example
 
 __all__ = ["Interface", "Library", "SignserveError", "camera", "load"]
 
@@ -70,7 +66,7 @@ def load(
         cache_dir=cache_dir,
         networks=networks,
     )
-    return Library(Engine(settings))
+    return Library(Engine(settings).load())
 
 
 class Library(Interface):
@@ -85,14 +81,14 @@ class Library(Interface):
     def predict(self, file: ClipLike, **options: Unpack[Keywords]) -> Prediction:
         parsed, warnings = _parse(schemas.Options, options)
         with opened(file, parsed.fps) as content:
-            prediction = self._engine.predict(content, parsed)
+            prediction = self._engine.predict(content, parsed).run()
         prediction.warnings += warnings
         return prediction
 
     def verify(self, file: ClipLike, gloss: str, **options: Unpack[Keywords]) -> Verification:
         parsed, warnings = _parse(schemas.VerifyOptions, {**options, "gloss": gloss})
         with opened(file, parsed.fps) as content:
-            verification = self._engine.verify(content, parsed)
+            verification = self._engine.verify(content, parsed).run()
         verification.warnings += warnings
         return verification
 
@@ -102,8 +98,7 @@ class Library(Interface):
         """`on_progress` is told the share that is done, now and then."""
         parsed, warnings = _parse(schemas.Options, options)
         with opened(file, parsed.fps) as content:
-            pipeline = self._engine.pipeline(parsed)
-            transcript = run_steps(caption_recording(self._engine, pipeline, content, Stopwatch(), on_progress))
+            transcript = self._engine.caption(content, parsed, on_progress).run()
         transcript.warnings += warnings
         return transcript
 
@@ -114,20 +109,17 @@ class Library(Interface):
         """The content of a `.json`, `.pose` or `.npz` file, for a recording of any length."""
         parsed, warnings = _parse(schemas.InputOptions, options)
         with opened(file, parsed.fps) as content:
-            reader = self._engine.reader.without_limits()
-            return run_steps(reader.extracting(content, parsed, Stopwatch(), warnings, kind))
+            return self._engine.extract(content, parsed, warnings, kind, any_length=True).run()
 
     def embed(self, file: ClipLike, **options: Unpack[ModelKeywords]) -> NDArray[np.float32]:
         """A clip's sign as a unit vector. Two of one model have a high dot product if they show the same sign."""
         parsed, _ = _parse(schemas.ModelOptions, options)
-        model = self._engine.models.for_single_signs(parsed.model)
-        if not model.can_be_taught:
-            raise model.cannot_teach()
         with opened(file, parsed.fps) as content:
-            return np.asarray(model.embed([find_sign(self._engine.reader.read(content, parsed))])[0], np.float32)
+            return np.asarray(self._engine.embed(content, parsed), np.float32)
 
     def demonstration(self, gloss: str, *, vocabulary: str | None = None, model: str | None = None) -> dict[str, Any]:
-        return dict(json.loads(self._engine.demonstrate(gloss, vocabulary, model)))
+        options, _ = _parse(schemas.DemonstrationOptions, {"gloss": gloss, "vocabulary": vocabulary, "model": model})
+        return dict(json.loads(self._engine.demonstrate(options, may_see_recordings=True).run()))
 
     def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
         model = self._engine.models.get()
@@ -136,26 +128,20 @@ class Library(Interface):
 
     def teach(self, vocabulary: str, gloss: str, file: ClipLike, **options: Unpack[ModelKeywords]) -> TaughtExample:
         """A new vocabulary is created, once the example has passed."""
-        engine = self._engine
-        parsed, unknown = _parse(schemas.ExampleOptions, {**options, "gloss": gloss})
-        model = engine.models.for_single_signs(parsed.model)
-        known = engine.vocabularies.load_or_empty(model, engine.vocabularies.writable(vocabulary))
+        parsed, warnings = _parse(schemas.ExampleOptions, {**options, "gloss": gloss})
         with opened(file, parsed.fps) as content:
-            example, warnings = run_steps(reviewed_example(engine.reader, model, known, content, parsed))
-        engine.vocabularies.ensure(vocabulary)
-        example_id = engine.vocabularies.add_example(vocabulary, example)
-        return TaughtExample(id=example_id, gloss=example.gloss, warnings=[*warnings, *unknown])
+            reviewed = self._engine.review(vocabulary, content, parsed, is_new=True).run()
+        self._engine.vocabularies.ensure(vocabulary)
+        taught = self._engine.teach(vocabulary, reviewed)
+        taught.warnings += warnings
+        return taught
 
     def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Keywords]) -> Iterator[ServerMessage]:
         parsed, warnings = _parse(schemas.Options, options)
-        settings = self._engine.settings
-        pipeline = self._engine.pipeline(parsed)
-        session = StreamSession(pipeline, settings.max_pixels)
-        listening = self._engine.vocabularies.listening(pipeline.model, parsed.vocabulary, pipeline.use_vocabulary)
-        with closing(pipeline), listening:
-            yield Ready(
-                model=pipeline.model_name, fps=pipeline.fps, max_frame_bytes=settings.max_frame_bytes, warnings=warnings
-            )
+        pipeline = self._engine.pipeline(parsed).run()
+        session = StreamSession(pipeline, self._engine.settings)
+        with closing(pipeline), self._engine.following(pipeline):
+            yield session.ready(warnings)
             try:
                 for frame in map(_received, frames):
                     yield from () if session.skip(frame) else _push(session, frame)

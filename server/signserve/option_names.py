@@ -1,4 +1,4 @@
-"""Warnings about options that mean nothing. They are not refused, since the first release let them pass."""
+"""Warnings about options that mean nothing. Such an option is ignored, not refused."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -109,6 +109,12 @@ class VerifyOptions(Options):
     gloss: str = Field(description="The sign that is expected; or a letter, a digit, or with `spelling` a word.")
 
 
+class DemonstrationOptions(BaseModel):
+    gloss: str = Field(description="A sign's word, or one letter or digit.")
+    vocabulary: str | None = Field(None, description="Also show this vocabulary's taught signs.")
+    model: str | None = Field(None, description="One of the loaded models; by default the first.")
+
+
 class Feedback(BaseModel):
     aspect: Literal["hands", "handshape", "place", "movement"]
     message: str = Field(description="For a learner to read.")

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from signserve.bundles.bundle import DEFAULT_MODEL, RUN_BUNDLE, Bundle, open_bundle
-from signserve.bundles.manifest import BaseManifest, SpellerManifest
+from signserve.bundles.manifest import BaseManifest
 from signserve.cli import flags
 from signserve.errors import SignserveError
 from signserve.settings import load_settings
@@ -131,7 +131,7 @@ def _announce(bundle: Bundle[BaseManifest] | None) -> None:
         return
     for split, scores in bundle.manifest.scores.items():
         _print_scores(bundle.manifest, split, scores)
-    flag = "--speller" if isinstance(bundle.manifest, SpellerManifest) else "--model"
+    flag = "--speller" if bundle.manifest.task == "spelling" else "--model"
     typer.echo(f"Serve it: signserve serve {flag} {bundle.folder}")
 
 
@@ -139,7 +139,7 @@ def _print_scores(manifest: BaseManifest, split: str, scores: dict[str, Any]) ->
     from signserve_training.evaluation.signs import score_table
     from signserve_training.export.vlt.speller_card import score_rows
 
-    if isinstance(manifest, SpellerManifest):
+    if manifest.task == "spelling":
         return typer.echo("\n".join(f"{split}: {what}: {figure}" for what, figure in score_rows(scores)))
     if "wer" in scores:
         return typer.echo(f"{split}: {scores['errors']} errors in {scores['words']} glosses, WER {scores['wer']:.1%}")

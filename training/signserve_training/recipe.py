@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from signserve.bundles.bundle import open_bundle
-from signserve.bundles.manifest import Manifest, Name, NonSigns, Teaching
+from signserve.bundles.manifest import FeatureSettings, Manifest, Name, NonSigns, Teaching
 from signserve.errors import SignserveError, explain
-from signserve.recognition.features.signs import FeatureSettings
 from signserve_models.siformer import SiformerConfig
 from signserve_models.vlt import VltConfig
 from signserve_training.data.dataset import DataFormat

@@ -1,6 +1,7 @@
 """Who may use the server: which addresses need a key, which sites' pages are let in, and the routes' guards."""
 
 import ipaddress
+import re
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Annotated, Any
@@ -17,6 +18,8 @@ from signserve.errors import SignserveError
 from signserve.settings import Settings
 
 TOKEN_PROTOCOL = "token"
+_PROXY_HEADERS = re.compile(r"forwarded|via|x-forwarded-.*|x-original-.*|x-envoy-.*|.*-(real|client|connecting)-ip")
+_KEYLESS_ADVICE = "Set SIGNSERVE_API_KEY to a long random text, or pass --no-auth if something in front of it checks."
 
 _scheme = HTTPBearer(auto_error=False, description="An API key, or a token from /tokens, if the server has keys.")
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_scheme)]
@@ -24,10 +27,34 @@ Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_scheme)]
 
 def require_key_off_loopback(settings: Settings, address: str) -> None:
     """`address` is the one that was bound, not a name."""
-    if not (settings.api_key or settings.no_auth or ipaddress.ip_address(address).is_loopback):
+    if _trusts_loopback(settings) and not ipaddress.ip_address(address).is_loopback:
         fault = "Other machines can reach this server, so it needs an API key."
-        advice = "Set SIGNSERVE_API_KEY to a long random text, or pass --no-auth if something in front of it checks."
-        raise SignserveError("no_api_key", f"{fault} {advice}")
+        raise SignserveError("no_api_key", f"{fault} {_KEYLESS_ADVICE}")
+
+
+def _trusts_loopback(settings: Settings) -> bool:
+    """Whether all that keeps strangers out is that the server listens on loopback."""
+    return not (settings.api_key or settings.no_auth)
+
+
+def forwarded(headers: Headers, settings: Settings) -> SignserveError | None:
+    """A proxy on this machine brings anyone's requests to loopback."""
+    if _trusts_loopback(settings) and any(map(_PROXY_HEADERS.fullmatch, headers)):
+        fault = "This request came through a proxy, and the server has no API key."
+        return SignserveError("forwarded", f"{fault} {_KEYLESS_ADVICE}", 403)
+    return None
+
+
+def _is_direct(request: Request, settings: Settings) -> bool:
+    """A proxy that adds no header still passes on its own name, or speaks HTTP/1.0, as nginx does by default.
+
+    A page that points its own name at loopback shows in the same way.
+    """
+    with suppress(ValueError):
+        host = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
+        is_own = host.rpartition(".")[2] == "localhost" or host in (settings.host.lower(), "0.0.0.0")
+        return request.scope["http_version"] != "1.0" and (is_own or ipaddress.ip_address(host).is_loopback)
+    return False
 
 
 def from_another_site(headers: Headers, settings: Settings) -> SignserveError | None:
@@ -36,7 +63,7 @@ def from_another_site(headers: Headers, settings: Settings) -> SignserveError | 
     if origin is None or "*" in settings.allow_origin or origin in settings.allow_origin:
         return None
     # Another site can point its own name at loopback, and so seem to be this one; but not over TLS, nor with the key.
-    guarded = settings.api_key or settings.no_auth or origin.startswith("https://")
+    guarded = not _trusts_loopback(settings) or origin.startswith("https://")
     if origin.partition("://")[2] == headers.get("host") and (guarded or _is_local(origin)):
         return None
     message = "A page from another site may not use this server. Its operator can allow it with --allow-origin."
@@ -64,19 +91,18 @@ async def _key_or_token(context: Shared, bearer: Bearer) -> None:
     context.keys.require(Rights.RECOGNISE, bearer.credentials if bearer else None)
 
 
-async def _key(context: Shared, bearer: Bearer) -> None:
+async def _key(context: Shared, request: Request, bearer: Bearer) -> None:
     context.keys.require(Rights.ALL, bearer.credentials if bearer else None)
+    if _trusts_loopback(context.settings) and not _is_direct(request, context.settings):
+        fault = "A server with no API key allows this only to HTTP/1.1 requests for localhost or its own address."
+        raise SignserveError("forbidden_origin", f"{fault} {_KEYLESS_ADVICE}", 403)
 
 
-async def require_own_host(context: Shared, request: Request) -> None:
-    """A page that points its own name at loopback sends no Origin with a GET, so the Host must tell."""
-    settings = context.settings
-    host = request.headers.get("host", "").lower()
-    is_guarded = settings.api_key or settings.no_auth or settings.tls_cert or "*" in settings.allow_origin
-    is_allowed = any(origin.partition("://")[2] == host for origin in settings.allow_origin)
-    if not (is_guarded or is_allowed or _is_local(f"http://{host}")):
-        fault = "A server with no key gives this only to requests for localhost or its address."
-        raise SignserveError("forbidden_origin", f"{fault} Set a key, or name this site with --allow-origin.", 403)
+async def _has_key(context: Shared, request: Request, bearer: Bearer) -> bool:
+    with suppress(SignserveError):
+        await _key(context, request, bearer)
+        return True
+    return False
 
 
 class KeyFirstRoute(APIRoute):
@@ -86,12 +112,12 @@ class KeyFirstRoute(APIRoute):
         handler = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            await _key(request.app.state.context, await _scheme(request))
+            await _key(request.app.state.context, request, await _scheme(request))
             return await handler(request)
 
         return guarded
 
 
-OWN_HOST = [Depends(require_own_host)]
+HasKey = Annotated[bool, Depends(_has_key)]
 KEY_OR_TOKEN = [Depends(_key_or_token)]
 KEY = [Depends(_key)]

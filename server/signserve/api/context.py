@@ -15,15 +15,13 @@ from signserve.api.keys import Keys
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream.load import ServerLoad
 from signserve.api.stream.ticker import TICK_S, Ticker
-from signserve.captioning.pipeline import CaptionPipeline
-from signserve.engine import Engine
+from signserve.captioning.session import StreamSession
+from signserve.engine import Engine, Work
 from signserve.recognition.model import Model
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.scheduler import BATCH_WAIT_S, Scheduler
-from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 from signserve.settings import Settings
-from signserve.vocabulary.narrowing import narrowed_scorer
 from signserve.vocabulary.snapshots import Snapshot
 
 T = TypeVar("T")
@@ -41,6 +39,7 @@ class Context:
         self.load = ServerLoad()
         self.metrics = Metrics(lambda: self.load.rate_share(perf_counter()))
         self.engine = Engine(settings, lambda steps: self.scheduler.submit(steps, urgent=False).future.result())
+        self.engine.load()
         for model in self.engine.models:
             self.metrics.model_info.labels(model.manifest.name, model.provider).set(1)
         speller = self.engine.models.speller
@@ -65,22 +64,21 @@ class Context:
     async def vocabulary(self, model: Model[Any], name: str | None) -> Snapshot:
         return await asyncio.wrap_future(self.engine.vocabularies.load(model, name))
 
-    async def scorer(self, model: Model[Any], options: Options) -> Any:
-        vocabulary = await self.vocabulary(model, options.vocabulary)
-        if not options.glosses:  # which spares the wait for a thread
-            return vocabulary.scorer
-        return await asyncio.to_thread(narrowed_scorer, model, vocabulary, options.glosses)
-
-    async def pipeline(self, options: Options) -> CaptionPipeline:
-        model = self.engine.models.get(options.model)
-        scorer = await self.scorer(model, options)
-        return CaptionPipeline(self.engine.reader, model, scorer, self.engine.models.speller, options)
-
-    async def for_clip(self, steps: Steps[T], *, long: bool = False) -> T:
+    async def run(self, work: Work[T], *, long: bool = False) -> T:
         """Runs in the time that streams leave."""
+        if work.vocabulary:
+            await asyncio.wrap_future(work.vocabulary)
         async with (self.recordings if long else self.clips).turn():
-            result: T = await asyncio.wrap_future(self.scheduler.submit(steps, urgent=False).future)
+            result: T = await asyncio.wrap_future(self.scheduler.submit(work.steps, urgent=False).future)
+        self.metrics.record(work.stopwatch)
         return result
+
+    async def session(self, options: Options) -> StreamSession:
+        """It does not queue behind clips. Narrowing a vocabulary is the only work that needs a thread."""
+        work = self.engine.pipeline(options)
+        if work.vocabulary:
+            await asyncio.wrap_future(work.vocabulary)
+        return StreamSession(await asyncio.to_thread(work.run) if options.glosses else work.run(), self.settings)
 
     @contextmanager
     def admitted_stream(self) -> Iterator[None]:

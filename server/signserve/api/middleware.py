@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from signserve.api.access import from_another_site
+from signserve.api.access import forwarded, from_another_site
 from signserve.api.context import Context
 from signserve.api.error_responses import INTERNAL, JSON_LINES, error_response, too_large
 from signserve.api.interruption import Interruption
@@ -86,7 +86,9 @@ class RequestMiddleware:
             await send(message)
 
         is_safe = scope["method"] in ("GET", "HEAD", "OPTIONS")
-        refusal = None if is_safe else from_another_site(headers, self._settings)
+        refusal = forwarded(headers, self._settings) or (
+            None if is_safe else from_another_site(headers, self._settings)
+        )
         app = error_response(refusal) if refusal else self._app
         self._open_requests.add(interruption)
         try:

@@ -1,14 +1,15 @@
 """Draws a bench's results."""
 
 from collections.abc import Callable, Sequence
+from io import BytesIO
 from pathlib import Path
 
 from signserve.bench.load import Result
 from signserve.errors import SignserveError
 
 
-def plotter(path: Path, kind: str, most_ms: float) -> Callable[[Sequence[Result]], None]:
-    """Fails now, rather than after the measuring, if the plot cannot be made."""
+def plotter(path: Path, kind: str, most_ms: float) -> Callable[[Sequence[Result]], bytes]:
+    """Gives a function that draws the file. Fails now, and not after the measuring, if it cannot be made."""
     try:
         from matplotlib.figure import Figure
     except ImportError as error:
@@ -16,7 +17,7 @@ def plotter(path: Path, kind: str, most_ms: float) -> Callable[[Sequence[Result]
     if path.suffix.lower() not in (".png", ".svg", ".pdf") or not path.parent.is_dir():
         raise SignserveError("bad_setting", "--plot must name a .png, .svg or .pdf file in a folder that exists.")
 
-    def draw(results: Sequence[Result]) -> None:
+    def draw(results: Sequence[Result]) -> bytes:
         figure = Figure((9, 3.4), layout="constrained")
         latency, rate = figure.subplots(1, 2)
         counts = [result.streams for result in results]
@@ -31,6 +32,7 @@ def plotter(path: Path, kind: str, most_ms: float) -> Callable[[Sequence[Result]
             axes.legend(frameon=False)
             axes.spines[["top", "right"]].set_visible(False)
             axes.locator_params("x", integer=True)
-        figure.savefig(path, dpi=110)
+        figure.savefig(content := BytesIO(), dpi=110, format=path.suffix[1:].lower())
+        return content.getvalue()
 
     return draw

@@ -9,14 +9,8 @@ from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
-from signserve.bundles.manifest import (
-    FORMAT_VERSION,
-    AnyManifest,
-    BaseManifest,
-    Manifest,
-    SentenceManifest,
-    SpellerManifest,
-)
+from signserve.bundles.manifest import FORMAT_VERSION, AnyManifest, BaseManifest, Manifest, VltManifest
+from signserve.bundles.migrations import upgraded_manifest, upgraded_network
 from signserve.errors import SignserveError, explain
 from signserve.jsontext import load_json
 from signserve.runtime.gpu_thread import explaining_gpu_errors
@@ -53,7 +47,7 @@ class Bundle(Generic[M]):
     def load(self, name: str, kind: Callable[[bytes, str], N], provider: str) -> N:
         """One of its networks."""
         with self.blamed_for(f"{name} cannot be loaded"):
-            return kind(self.read(name), provider)
+            return kind(upgraded_network(self.manifest, name, self.read(name)), provider)
 
     @contextmanager
     def blamed_for(self, fault: str) -> Iterator[None]:
@@ -101,19 +95,17 @@ def read_manifest(folder: Path) -> AnyManifest:
     if isinstance(version, int) and version > FORMAT_VERSION:
         message = f"The bundle {folder} has format version {version}; this release reads up to {FORMAT_VERSION}."
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.", 500)
-    task = document.get("task") if isinstance(document, dict) else None
     try:
-        if task == "continuous":
-            return SentenceManifest.model_validate(document)
-        if task == "spelling":
-            return SpellerManifest.model_validate(document)
-        return Manifest.model_validate(document)
+        document = upgraded_manifest(document)
+        return (Manifest if document.get("task", "isolated") == "isolated" else VltManifest).model_validate(document)
     except ValidationError as error:
         raise _damaged(folder, f"in {MANIFEST}, {explain(error.errors())}") from error
+    except (KeyError, TypeError) as error:
+        raise _damaged(folder, f"{MANIFEST} lacks a field, or has one of the wrong kind ({error})") from error
 
 
 def wrong_task(manifest: BaseManifest) -> SignserveError:
-    if isinstance(manifest, SpellerManifest):
+    if isinstance(manifest, VltManifest) and manifest.task == "spelling":
         advice = "Serve it with --speller, and ask for it with the option `spelling`."
         return SignserveError("wrong_task", f"The model {manifest.name} reads fingerspelling. {advice}", 409)
     fault = f"The model {manifest.name} reads sentences, and serves /caption and /stream."

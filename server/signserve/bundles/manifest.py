@@ -1,4 +1,4 @@
-"""A bundle's `manifest.json`, up to format version 2."""
+"""A bundle's `manifest.json`, in today's format. `migrations` brings an older one up to it."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self
@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from signserve.recognition.features.signs import FeatureSettings
+from signserve.bundles.vlt_layer import Attention
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NAME_PATTERN = r"^[a-z0-9_-]{1,64}$"
 
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
@@ -17,6 +17,20 @@ FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class FeatureSettings(BaseModel):
+    """Stored in a bundle. `version` names the arithmetic, which must never change under trained weights."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    version: Literal[1] = 1
+    kind: Literal["geometry", "coordinates"] = "geometry"
+    frames: int = Field(16, ge=2, le=1024)
+    normalise: bool = True
+    rectify: tuple[Literal["abduction", "flexion"], ...] = ()
+    rectify_alpha: float = Field(0.4, ge=0, le=1)
+    either_hand: bool = True
 
 
 class Calibration(_Part):
@@ -67,9 +81,10 @@ class NonSigns(_Part):
 
 
 class BaseManifest(_Part):
-    """What a bundle of any task has."""
+    """What a bundle of any task has. `format_version` is the one that its files were written in."""
 
-    format_version: Literal[1, 2] = 1
+    format_version: Literal[1, 2, 3]
+    task: str
     name: Name
     language: str
     licence: str
@@ -100,52 +115,46 @@ class BaseManifest(_Part):
         return self
 
 
-class SentenceManifest(BaseManifest):
-    """A CTC model. Its classes are the glosses, one for any other sign, and the blank."""
+class VltManifest(BaseManifest):
+    """A streaming CTC model.
 
-    task: Literal["continuous"] = "continuous"
-    input: Literal["keypoints", "rgb"]
+    For sentences, its classes are the glosses, one for any other sign, and the blank. For spelling they are those of
+    `alphabet`, and its glosses are the characters that it learnt.
+    """
+
+    format_version: Literal[1, 2, 3] = 3
+    task: Literal["continuous", "spelling"]
+    input: Literal["keypoints", "rgb"] = "keypoints"
     features_version: Literal[1] = 1
     fps: float = Field(gt=0, le=120)
-    side: int = Field(ge=32, le=1024)  # of the square that an RGB model sees
-    window: float = Field(gt=0)  # the frames that a gloss takes on average
+    side: int = Field(224, ge=32, le=1024)  # of the square that an RGB model sees
+    window: float = Field(gt=0)  # the frames that a gloss or a letter takes on average
     front: FileName
     layers: list[FileName] = Field(min_length=1)
     back: int = Field(ge=0, le=1000)  # the frames before and after that a layer's output depends on
     ahead: int = Field(ge=0, le=1000)
-    exit_blank: float | None = None  # a frame whose blank is this likely needs no later layer
+    kernel: int = Field(ge=1)  # the frames of a layer's convolution, which comes before its attention
+    # A frame needs no later layer if it is this likely to be the blank, or for a speller any one class.
+    exit_confidence: float | None = Field(None, gt=0, le=1)
 
     @property
     def networks(self) -> list[str]:
         return [self.front, *self.layers]
 
-
-class SpellerManifest(BaseManifest):
-    """A CTC model of fingerspelling. Its classes are those of `alphabet`, and its glosses the ones that it learnt."""
-
-    format_version: Literal[2] = 2
-    task: Literal["spelling"] = "spelling"
-    input: Literal["keypoints"] = "keypoints"
-    features_version: Literal[1] = 1
-    fps: float = Field(gt=0, le=120)
-    front: FileName
-    layers: list[FileName] = Field(min_length=1)
-    back: int = Field(ge=0, le=1000)  # the frames before and after that a layer's output depends on
-    ahead: int = Field(ge=0, le=1000)
-    exit_confidence: float = Field(gt=0, le=1)  # a frame whose class is this likely needs no later layer
-
     @property
-    def networks(self) -> list[str]:
-        return [self.front, *self.layers]
+    def attention(self) -> Attention:
+        model, half = self.recipe["model"], self.kernel // 2
+        window = self.window if model["local"] else None
+        return Attention(model["heads"], self.back - half, self.ahead - half, model["reach"], window)
 
 
 class Manifest(BaseManifest):
     """A model of single signs."""
 
+    format_version: Literal[1, 2] = 2
     task: Literal["isolated"] = "isolated"
     input: Literal["keypoints"] = "keypoints"
-    # Each sign's glosses by number, commonest first. Version 1 has none, and there each gloss is a sign.
-    signs: list[Annotated[list[int], Field(min_length=1)]] = []
+    signs: list[Annotated[list[int], Field(min_length=1)]]  # each one's glosses by number, commonest first
     # How likely each sign is beforehand, against the commonest. By default all are alike.
     priors: list[Annotated[float, Field(gt=0, le=1)]] = []
     # Each class's sign. A sign has a class for each way to make it; a class with none is something to decline.
@@ -167,9 +176,9 @@ class Manifest(BaseManifest):
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
-        if self.signs and {number for sign in self.signs for number in sign} != set(range(len(self.glosses))):
+        if {number for sign in self.signs for number in sign} != set(range(len(self.glosses))):
             raise ValueError("the signs must have all the glosses, and no others")
-        signs = len(self.signs or self.glosses)
+        signs = len(self.signs)
         if set(self.classes) - {None} != set(range(signs)):
             raise ValueError("of the signs, each must have a class")
         if len(self.priors) not in (0, signs):
@@ -186,7 +195,7 @@ class Manifest(BaseManifest):
 
     def words(self) -> list[list[str]]:
         """Of each sign, commonest first."""
-        return [[self.glosses[n] for n in sign] for sign in self.signs] or [[gloss] for gloss in self.glosses]
+        return [[self.glosses[n] for n in sign] for sign in self.signs]
 
     def calibration_for(self, size: int) -> Calibration:
         """Between the fitted sizes, by the size's logarithm."""
@@ -199,4 +208,4 @@ class Manifest(BaseManifest):
         return Calibration(**values | {"size": size})
 
 
-AnyManifest = Manifest | SentenceManifest | SpellerManifest
+AnyManifest = Manifest | VltManifest

@@ -74,7 +74,7 @@ def _choose(
 
 
 def _spelled(word: Word, speller: Speller, options: Options) -> Prediction:
-    caption = word_caption("final", 0, word, options)
+    caption = word_caption("final", word, options)
     accepted = caption.confidence >= (options.min_confidence or 0)
     return Prediction(
         gloss=caption.gloss if accepted else None,

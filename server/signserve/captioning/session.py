@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from signserve.captioning.captioner import Caption, Events
 from signserve.captioning.hints import Hinter
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.captioning.rate import StreamRate
 from signserve.errors import SignserveError
 from signserve.keypoints.formats.json_frame import frame_parts, parse_message
 from signserve.keypoints.formats.packed_frame import unpack
-from signserve.keypoints.signer import SignerPicker
 from signserve.keypoints.track import no_points
 from signserve.media.frame import Frame
 from signserve.media.image import read_image
@@ -18,12 +16,15 @@ from signserve.protocol import (
     FrameMessage,
     Hint,
     KeypointsMessage,
+    Notice,
     PackedKeypointsMessage,
     PictureMessage,
+    Ready,
     ServerMessage,
 )
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
+from signserve.settings import Settings
 
 # This many stale frames running, and by this much, mean that the client's clock was set back.
 _STALE_FRAMES_BEFORE_RESTART = 5
@@ -41,16 +42,26 @@ class Outcome:
 class StreamSession:
     """It knows no sockets. `stopwatch` has the times of the last `push` or `flush`."""
 
-    def __init__(self, pipeline: CaptionPipeline, max_pixels: int) -> None:
+    def __init__(self, pipeline: CaptionPipeline, settings: Settings) -> None:
         self.pipeline = pipeline
         self.rate = StreamRate(pipeline.fps)
         self.stopwatch = Stopwatch()
-        self._max_pixels = max_pixels
+        self._settings = settings
         self._stale_frames = 0
         self._last_ms = float("-inf")
-        self._hinter = Hinter(pipeline.needs_body)
+        self._hinter = Hinter(pipeline.options.reads_signs)
         self._time_hint: Hint | None = None
-        self._pick = SignerPicker(pipeline.options.search_region, spelling=pipeline.options.reads_spelling)
+
+    def ready(self, warnings: list[Notice]) -> Ready:
+        """A stream's first message."""
+        pipeline, max_bytes = self.pipeline, self._settings.max_frame_bytes
+        return Ready(
+            model=pipeline.model_name,
+            fps=pipeline.fps,
+            max_frame_bytes=max_bytes,
+            packed_keypoints=True,
+            warnings=warnings,
+        )
 
     def skip(self, sent: FrameMessage | Frame) -> bool:
         """Whether the frame comes sooner than is wanted, and is passed over unread. Any other is for `push`."""
@@ -70,30 +81,30 @@ class StreamSession:
         For a client's message, the first step neither decodes a picture nor runs a network, and nor does `flush`'s.
         """
         self.stopwatch = Stopwatch()
-        parsed = self._pick(parse_message(sent.fields)) if isinstance(sent, KeypointsMessage) else sent
-        if (t_ms := parsed.t_ms) is None:
+        parsed = parse_message(sent.fields) if isinstance(sent, KeypointsMessage) else sent
+        if (t_ms := sent.t_ms) is None:
             raise bad_time()
         if isinstance(parsed, PackedKeypointsMessage):
-            parsed = self._pick([unpack(parsed, t_ms)])
+            parsed = [unpack(parsed, t_ms)]
         messages = yield from self._check_time(t_ms)
         frame = (yield from self._decode(parsed.content, t_ms)) if isinstance(parsed, PictureMessage) else parsed
-        events = yield from self.pipeline.push(frame, self.stopwatch, self.rate.rate_share)
-        self._last_ms = frame.t_ms
+        captions = yield from self.pipeline.push(frame, self.stopwatch, self.rate.rate_share)
+        self._last_ms = t_ms
         if self._time_hint:
             messages.append(self._time_hint)
             self._time_hint = None
-        if events is None:
+        if captions is None:
             return Outcome(False, messages)
-        messages += _messages(events)
+        messages += captions
         keypoints = self.pipeline.keypoints
-        pixels, fault = (frame.pixels, None) if isinstance(frame, Frame) else (None, self._pick.fault)
-        if keypoints and (hint := self._hinter(keypoints, pixels, fault)):
+        pixels = frame.pixels if isinstance(frame, Frame) else None
+        if keypoints and (hint := self._hinter(keypoints, pixels, self.pipeline.preparer.fault)):
             messages.append(hint)
         return Outcome(True, messages)
 
     def flush(self) -> Steps[list[ServerMessage]]:
         self.stopwatch = Stopwatch()
-        return _messages((yield from self.pipeline.flush(self.stopwatch)))
+        return list((yield from self.pipeline.flush(self.stopwatch)))
 
     def latest_keypoints(self) -> dict[str, Any]:
         """As an `ack` has them."""
@@ -104,7 +115,7 @@ class StreamSession:
         yield None
         with self.stopwatch("decode"):
             try:
-                return read_image(content, t_ms, self._max_pixels)
+                return read_image(content, t_ms, self._settings.max_pixels)
             except SignserveError:
                 self.rate.restart()  # or a bad frame's time would hold back the good ones
                 raise
@@ -121,13 +132,9 @@ class StreamSession:
         self.pipeline.close()
         self.rate.restart()
         self._last_ms = float("-inf")
-        self._hinter = Hinter(self.pipeline.needs_body)
+        self._hinter = Hinter(self.pipeline.options.reads_signs)
         return messages
 
 
 def bad_time() -> SignserveError:
     return SignserveError("bad_time", "The frame's time must be a finite number of milliseconds.")
-
-
-def _messages(events: Events) -> list[ServerMessage]:
-    return [event.message() if isinstance(event, Caption) else event for event in events]

@@ -1,22 +1,31 @@
-"""A transcript from what a recording or a camera was told."""
+"""A transcript from the messages of a recording or a camera."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable
 
-from signserve.protocol import CaptionMessage, Pause, Unknown
+from signserve.protocol import CaptionMessage, Pause, ServerMessage, Unknown
 from signserve.schemas import Transcript
 
-Kept = CaptionMessage | Unknown | Pause  # of the captions, only the final ones
 
+class TranscriptBuilder:
+    """It keeps the final captions and the `unknown` messages, and begins a new phrase at each pause."""
 
-def transcript_of(model: str, messages: Sequence[Kept]) -> Transcript:
-    stretches = (stretch for _, stretch in groupby(messages, lambda message: isinstance(message, Pause)))
-    phrases = (
-        " ".join(each.gloss or "" for each in stretch if isinstance(each, CaptionMessage)) for stretch in stretches
-    )
-    return Transcript(
-        model=model,
-        captions=[message for message in messages if isinstance(message, CaptionMessage)],
-        phrases=[phrase for phrase in phrases if phrase],
-        unknown=[message for message in messages if isinstance(message, Unknown)],
-    )
+    def __init__(self, model: str = "") -> None:
+        self.model = model
+        self.captions: list[CaptionMessage] = []
+        self._unknown: list[Unknown] = []
+        self._phrases: list[list[str]] = [[]]
+
+    def add(self, messages: Iterable[ServerMessage]) -> None:
+        for message in messages:
+            match message:
+                case CaptionMessage(type="final"):
+                    self.captions.append(message)
+                    self._phrases[-1].append(message.gloss or "")
+                case Unknown():
+                    self._unknown.append(message)
+                case Pause():
+                    self._phrases.append([])
+
+    def transcript(self) -> Transcript:
+        phrases = [" ".join(glosses) for glosses in self._phrases if glosses]
+        return Transcript(model=self.model, captions=self.captions, phrases=phrases, unknown=self._unknown)

@@ -14,7 +14,9 @@ from rich.console import Console
 from rich.table import Table
 
 from signserve.cli import flags
+from signserve.cli.outputs import OutputFiles
 from signserve.protocol import stream_url
+from signserve.settings import load_settings
 
 _REST_S = 2.5  # between trials, for the server to go back to its full rate
 
@@ -33,6 +35,7 @@ def bench(
     model: Annotated[str | None, typer.Option(help="One that the server has loaded.")] = None,
     api_key: Annotated[str | None, typer.Option(envvar="SIGNSERVE_API_KEY")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the results in this PNG or SVG file.")] = None,
+    force: flags.Force = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Play cameras or keypoint streams against a server, and find how many it holds."""
@@ -44,6 +47,9 @@ def bench(
     kind = "Keypoint streams" if keypoints else "Cameras"
     key = api_key and api_key.split(",")[0].strip()
     draw = plotter(plot, kind, max_p95_ms) if plot else None
+    outputs = OutputFiles(load_settings().cache_dir, "bench", force)
+    if plot:
+        outputs.check(plot)
     query = urlencode({name: value for name, value in {"vocabulary": vocabulary, "model": model}.items() if value})
     target = Target(f"{stream_url(url)}?{query}", {"Authorization": f"Bearer {key}"} if key else {})
     with Client(url, key) as client:
@@ -68,5 +74,5 @@ def bench(
             bar = Bar(2 * max_p95_ms, 0, result.p95_ms or 0, width=12, color="green" if held else "red")
             table.add_row(*map(str, asdict(result).values()), bar)
         Console().print(table, f"Most held: {most}")
-    if draw:
-        draw([result for result, _ in trials])
+    if plot and draw:
+        outputs.write(plot, draw([result for result, _ in trials]))

@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import typer
@@ -10,42 +11,55 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from signserve.captioning.transcripts import Kept, transcript_of
+from signserve.captioning.transcripts import TranscriptBuilder
 from signserve.errors import SignserveError
 from signserve.library import Library, camera
-from signserve.protocol import CaptionMessage, Hint, Pause, Ready, ServerMessage, Unknown
+from signserve.protocol import CaptionMessage, Hint, Ready, ServerMessage, Unknown
 from signserve.schemas import Transcript
 
 _WAITING = "Sign at the camera. Ctrl-C stops."
+_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-def caption_camera(library: Library, source: str, options: dict[str, Any], *, as_json: bool, show: bool) -> Transcript:
-    """With `show`, each final caption is printed at once. A terminal also shows partial ones, and framing advice."""
-    model = ""
-    kept: list[Kept] = []
+def caption_camera(
+    library: Library,
+    source: str,
+    options: dict[str, Any],
+    save: Callable[[Transcript], None],
+    *,
+    as_json: bool,
+    show: bool,
+) -> Transcript:
+    """`save` is given the transcript at each final caption, before that is printed, so that a crash loses none.
+
+    With `show`, each final caption is printed at once. A terminal also shows partial ones, and framing advice.
+    """
+    builder = TranscriptBuilder()
     stop = threading.Event()
-    signal.signal(signal.SIGINT, lambda *_: stop.set())  # between frames, so that the last sign is finished
+    for number in _STOPS:
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
+            signal.signal(number, lambda *_: stop.set())  # between frames, so that the last sign is finished
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False) as status:
         logging.basicConfig(format="signserve: %(message)s")  # a network camera's loss
         try:
             for message in library.messages(camera(source, stop=stop), **options):
+                builder.add([message])
                 match message:
                     case Ready():
-                        model = message.model
-                    case Unknown() | Pause():
-                        kept.append(message)
+                        builder.model = message.model
                     case CaptionMessage(type="final"):
-                        kept.append(message)
+                        save(builder.transcript())
                         status.update(Text(), refresh=True)
                         if show:
                             typer.echo(message.model_dump_json() if as_json else message.gloss)
                 if text := _status_text(message):
                     status.update(Text(text, "dim"), refresh=True)
         except SignserveError as error:
-            if not any(isinstance(message, CaptionMessage) for message in kept):
+            if not builder.captions or error.code == "file_exists":
                 raise
             typer.echo(f"signserve: {error}", err=True)  # what was captioned so far is kept
-    return transcript_of(model, kept)
+    save(builder.transcript())
+    return builder.transcript()
 
 
 def _status_text(message: ServerMessage) -> str | None:

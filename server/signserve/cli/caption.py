@@ -12,8 +12,7 @@ from signserve.captioning.subtitles import MediaLink
 from signserve.cli import flags
 from signserve.cli.camera import caption_camera
 from signserve.cli.inputs import check_distinct, for_each_file, json_fault, json_line, warn
-from signserve.files import write_atomically
-from signserve.schemas import CaptionFormat
+from signserve.schemas import CaptionFormat, Transcript
 
 
 def caption(
@@ -24,6 +23,7 @@ def caption(
     ] = None,
     out: flags.Out = None,
     kind: Annotated[CaptionFormat | None, typer.Option("--format", help="By default --out's ending, or vtt.")] = None,
+    force: flags.Force = False,
     model: flags.Models = None,
     vocabulary: flags.Vocabulary = None,
     glosses: flags.Glosses = None,
@@ -47,15 +47,24 @@ def caption(
     if (recording is None) == (camera is None):
         raise typer.BadParameter("Name either a recording or a --camera.")
     check_distinct(recording or Path(camera or ""), out)
+    outputs = flags.outputs_of(context, "caption")
+    if out:
+        outputs.check(out)
     ending = out.suffix[1:].lower() if out else ""
     chosen = kind or cast(CaptionFormat, "json" if as_json else ending if ending in subtitles.MEDIA_TYPES else "vtt")
     library = flags.library_of(context)
     options = flags.options_of(context)
     if recording is None:
-        transcript = caption_camera(library, camera or "", options, as_json=as_json, show=bool(out or not kind))
-        if out:
-            write_atomically(out, subtitles.write(transcript, chosen).encode())
-        elif kind:
+        is_rewritable = out is not None and (out.is_file() or not out.exists())  # which a pipe is not
+
+        def save(so_far: Transcript) -> None:
+            if out and is_rewritable:
+                outputs.update(out, subtitles.write(so_far, chosen).encode())
+
+        transcript = caption_camera(library, camera or "", options, save, as_json=as_json, show=bool(out or not kind))
+        if out and not is_rewritable:
+            outputs.write(out, subtitles.write(transcript, chosen).encode())
+        elif kind and not out:
             typer.echo(subtitles.write(transcript, kind))
         return
 
@@ -69,7 +78,7 @@ def caption(
         warn(path, transcript.warnings)
         text = subtitles.write(transcript, chosen, MediaLink.of(path, out.parent if out else Path()))
         if out:
-            write_atomically(out, text.encode())
+            outputs.write(out, text.encode())
         if as_json and chosen == "json":
             return json_line(path, transcript.model_dump())
         return text if as_json or not out else f"Wrote {out}"

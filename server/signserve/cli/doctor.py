@@ -111,7 +111,7 @@ def _models(settings: Settings) -> str:
 def _recognition(settings: Settings) -> str:
     """Each model's own demonstration of a sign, from keypoints to an answer."""
     device = "cpu" if _usable_provider(settings).name == CPU else settings.device
-    with closing(Engine(settings.model_copy(update={"device": device}))) as engine:
+    with closing(Engine(settings.model_copy(update={"device": device})).load()) as engine:
         library = Library(engine)
         found = [_recognised(library, model.manifest) for model in engine.models if isinstance(model, SignModel)]
     return "; ".join(filter(None, found)) or "no model has a demonstration to try"

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
+from signserve.cli.outputs import OutputFiles
 from signserve.engine import Engine
 from signserve.interface import checked
 from signserve.library import Library
@@ -32,6 +33,7 @@ Aspect = Annotated[float | None, Option(help="The picture's width ÷ height, for
 EarlyExit = Annotated[ExitMode, Option(help="When to skip the later layers.")]
 Spelling = Annotated[SpellingMode, Option(help="Read spelled words among signs (auto), or only letters, or digits.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
+Force = Annotated[bool, Option("--force", help="Replace a file that this command did not write.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]
 Vocabulary = Annotated[str | None, Option(help="Such as everyday; by default all the model's signs.")]
 Glosses = Annotated[
@@ -48,7 +50,12 @@ def settings_of(context: Context) -> Settings:
 
 def library_of(context: Context) -> Library:
     """It is closed when the command ends."""
-    return context.with_resource(Library(Engine(settings_of(context))))
+    return context.with_resource(Library(Engine(settings_of(context)).load()))
+
+
+def outputs_of(context: Context, command: str) -> OutputFiles:
+    """For a command that has the flag `force`."""
+    return OutputFiles(settings_of(context).cache_dir, command, context.params["force"])
 
 
 def options_of(context: Context, kind: type[InputOptions] = Options) -> dict[str, Any]:

@@ -67,5 +67,5 @@ def warn(path: Path, warnings: Sequence[Notice]) -> None:
 
 
 def check_distinct(source: Path, out: Path | None) -> None:
-    if out and out.resolve() == source.resolve():
+    if out and out.exists() and source.exists() and out.samefile(source):
         raise SignserveError("same_file", "--out names the input itself. Name another file.")

@@ -8,13 +8,11 @@ import typer
 
 from signserve.cli import flags
 from signserve.cli.inputs import Files, clips_in, for_each_file, json_fault, json_line, warn
-from signserve.files import write_atomically
+from signserve.engine import Engine
 from signserve.recognition.model import Model
-from signserve.recognition.registry import ModelRegistry
-from signserve.runtime.network import CPU
 from signserve.schemas import InputOptions, VocabularyList
+from signserve.vocabulary.glosses import clean_gloss
 from signserve.vocabulary.service import VocabularyService
-from signserve.vocabulary.store import clean_gloss
 
 vocabularies = typer.Typer(no_args_is_help=True, help="List, change, export and import vocabularies.")
 
@@ -55,9 +53,8 @@ def teach(
 
 def _open(context: typer.Context) -> tuple[VocabularyService, Model[Any]]:
     """With the first model, and no tracker."""
-    settings = flags.settings_of(context)
-    models = ModelRegistry(settings.model, CPU, settings.speller)
-    return context.with_resource(closing(VocabularyService(settings, models))), models.get()
+    engine = context.with_resource(closing(Engine(flags.settings_of(context).model_copy(update={"device": "cpu"}))))
+    return engine.vocabularies, engine.models.get()
 
 
 @vocabularies.command()
@@ -105,10 +102,12 @@ def delete(
 
 
 @vocabularies.command("export")
-def export_file(context: typer.Context, name: str, file: Path, data_dir: flags.DataDir = None) -> None:
+def export_file(
+    context: typer.Context, name: str, file: Path, force: flags.Force = False, data_dir: flags.DataDir = None
+) -> None:
     """Write a vocabulary and its examples to one ZIP file."""
     service, _ = _open(context)
-    write_atomically(file, service.export(name))
+    flags.outputs_of(context, "vocabulary export").write(file, service.export(name))
 
 
 @vocabularies.command("import")

@@ -5,17 +5,16 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import IO
 
+from signserve.inputs.preparation import RawFrame
 from signserve.keypoints.formats.reader import SNIFFED_BYTES, Limits, is_keypoint_file, read_keypoints
 from signserve.keypoints.formats.recorded import RecordedKeypoints
-from signserve.keypoints.signer import SignerPicker
-from signserve.keypoints.track import Keypoints
-from signserve.media.frame import Frame, FrameSampler
+from signserve.media.frame import FrameSampler
 from signserve.media.video import decode_video
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions, Notice
 from signserve.settings import Settings
 
-Frames = Generator[Frame | Keypoints | None]
+Frames = Generator[RawFrame | None]
 
 _MAX_KEYPOINT_FPS = 60
 _JSON_BYTES = 1 << 30  # four hours from /keypoints take two thirds of this
@@ -39,7 +38,7 @@ class InputFile:
         return min(self._file.tell() / self._size, 1) if self._keypoints_done is None else self._keypoints_done
 
     def frames(self, fps: float, max_seconds: float, stopwatch: Stopwatch) -> Frames:
-        """A video's pictures, thinned to `fps` and decoded as they are wanted, or the signer's keypoints.
+        """A video's pictures, thinned to `fps` and decoded as they are wanted, or each frame's keypoints.
 
         A None follows any work that gave no frame, so that the caller can give way or give up.
         """
@@ -68,8 +67,7 @@ class InputFile:
             yield from read_keypoints(self._file, recorded, options, limits)
             recorded.check(max_seconds, spelling=options.reads_spelling)
             self.warnings = recorded.warnings
-            pick = SignerPicker(options.search_region, spelling=options.reads_spelling)
             sampler = FrameSampler(_MAX_KEYPOINT_FPS)
             for number, people in enumerate(recorded.frames()):
                 self._keypoints_done = number / len(recorded)
-                yield pick(people) if sampler.wants(people[0].t_ms) else None
+                yield people if sampler.wants(people[0].t_ms) else None

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 from typing import IO
 
-from signserve.captioning.hints import FramingTally
 from signserve.inputs.file import InputFile
+from signserve.inputs.framing import FramingTally
+from signserve.inputs.preparation import FramePreparer
 from signserve.keypoints.formats.writer import KeypointFormat, write_keypoints
 from signserve.keypoints.plausibility import without_body
-from signserve.keypoints.track import Keypoints, Track, unmirror
+from signserve.keypoints.track import Keypoints, Track
 from signserve.keypoints.turns import main_signer
-from signserve.media.frame import Frame
-from signserve.runtime.providers import choose_provider
+from signserve.runtime.providers import Provider, choose_provider
 from signserve.runtime.steps import Steps, run_steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions, Notice, Region
@@ -34,11 +33,11 @@ class TrackedClip:
 
 
 class TrackReader:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, provider: Provider | None = None) -> None:
         self._settings = settings
-        self.provider = choose_provider(settings.device, settings.recogniser_device)
+        provider = provider or choose_provider(settings.device, settings.recogniser_device)
         self._new_extractor = extractor_factory(
-            settings.extractor, settings.cache_dir, self.provider.name, settings.networks
+            settings.extractor, settings.cache_dir, provider.name, settings.networks
         )
 
     def new_extractor(self, spelling: bool = False, region: Region | None = None) -> Extractor:
@@ -86,15 +85,11 @@ class TrackReader:
         self, source: InputFile, options: InputOptions, stopwatch: Stopwatch, tally: FramingTally
     ) -> Steps[list[Keypoints]]:
         found = []
-        with ExitStack() as stack:
-            spelling, region = options.reads_spelling, options.search_region
-            extract = cache(lambda: stack.enter_context(closing(self.new_extractor(spelling, region))))
-            for frame in stack.enter_context(closing(source.frames(FPS, self._settings.max_clip_seconds, stopwatch))):
-                if isinstance(frame, Frame):
-                    with stopwatch("track"):
-                        frame = yield from extract().step(frame)
+        frames = source.frames(FPS, self._settings.max_clip_seconds, stopwatch)
+        with closing(FramePreparer(options, self.new_extractor)) as prepare, closing(frames):
+            for frame in frames:
                 if frame:
-                    tally.add(frame)
-                    found.append(replace(frame, points=unmirror(frame.points)) if options.mirrored else frame)
+                    found.append((yield from prepare(frame, stopwatch)))
+                    tally.add(found[-1])
                 yield None
         return found

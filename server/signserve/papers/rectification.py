@@ -3,8 +3,11 @@
 Hands are (..., 21, 2) in MediaPipe's order, with y upward as in the paper. A missing hand stays NaN.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from signserve.keypoints.skeleton import HANDS
 from signserve.keypoints.track import Floats
 
 # The moved joint, the joint that its angle at the wrist is measured to, and the left hand's range in degrees.
@@ -58,3 +61,19 @@ def _turn(hand: Floats, moved: int, pivot: int, angle: Floats) -> None:
     cos, sin = np.cos(angle) - 1, np.sin(angle)
     tip = (moved + 3) // 4 * 4
     hand[..., moved : tip + 1, :] += np.stack([x * cos - y * sin, x * sin + y * cos], -1)[..., None, :]
+
+
+def rectified(skeletons: Floats, kinds: Sequence[str], alpha: float) -> Floats:
+    """(..., 52, 2) skeletons, whose y is downward, with both hands rectified for each of the `kinds` in turn."""
+    y_up = np.array([1, -1], np.float32)
+    result: Floats = skeletons * y_up
+    for kind in kinds:
+        for side, hand in enumerate(HANDS):
+            points = result[..., hand, :]
+            result[..., hand, :] = (
+                rectify_abduction(points, alpha, right=side == 1)
+                if kind == "abduction"
+                else rectify_flexion(points, alpha)
+            )
+    result *= y_up
+    return result

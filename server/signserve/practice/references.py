@@ -20,6 +20,8 @@ from signserve.bundles.manifest import BaseManifest
 from signserve.keypoints.skeleton import BODY, KNUCKLES
 from signserve.keypoints.track import Floats
 from signserve.practice.traits import Traits
+from signserve.recognition.model import Model
+from signserve.recognition.speller import Speller
 
 REFERENCES = "references.npz"
 
@@ -91,3 +93,13 @@ class References:
             return {}
         with self._bundle.blamed_for(f"{REFERENCES} cannot be read"):
             return dict(np.load(io.BytesIO(self._bundle.read(REFERENCES))))
+
+
+class ReferenceShelf:
+    """The references of each model that has been asked for."""
+
+    def __init__(self) -> None:
+        self._by_model: dict[Model[Any] | Speller, References] = {}
+
+    def of(self, model: Model[Any] | Speller) -> References:
+        return self._by_model.setdefault(model, References(model.bundle))

@@ -8,9 +8,9 @@ from signserve.recognition.alphabet import DIGITS, LETTERS
 from signserve.recognition.model import Model
 from signserve.recognition.scorer import EmbeddedExample
 from signserve.schemas import SpellingMode
+from signserve.vocabulary.glosses import clean_gloss
 from signserve.vocabulary.narrowing import find_gloss
 from signserve.vocabulary.snapshots import Snapshot
-from signserve.vocabulary.store import clean_gloss
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from signserve.practice.alignment import right_handed, sampled
 from signserve.practice.expected_sign import ExpectedSign, confidence_of
 from signserve.practice.expected_spelling import spelling_confidence, spelling_feedback
 from signserve.practice.feedback import feedback
-from signserve.practice.references import Reference
+from signserve.practice.references import Reference, ReferenceShelf
 from signserve.practice.targets import SignTarget, SpelledTarget, find_target, spelled_target
 from signserve.practice.traits import measure
 from signserve.recognition.scorer import Scorer
@@ -39,6 +39,7 @@ class Verifier:
     reader: TrackReader
     vocabularies: VocabularyService
     speller: Speller
+    references: ReferenceShelf
 
     def verify(
         self, signs: tuple[SignModel, Snapshot] | None, file: IO[bytes], options: VerifyOptions, stopwatch: Stopwatch
@@ -85,7 +86,7 @@ class Verifier:
         expected = ExpectedSign(model, target.gloss, list(target.examples.values()))
         embeddings = model.embed([sign])
         variants: dict[int | None, Reference | None] = {None: (yield from self._taught(target, embeddings[0]))}
-        variants |= {number: model.references.get(number) for number in expected.classes}
+        variants |= {number: self.references.of(model).get(number) for number in expected.classes}
         nearest = next(filter(None, map(variants.get, expected.likely_variants(embeddings[0]))), None)
         notes = feedback(sign, nearest, list(filter(None, variants.values())), expected.margins)
         confidence = confidence_of(expected.margins_of(embeddings)[0]) * _FAULT_FACTOR ** len(notes)

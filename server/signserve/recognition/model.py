@@ -1,20 +1,19 @@
-"""What the services need from a loaded model of either task."""
+"""What is needed of a loaded model, of single signs or of sentences."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import Manifest, SentenceManifest
-from signserve.captioning.captioner import Captioner, ScorerT
+from signserve.bundles.manifest import Manifest, VltManifest
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
 from signserve.recognition.scorer import EmbeddedExample
-from signserve.schemas import Options
 
+ScorerT = TypeVar("ScorerT")
 MAX_BATCH_STREAMS = 12  # in one network call; beyond this a batch saves little, and its first stream waits longer
 
 
@@ -24,7 +23,7 @@ class Model(ABC, Generic[ScorerT]):
     picture_fps: float | None = None
     can_be_taught = False
 
-    def __init__(self, bundle: Bundle[Manifest | SentenceManifest], provider: str) -> None:
+    def __init__(self, bundle: Bundle[Manifest | VltManifest], provider: str) -> None:
         self.bundle = bundle
         self.manifest = bundle.manifest
         self.provider = provider
@@ -32,9 +31,6 @@ class Model(ABC, Generic[ScorerT]):
     @abstractmethod
     def scorer(self, glosses: Sequence[str], examples: Sequence[EmbeddedExample] = ()) -> ScorerT:
         """For those of `glosses` that the model has. Raises `empty_vocabulary` if that leaves no sign."""
-
-    @abstractmethod
-    def captioner(self, scorer: ScorerT, options: Options) -> Captioner[ScorerT]: ...
 
     def embed(self, signs: Sequence[Sign]) -> Floats:
         """(signs, width). The width is 0 unless the model can be taught."""

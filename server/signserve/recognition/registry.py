@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from signserve.bundles.bundle import DEFAULT_SPELLER, Bundle, open_bundle, wrong_task
-from signserve.bundles.manifest import SpellerManifest
+from signserve.bundles.manifest import VltManifest
 from signserve.errors import SignserveError
 from signserve.recognition.model import Model
 from signserve.recognition.sentence_model import SentenceModel
@@ -28,9 +28,9 @@ class ModelRegistry:
                 raise SignserveError("bad_setting", message)
             self._models[name] = _BY_TASK[bundle.manifest.task](bundle, provider)
         bundle = open_bundle(speller)
-        if not isinstance(bundle.manifest, SpellerManifest):
+        if bundle.manifest.task != "spelling":
             raise SignserveError("bad_setting", f"{speller} reads signs, not fingerspelling. Name it with --model.")
-        self.speller = Speller(bundle.of_kind(SpellerManifest), provider)
+        self.speller = Speller(bundle.of_kind(VltManifest), provider)
 
     def __iter__(self) -> Iterator[Model[Any]]:
         return iter(self._models.values())

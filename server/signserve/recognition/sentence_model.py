@@ -1,30 +1,70 @@
-"""A VLT as the services use it."""
+"""A VLT that reads sentences of signs, and one vocabulary's view of its scores."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import SentenceManifest
-from signserve.captioning.sentences import CtcCaptioner, CtcScorer
+from signserve.bundles.manifest import VltManifest
+from signserve.errors import SignserveError
+from signserve.keypoints.track import Floats, Keypoints
+from signserve.media.frame import Frame
+from signserve.recognition.features.frames import HISTORY, frame_features, frame_skeletons
 from signserve.recognition.model import Model
+from signserve.recognition.recogniser import Answer
 from signserve.recognition.scorer import EmbeddedExample
-from signserve.recognition.vlt import CtcNetworks
+from signserve.recognition.vlt import Recent, StreamingVlt, VltStream
 from signserve.runtime.network import CPU
-from signserve.schemas import Options
 
 _MIN_PICTURE_FPS = 10  # a slower model still gets a picture near each of its steps
+_BLANK = slice(-1, None)
+
+
+class CtcScorer:
+    """One vocabulary's view of a sentence model. Immutable."""
+
+    def __init__(self, manifest: VltManifest, glosses: Sequence[str]) -> None:
+        number = {gloss: n for n, gloss in enumerate(manifest.glosses)}
+        self.words = [(gloss,) for gloss in glosses if gloss in number]
+        if not self.words:
+            raise SignserveError("empty_vocabulary", f"The vocabulary has none of the signs of {manifest.name}.", 409)
+        self._columns = np.array([number[gloss] for (gloss,) in self.words])
+
+    def answer(self, log_probs: Floats, exit_layer: int) -> Answer | None:
+        """None if the likeliest class is the blank, or a sign outside the vocabulary."""
+        inside = log_probs[self._columns]
+        return Answer(self.words, np.exp(inside), exit_layer) if inside.max() >= log_probs.max() else None
 
 
 class SentenceModel(Model[CtcScorer]):
-    manifest: SentenceManifest
+    manifest: VltManifest
 
-    def __init__(self, bundle: Bundle[SentenceManifest], provider: str = CPU) -> None:
+    def __init__(self, bundle: Bundle[VltManifest], provider: str = CPU) -> None:
         super().__init__(bundle, provider)
-        self.networks = CtcNetworks(bundle, provider)
-        if self.manifest.input == "rgb":
+        if self.manifest.input == "keypoints":
+            self._vlt = StreamingVlt(bundle, provider, _features, HISTORY)
+        else:
+            from signserve.papers.pictures import picture_features
+
+            self._vlt = StreamingVlt(bundle, provider, partial(picture_features, self.manifest.side), history=0)
             self.picture_fps = max(self.manifest.fps, _MIN_PICTURE_FPS)
 
     def scorer(self, glosses: Sequence[str], examples: Sequence[EmbeddedExample] = ()) -> CtcScorer:
         return CtcScorer(self.manifest, glosses)
 
-    def captioner(self, scorer: CtcScorer, options: Options) -> CtcCaptioner:
-        return CtcCaptioner(self.networks, scorer, options)
+    def stream(self, *, early_exit: bool) -> VltStream:
+        """Its frames come from `stream_input`. Only a blank exits early."""
+        return VltStream(self._vlt, _BLANK if early_exit else None)
+
+
+def stream_input(frame: Frame | Keypoints) -> NDArray[Any]:
+    if isinstance(frame, Frame):
+        return frame.pixels
+    return np.asarray(frame_skeletons(frame.points[None], frame.width / frame.height)[0])
+
+
+def _features(streams: Sequence[Recent]) -> Floats:
+    return np.stack([frame_features(np.stack(recent))[-1] for recent in streams])

@@ -1,4 +1,4 @@
-"""A Siformer as the services use it: through calls that many streams can share, since ten cost little more than one."""
+"""A Siformer behind calls that many streams can share, since ten cost little more than one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,15 +8,13 @@ import numpy as np
 
 from signserve.bundles.bundle import Bundle
 from signserve.bundles.manifest import Manifest
-from signserve.captioning.signs.captioner import SignCaptioner
 from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
-from signserve.practice.references import References
 from signserve.recognition.model import MAX_BATCH_STREAMS, Model
 from signserve.recognition.recogniser import Answer, Recogniser, WindowScore
 from signserve.recognition.scorer import EmbeddedExample, Scorer
 from signserve.runtime.steps import Batched
-from signserve.schemas import ExitMode, Options
+from signserve.schemas import ExitMode
 
 
 class SignModel(Model[Scorer]):
@@ -28,7 +26,6 @@ class SignModel(Model[Scorer]):
         super().__init__(bundle, provider)
         self.recogniser = Recogniser(bundle, provider)
         self.can_be_taught = bundle.manifest.classifier is not None
-        self.references = References(bundle)
         # The calls' names are labels of the metric `batch_size`.
         self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS)
         self.recognise = Batched("recognise", self._recognise, MAX_BATCH_STREAMS)
@@ -40,10 +37,6 @@ class SignModel(Model[Scorer]):
         """One for each way to make each sign that has this word."""
         signs = {number for number, words in enumerate(self.manifest.words()) if gloss in words}
         return [number for number, sign in enumerate(self.manifest.classes) if sign in signs]
-
-    def captioner(self, scorer: Scorer, options: Options) -> SignCaptioner:
-        """A linear classifier gives no cosines to segment by."""
-        return SignCaptioner(self.recognise, self.score_windows if self.manifest.classifier else None, scorer, options)
 
     def embed(self, signs: Sequence[Sign]) -> Floats:
         if not self.can_be_taught:

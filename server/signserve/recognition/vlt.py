@@ -1,111 +1,150 @@
-"""Runs a sentence model's networks on a stream, at a cost and a memory that do not grow with the stream."""
+"""Runs a VLT on streams, for sentences or spelling, at a cost and a memory that do not grow with the stream."""
 
+import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import SentenceManifest
-from signserve.keypoints.track import Floats, Keypoints
-from signserve.media.frame import Frame, Pixels
+from signserve.bundles.manifest import VltManifest
+from signserve.keypoints.track import Floats
 from signserve.recognition.ctc import log_softmax
-from signserve.recognition.features.frames import HISTORY, frame_features, frame_skeletons
 from signserve.recognition.model import MAX_BATCH_STREAMS
 from signserve.runtime.network import Network
 from signserve.runtime.steps import Batched, Steps
 
-Output = tuple[Floats, int]  # a frame's log-probabilities, and its exit layer
-CROP = 7 / 8  # a network sees 224 pixels of a picture resized to 256
+Recent = Sequence[NDArray[Any]]  # a frame, after the few that came before it
+Window = Sequence[Floats | None]  # a row for each of some frames; None where there is none
 
 
-def square(pixels: Pixels, side: int, place: tuple[float, float] = (0.5, 0.5)) -> Pixels:
-    """The picture squeezed to a square, and cropped to `side` at `place`, from 0 to 1 across and down."""
-    whole = round(side / CROP)
-    left, top = (round(share * (whole - side)) for share in place)
-    resized = cv2.resize(pixels, (whole, whole), interpolation=cv2.INTER_AREA)
-    return np.asarray(resized[top : top + side, left : left + side], np.uint8)
+@dataclass(frozen=True)
+class FrameScores:
+    """`exit_layer` is the deepest layer that ran for the frame, from 1."""
+
+    log_probs: Floats
+    exit_layer: int
 
 
-class CtcNetworks:
-    """The front takes the frames of many streams in one batch. A layer's first axis is time, so it takes one's."""
+@dataclass(frozen=True)
+class _LayerStep:
+    """`cached` has the rows of one frame's span. `new` has, by its place there, the inputs around each missing row."""
 
-    def __init__(self, bundle: Bundle[SentenceManifest], provider: str) -> None:
-        self.manifest = manifest = bundle.manifest
-        self._front = bundle.load(manifest.front, Network, provider)
-        self.front = Batched("ctc_front", self._run_front, MAX_BATCH_STREAMS)
-        layers = (bundle.load(name, Network, provider) for name in manifest.layers)
-        self.layers = [Batched("ctc_layer", partial(_run_layer, layer)) for layer in layers]
-
-    def _run_front(self, items: Sequence[NDArray[Any]]) -> list[Floats]:
-        """An item is a picture, or the skeletons of a frame and those before it."""
-        if self.manifest.input == "rgb":
-            return list(self._front(np.stack([square(pixels, self.manifest.side) for pixels in items]))[0])
-        return list(self._front(np.stack([frame_features(skeletons)[-1] for skeletons in items]))[0])
+    cached: Window
+    new: dict[int, Window]
 
 
-def _run_layer(layer: Network, items: Sequence[Floats]) -> list[list[Floats]]:
-    return [layer(frames) for frames in items]
+class StreamingVlt:
+    """The networks, as calls that are batched across streams. Safe to use from any thread.
 
-
-class CtcStream:
-    """One sentence or stream on its way through the layers.
-
-    Each layer's recent outputs are cached, and a later layer runs only for frames that an earlier one does not
-    settle. Whatever it then lacks is made up from the cache below, so an early exit never changes a later answer.
+    `features` gives the front's input for several streams, from each one's last `history` frames and the newest.
     """
 
-    def __init__(self, networks: CtcNetworks, *, early_exit: bool) -> None:
-        self._networks = networks
-        self._manifest = networks.manifest
-        self._depth = len(networks.layers)
-        self._first_exit = 1 if early_exit and self._manifest.exit_blank else self._depth
-        self._skeletons: deque[Floats] = deque(maxlen=HISTORY + 1)
-        # By frame number: the front's output, and then each layer's with its logits.
-        self._cache: list[dict[int, tuple[Floats, ...]]] = [{} for _ in range(self._depth + 1)]
+    def __init__(
+        self, bundle: Bundle[VltManifest], provider: str, features: Callable[[Sequence[Recent]], Any], history: int
+    ) -> None:
+        self.manifest = manifest = bundle.manifest
+        self.history = history
+        front, *layers = (bundle.load(name, Network, provider) for name in manifest.networks)
+        label = "speller" if manifest.task == "spelling" else "ctc"  # in the metric `batch_size`
+        self.front: Batched[Recent, Floats] = Batched(
+            f"{label}_front", lambda items: list(front(features(items))[0]), MAX_BATCH_STREAMS
+        )
+        self.layers = [Batched(f"{label}_layer", partial(_run_layer, layer), MAX_BATCH_STREAMS) for layer in layers]
+
+
+def _run_layer(layer: Network, steps: Sequence[_LayerStep]) -> list[tuple[list[Floats], Floats, Floats]]:
+    """For each stream: its new rows, the next layer's input, and the logits."""
+    windows = [window for step in steps for window in step.new.values()]
+    places = np.array([(stream, place) for stream, step in enumerate(steps) for place in step.new], np.int64)
+    width = len(next(row for row in windows[0] if row is not None))
+    frames, frames_mask = _stacked(windows, width)
+    cache, mask = _stacked([step.cached for step in steps], 4 * width)
+    mask[places[:, 0], places[:, 1]] = 1
+    rows, next_x, logits = layer(frames, frames_mask[..., None], places, cache, mask)
+    each_row = (row.copy() for row in rows)  # or one stream would keep the whole batch in memory
+    return [([next(each_row) for _ in step.new], next_x[n].copy(), logits[n].copy()) for n, step in enumerate(steps)]
+
+
+def _stacked(windows: Sequence[Window], width: int) -> tuple[Floats, Floats]:
+    """With zeros where there is no row, and a mask that says where there is one."""
+    zeros = np.zeros(width, np.float32)
+    rows = np.concatenate([zeros if row is None else row for window in windows for row in window])
+    mask = np.array([[row is not None for row in window] for window in windows], np.float32)
+    return rows.reshape(*mask.shape, width), mask
+
+
+class VltStream:
+    """One stream on its way through the layers. A frame's keys and values are computed once in each.
+
+    A frame exits at the first layer that is sure enough of one of the `exit_classes`. Each layer looks further ahead,
+    so such a frame is also answered sooner. A later layer runs only for the frames that need it, and first makes up
+    what it has skipped, so an early exit never changes a later answer. `bias` is added to the logits.
+    """
+
+    def __init__(self, vlt: StreamingVlt, exit_classes: slice | None, bias: Floats | float = 0) -> None:
+        self._vlt = vlt
+        self._manifest = manifest = vlt.manifest
+        self._depth = len(vlt.layers)
+        self._exit_classes = exit_classes if manifest.exit_confidence else None
+        self._bias = bias
+        self._recent: deque[NDArray[Any]] = deque(maxlen=vlt.history + 1)
+        # By layer, and then by frame number.
+        self._inputs: list[dict[int, Floats]] = [{} for _ in range(self._depth + 1)]
+        self._rows: list[dict[int, Floats]] = [{} for _ in range(self._depth)]
+        self._logits: list[dict[int, Floats]] = [{} for _ in range(self._depth)]
         self._frames = self._answered = 0
+        self._layer = 0  # the next to try, for the next frame to be answered
 
-    def push(self, frame: Frame | Keypoints) -> Steps[list[Output]]:
-        """The output for each frame that now has all its look-ahead."""
-        item: NDArray[Any]
-        if isinstance(frame, Frame):
-            item = frame.pixels
-        else:
-            self._skeletons.append(frame_skeletons(frame.points[None], frame.width / frame.height)[0])
-            item = np.stack(self._skeletons)
-        self._cache[0][self._frames] = ((yield from self._networks.front(item)),)
+    def push(self, frame: NDArray[Any]) -> Steps[list[FrameScores]]:
+        """The scores, in order, of the earlier frames that now have all their look-ahead."""
+        self._recent.append(frame)
+        self._inputs[0][self._frames] = yield from self._vlt.front(tuple(self._recent))
         self._frames += 1
-        return (yield from self._answer(self._frames - self._depth * self._manifest.ahead))
+        if (number := self._frames - 1 - self._manifest.ahead) >= 0:
+            yield from self._run(0, number)  # now, so that all streams make this call together
+        return (yield from self._answer(self._manifest.ahead))
 
-    def flush(self) -> Steps[list[Output]]:
-        return self._answer(self._frames)
+    def flush(self) -> Steps[list[FrameScores]]:
+        """The scores of the frames that are left. Nothing may be pushed after it."""
+        return self._answer(0)
 
-    def _answer(self, until: int) -> Steps[list[Output]]:
-        outputs = []
-        while (number := self._answered) < until:
-            for layer in range(self._first_exit, self._depth + 1):
-                yield from self._fill(layer, number, number + 1)
-                log_probs = log_softmax(self._cache[layer][number][1])
-                if np.exp(log_probs[-1]) >= (self._manifest.exit_blank or 0):
-                    break
-            self._answered += 1
-            for cache in self._cache:
-                cache.pop(number - self._depth * self._manifest.back, None)
-            outputs.append((log_probs, layer))
-        return outputs
+    def _answer(self, ahead: int) -> Steps[list[FrameScores]]:
+        answers = []
+        while (number := self._answered) + (self._layer + 1) * ahead < self._frames:
+            yield from self._run(self._layer, number)
+            log_probs = log_softmax(self._logits[self._layer][number] + self._bias)
+            self._layer += 1
+            if self._layer == self._depth or self._is_sure(log_probs):
+                answers.append(FrameScores(log_probs, self._layer))
+                self._answered += 1
+                self._layer = 0
+                for kept in (*self._inputs, *self._rows, *self._logits):
+                    kept.pop(number - self._depth * self._manifest.back, None)
+        return answers
 
-    def _fill(self, layer: int, start: int, stop: int) -> Steps[None]:
-        missing = [number for number in range(start, stop) if number not in self._cache[layer]]
-        if not missing:
+    def _is_sure(self, log_probs: Floats) -> bool:
+        classes = self._exit_classes
+        return classes is not None and math.exp(log_probs[classes].max()) >= (self._manifest.exit_confidence or 1)
+
+    def _run(self, layer: int, number: int) -> Steps[None]:
+        """Makes sure that the layer has given its output for a frame."""
+        if number in self._logits[layer]:
             return
-        first = max(missing[0] - self._manifest.back, 0)
-        last = min(missing[-1] + 1 + self._manifest.ahead, self._frames)
-        yield from self._fill(layer - 1, first, last)
-        inputs = np.stack([self._cache[layer - 1][number][0] for number in range(first, last)])
-        outputs = yield from self._networks.layers[layer - 1](inputs)
-        for number in missing:
-            self._cache[layer][number] = tuple(output[number - first].copy() for output in outputs)
+        manifest, inputs, rows = self._manifest, self._inputs[layer], self._rows[layer]
+        half = manifest.kernel // 2
+        span = range(number - manifest.back + half, number + manifest.ahead - half + 1)
+        present = range(max(span.start, 0), min(span.stop, self._frames))
+        new = [n for n in present if n not in rows] or [present[-1]]  # the graph takes no empty batch
+        for n in range(max(new[0] - half, 0), min(new[-1] + half + 1, self._frames)) if layer else ():
+            yield from self._run(layer - 1, n)
+        windows: dict[int, Window] = {n - span.start: list(map(inputs.get, range(n - half, n + half + 1))) for n in new}
+        step = _LayerStep(list(map(rows.get, span)), windows)
+        new_rows, self._inputs[layer + 1][number], self._logits[layer][number] = yield from self._vlt.layers[layer](
+            step
+        )
+        rows.update(zip(new, new_rows, strict=True))

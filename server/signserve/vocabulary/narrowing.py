@@ -6,8 +6,8 @@ from typing import Any
 
 from signserve.errors import SignserveError
 from signserve.recognition.model import Model
+from signserve.vocabulary.glosses import tidy_gloss
 from signserve.vocabulary.snapshots import Snapshot
-from signserve.vocabulary.store import tidy_gloss
 
 
 def narrowed_scorer(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:

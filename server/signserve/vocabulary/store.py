@@ -13,7 +13,6 @@ import os
 import re
 import shutil
 import time
-import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
@@ -34,9 +33,9 @@ from signserve.keypoints.plausibility import Body, HandSides
 from signserve.keypoints.track import Track
 from signserve.runtime.steps import Steps, run_steps
 from signserve.vocabulary.archive import VocabularyArchive
+from signserve.vocabulary.glosses import clean_gloss
 
 FORMAT_VERSION = 1
-MAX_GLOSS_LENGTH = 100
 _HEAD = "vocabulary.json"
 _EXAMPLES = "examples"
 _LOCKS = ".locks"
@@ -62,20 +61,6 @@ class Listing:
 class Example:
     gloss: str
     track: Track
-
-
-def tidy_gloss(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def clean_gloss(text: Any) -> str:
-    """Any text is a gloss, in any script. Only its spacing and its Unicode form are tidied."""
-    gloss = tidy_gloss(text) if isinstance(text, str) else ""
-    if not 0 < len(gloss) <= MAX_GLOSS_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in gloss):
-        raise SignserveError(
-            "bad_gloss", f"A gloss is text of 1 to {MAX_GLOSS_LENGTH} characters, none a control code."
-        )
-    return gloss
 
 
 class VocabularyStore:

@@ -1,5 +1,6 @@
 """Checks a new example before it is stored."""
 
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -12,23 +13,30 @@ from signserve.recognition.sign_model import SignModel
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import ExampleOptions, Notice
+from signserve.vocabulary.glosses import clean_gloss
 from signserve.vocabulary.snapshots import Snapshot
-from signserve.vocabulary.store import Example, clean_gloss
+from signserve.vocabulary.store import Example
 
 _MIN_SIGN_MS = 250
 _MIN_HANDS_SEEN = 0.6  # of a sign's time
 
 
+@dataclass(frozen=True)
+class ReviewedExample:
+    example: Example
+    warnings: list[Notice]
+
+
 def reviewed_example(
     reader: TrackReader, model: SignModel, vocabulary: Snapshot, file: IO[bytes], options: ExampleOptions
-) -> Steps[tuple[Example, list[Notice]]]:
-    """With warnings about it. Raises if it shows no sign."""
+) -> Steps[ReviewedExample]:
+    """Raises if the file shows no sign."""
     gloss = clean_gloss(options.gloss)
     if not model.can_be_taught:
         raise model.cannot_teach()
     clip = yield from reader.reading(file, options, Stopwatch())
     example = Example(gloss, clip.track)
-    return example, [*_review(model, vocabulary, example), *clip.warnings]
+    return ReviewedExample(example, [*_review(model, vocabulary, example), *clip.warnings])
 
 
 def _review(model: SignModel, vocabulary: Snapshot, example: Example) -> list[Notice]:

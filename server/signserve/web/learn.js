@@ -13,6 +13,7 @@ const FIRST_SIGNS = ["hello", "thank you", "please", "i love you", "water", "hel
 const SLOW = 0.35;
 const MAX_SYNONYMS = 3;
 
+const PRIVATE = "This sign was taught from someone's own recording, which only the server's key may show.";
 const player = new Player($("demonstration"));
 let request;
 
@@ -46,7 +47,7 @@ async function show({ shown, model, fault }) {
   } catch (error) {
     if (mine !== request) return;
     player.play(null);
-    report($("shown-note"), explain(error));
+    report($("shown-note"), error.code === "needs_key" ? PRIVATE : explain(error));
   }
 }
 

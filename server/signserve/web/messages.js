@@ -13,6 +13,7 @@ const MESSAGES = {
   token_expired: "Your sign-in has run out. Sign in again.",
   needs_key: `Your sign-in lets you sign and practise, but not change or copy vocabularies. ${ASK}`,
   forbidden_origin: `The server does not allow that from this address. ${ASK}`,
+  forwarded: `The server has no key, so it cannot be used through a proxy. ${ASK}`,
   cannot_store: `The server has no room to keep this. ${ASK}`,
   unknown_model: "That model is no longer here.",
   unknown_vocabulary: "That vocabulary is no longer here.",

@@ -122,7 +122,7 @@ def test_the_log_has_request_ids_and_no_secret_or_user_text(locked, token):
     [
         ("http://localhost:8000", "localhost:8000", True),
         ("http://[::1]:8000", "[::1]:8000", True),
-        ("https://signs.example", "signs.example", True),  # through a proxy with TLS
+        ("https://signs.example", "signs.example", False),  # through a proxy with TLS
         ("http://localhost:3000", "localhost:8000", False),
         ("http://rebound.example:8000", "rebound.example:8000", False),
         ("null", "localhost:8000", False),
@@ -182,6 +182,45 @@ def test_a_keyless_server_exports_only_to_its_own_host(server):
     }
     server.http.delete("/vocabularies/private")
     assert list(statuses.values()) == [200, 200, 200, 403]
+
+
+PROXY_HEADERS = [
+    {"X-Forwarded-For": "203.0.113.9"},
+    {"X-Forwarded-Proto": "https"},
+    {"Forwarded": "for=203.0.113.9"},
+    {"X-Real-IP": "203.0.113.9"},
+    {"CF-Connecting-IP": "203.0.113.9"},
+    {"Via": "1.1 Caddy"},
+]
+
+
+@pytest.mark.parametrize("headers", PROXY_HEADERS, ids=lambda headers: next(iter(headers)))
+def test_a_keyless_server_refuses_what_a_proxy_forwards(server, headers):
+    for method, path in (("PUT", "/vocabularies/theirs"), ("GET", "/vocabularies"), ("POST", "/predict")):
+        answer = server.http.request(method, path, json={"glosses": []}, headers=headers)
+        assert (answer.status_code, answer.json()["error"]["code"]) == (403, "forwarded")
+        assert "--no-auth" in answer.json()["error"]["message"]
+    assert server.http.get("/vocabularies/theirs").status_code == 404
+    with server.stream(additional_headers=headers) as stream:
+        assert (stream.first["code"], stream.close_code()) == ("forwarded", 1008)
+
+
+@pytest.mark.parametrize("start", ["HTTP/1.0\r\nHost: 127.0.0.1:8000", "HTTP/1.1\r\nHost: 203.0.113.9"])
+def test_a_proxy_that_adds_no_header_gets_only_a_tokens_rights(server, start):
+    def status(request):
+        with socket.create_connection((server.http.base_url.host, server.http.base_url.port), 30) as connection:
+            connection.sendall(f"{request} {start}\r\n\r\n".encode())
+            return int(connection.recv(100).split()[1])
+
+    requests = ("DELETE /vocabularies/absent", "GET /vocabularies/absent/export", "GET /models")
+    assert list(map(status, requests)) == [403, 403, 200]
+
+
+def test_with_a_key_or_no_auth_a_proxy_is_let_in(locked):
+    headers = {**PROXY_HEADERS[0], "Host": "signs.example", "Origin": "https://signs.example"}
+    assert locked.http.delete("/vocabularies/absent", headers=headers | bearer(KEY)).status_code == 404
+    with serve("--no-auth") as server:
+        assert server.http.delete("/vocabularies/absent", headers=headers).status_code == 404
 
 
 @pytest.mark.parametrize(

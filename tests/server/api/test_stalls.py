@@ -14,7 +14,7 @@ WAVE = keypoint_file(made_up.track())
 # Reading an example of `slow` takes a second, and leaves a mark.
 SLOW = """
 import pathlib, time
-from signserve.recognition.vocabulary_store import VocabularyStore
+from signserve.vocabulary.store import VocabularyStore
 example = VocabularyStore.example
 def slowly(self, name, example_id):
     if name == "slow":
@@ -27,7 +27,7 @@ VocabularyStore.example = slowly
 # Whoever comes to a vocabulary's lock leaves a mark.
 MARKED = """
 import pathlib
-from signserve.recognition.vocabulary_store import VocabularyStore
+from signserve.vocabulary.store import VocabularyStore
 writing = VocabularyStore._writing
 def marked(self, name):
     with pathlib.Path(__file__).with_name("came").open("a") as file:

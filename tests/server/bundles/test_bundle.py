@@ -32,7 +32,7 @@ def test_the_shipped_bundle(model):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 3, "layers": "of a new kind"}, "format version 3.*Upgrade"),
+        ({"format_version": 4, "layers": "of a new kind"}, "format version 4.*Upgrade"),
         ({"layers": ["../layer1.onnx"]}, "damaged.*layers"),
         ({"classes": [0]}, "damaged.*each must have a class"),
         ({"signs": [[0]]}, "damaged.*all the glosses"),

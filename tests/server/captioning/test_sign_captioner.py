@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from signserve.captioning.captioner import Caption
 from signserve.captioning.signs.captioner import SignCaptioner, Timing
+from signserve.captioning.writer import CaptionWriter
 from signserve.keypoints.skeleton import KNUCKLES
-from signserve.protocol import Pause, Unknown
+from signserve.protocol import CaptionMessage, Pause, Unknown
 from signserve.recognition.recogniser import Answer, WindowScore
 from signserve.runtime.steps import Batched, run_steps
 from signserve.schemas import Options
@@ -43,11 +43,12 @@ def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1, non_sign_
         knows_non_signs=non_sign_prob is not None,
     )
     captioner = SignCaptioner(Batched("recognise", recognise), fits, scorer, Options())
-    return [(each.t_ms, event) for each in frames for event in run_steps(captioner.push(each, rate_share))]
+    write = CaptionWriter()
+    return [(each.t_ms, event) for each in frames for event in write(run_steps(captioner.push(each, rate_share)))]
 
 
 def finals(found):
-    return [(t_ms, event) for t_ms, event in found if isinstance(event, Caption) and event.kind == "final"]
+    return [(t_ms, event) for t_ms, event in found if isinstance(event, CaptionMessage) and event.type == "final"]
 
 
 def glosses(frames, **options):
@@ -60,7 +61,7 @@ def test_lowering_the_hands_ends_a_sign(fps):
     ((t_ms, final),) = finals(found)
     assert (final.index, final.start_ms, final.end_ms) == (0, pytest.approx(500, abs=70), pytest.approx(1700, abs=100))
     assert t_ms - final.end_ms <= 250
-    assert found[0][1].kind == "partial" and found[-1][1] == Pause()
+    assert found[0][1].type == "partial" and found[-1][1] == Pause()
 
 
 @pytest.mark.parametrize("between", [("rest", 400), ("hold", 1200)])
@@ -109,13 +110,15 @@ def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
 
 
 def test_partials_come_from_the_first_layer_and_a_doubtful_final_from_them_all():
-    captions = [event for _, event in events(signing(("wave", 1500), ("rest", 500))) if isinstance(event, Caption)]
-    assert {(caption.kind, caption.exit_layer) for caption in captions} == {("partial", 1), ("final", 4)}
+    captions = [
+        event for _, event in events(signing(("wave", 1500), ("rest", 500))) if isinstance(event, CaptionMessage)
+    ]
+    assert {(caption.type, caption.exit_layer) for caption in captions} == {("partial", 1), ("final", 4)}
 
 
 def test_a_partial_that_comes_to_nothing_is_withdrawn():
     found = events(signing(("wave", 1500), ("rest", 500)), lambda sign: 0.8 if sign.end_ms < 800 else 0.1)
-    first, *_, withdrawn = [event for _, event in found if isinstance(event, Caption)]
+    first, *_, withdrawn = [event for _, event in found if isinstance(event, CaptionMessage)]
     assert first.gloss == "wave" and withdrawn.gloss is None and not finals(found)
 
 
@@ -153,7 +156,7 @@ def test_a_sign_that_fits_nothing_is_unknown_once_and_in_its_place():
     frames = signing(("wave", 1200), ("tap", 1000), ("wave", 1200), ("tap", 1000), ("rest", 500))
     found = events(frames, lambda sign: 0.1 if np.nanmedian(sign.skeletons[:, KNUCKLES[1], 1]) > 0 else 0.8)
     assert unknowns(found) == [pytest.approx(span, abs=200) for span in ((1200, 2200), (3400, 4400))]  # a step
-    said = [event for _, event in found if getattr(event, "kind", "") != "partial"]
+    said = [event for _, event in found if event.type != "partial"]
     assert [getattr(event, "index", None) for event in said] == [0, None, 1, None, None] and said[-1] == Pause()
 
 

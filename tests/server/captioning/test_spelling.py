@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signserve.captioning.captioner import Caption
 from signserve.keypoints.track import PARTS, unmirror
-from signserve.protocol import Pause, Unknown
+from signserve.protocol import CaptionMessage, Pause, Unknown
 from signserve.recognition.alphabet import LETTERS
-from signserve.recognition.speller import SpellerStream
 from signserve.runtime.steps import run_steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
@@ -45,13 +43,13 @@ def play(engine, frames, calls=None, **options):
                 calls[call[0].name] += 1
             result = yield call
 
-    pipeline = engine.pipeline(Options(**{"spelling": "only", "vocabulary": "everyday", **options}))
-    events = [event for frame in frames for event in run_steps(counted(pipeline.push(frame, Stopwatch()))) or ()]
+    pipeline = engine.pipeline(Options(**{"spelling": "only", "vocabulary": "everyday", **options})).run()
+    events = [event for frame in frames for event in run_steps(counted(pipeline.push([frame], Stopwatch()))) or ()]
     return events + run_steps(counted(pipeline.flush(Stopwatch())))
 
 
 def captions(events, kind="final"):
-    return [event for event in events if isinstance(event, Caption) and event.kind == kind]
+    return [event for event in events if isinstance(event, CaptionMessage) and event.type == kind]
 
 
 def glosses(events, kind="final"):
@@ -114,10 +112,10 @@ def test_a_batch_of_streams_gives_each_its_own_answer(engine, shapes):
     words = [[f.points[PARTS["right_hand"], :2] for f in spelling(shapes, word)] for word in ("LEO", "IDA")]
 
     def read(hands):
-        stream, outputs = SpellerStream(speller, LETTERS, early_exit=False), []
+        stream, outputs = speller.stream(LETTERS, early_exit=False), []
         for hand in hands:
             outputs += yield from stream.push(hand)
-        return np.array([output.probs for output in outputs])
+        return np.array([np.exp(output.log_probs) for output in outputs])
 
     together, results = [read(hands) for hands in words], [None, None]
     with pytest.raises(StopIteration) as done:
@@ -162,8 +160,8 @@ def test_any_mix_gives_ordered_captions_and_leaves_no_partial(engine, shapes, pa
             frames += spelling(shapes, part, start_ms=start_ms)
     for mode in ("auto", "only"):
         events = play(engine, frames, spelling=mode, min_confidence=0)
-        finals, shown = captions(events), [event for event in events if isinstance(event, Caption)]
+        finals, shown = captions(events), [event for event in events if isinstance(event, CaptionMessage)]
         assert [final.index for final in finals] == list(range(len(finals)))
         times = [t_ms for final in finals for t_ms in (final.start_ms, final.end_ms)]
         assert np.all(np.diff(times) > -1e-6)
-        assert not shown or shown[-1].kind == "final" or shown[-1].gloss is None
+        assert not shown or shown[-1].type == "final" or shown[-1].gloss is None

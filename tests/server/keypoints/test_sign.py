@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from signserve.bundles.manifest import FeatureSettings
 from signserve.keypoints.sign import MAX_STEPS, NoSignError, SignTable, find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import PARTS, Track
-from signserve.recognition.features.signs import FeatureSettings, views
+from signserve.recognition.features.signs import views
 from tests import made_up
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from signserve.bundles.manifest import FeatureSettings
 from signserve.keypoints.sign import SignTable, find_sign
 from signserve.papers.coordinates import normalise_body, normalise_hand
 from signserve.papers.rectification import rectify_abduction, rectify_flexion
-from signserve.recognition.features.signs import FeatureSettings, features
+from signserve.recognition.features.signs import features
 from tests import made_up
 
 

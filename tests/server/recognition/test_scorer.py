@@ -15,7 +15,7 @@ def manifest(model):
     return model.manifest.model_copy(
         update={
             "glosses": ["a", "b", "c"],
-            "signs": [],
+            "signs": [[0], [1], [2]],
             "priors": [],
             "classes": [0, 0, 1, 2, None],
             "non_sign_classes": 0,

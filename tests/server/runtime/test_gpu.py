@@ -140,5 +140,5 @@ def test_the_recognisers_can_be_kept_on_the_cpu(gpu, monkeypatch):
     monkeypatch.setattr("signserve.inputs.reader.extractor_factory", lambda *_: None)
     assert providers.choose_provider("tensorrt").for_models == CUDA
     engine = Engine(Settings(device="cuda", recogniser_device="cpu"))
-    assert engine.reader.provider.name == CUDA
+    assert engine.provider.name == CUDA
     assert engine.models.get().provider == engine.models.speller.provider == CPU

@@ -105,12 +105,12 @@ def test_streams_batched_together_get_what_each_gets_alone(
     monkeypatch.setattr(Cutter, "upload", lambda self, pixels: (uploads.append(pixels), upload(self, pixels))[1])
 
     def stream(frames):
-        pipeline, points, finals = engine.pipeline(Options(vocabulary="wlasl100", early_exit="off")), [], []
+        pipeline, points, finals = engine.pipeline(Options(vocabulary="wlasl100", early_exit="off")).run(), [], []
         for frame in frames:
             finals += yield from pipeline.push(frame, Stopwatch())
             points.append(pipeline.keypoints.points)
         finals += yield from pipeline.flush(Stopwatch())
-        return np.array(points), [(e.gloss, e.confidence) for e in finals if getattr(e, "kind", None) == "final"]
+        return np.array(points), [(e.gloss, e.confidence) for e in finals if e.type == "final"]
 
     clips, largest = [frames_of(path, 15) for path in (clip, other_clip, clip)], defaultdict(int)
     alone = [run_steps(stream(frames)) for frames in clips]

@@ -16,13 +16,14 @@ from benchmarks.faults.hostile_files import padded_vocabulary
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve.runtime.steps import run_steps
-from signserve.vocabulary.store import Example, VocabularyStore, clean_gloss
+from signserve.vocabulary.glosses import clean_gloss
+from signserve.vocabulary.store import Example, VocabularyStore
 from tests import made_up
 
 EXAMPLE = Example("größe/../<b>", made_up.track())
 WRITER = """
 import sys, pathlib
-from signserve.recognition.vocabulary_store import Example, VocabularyStore
+from signserve.vocabulary.store import Example, VocabularyStore
 from tests import made_up
 store, example = VocabularyStore(pathlib.Path(sys.argv[1]), 10**6), Example("x", made_up.track(fps=5))
 for _ in range(int(sys.argv[2])):

@@ -11,8 +11,7 @@ import torch
 
 from signserve.bundles.bundle import open_bundle
 from signserve.keypoints.track import Track
-from signserve.recognition.sentence_model import SentenceModel
-from signserve.recognition.vlt import CtcStream
+from signserve.recognition.sentence_model import SentenceModel, stream_input
 from signserve.runtime.steps import run_steps
 from signserve.settings import Settings
 from signserve_training.data.dataset import Selection
@@ -79,12 +78,13 @@ def test_a_stream_gets_the_whole_clips_outputs_and_exits_change_only_sure_blanks
 
 def test_a_long_streams_work_and_memory_stay_flat(keypoint_model, monkeypatch):
     served, rows = keypoint_model[-1], []
-    first, second = served.networks.layers
-    monkeypatch.setattr(served.networks, "layers", [first, lambda x: (rows.append(len(x)), second(x))[1]])
-    run, frames = CtcStream(served.networks, early_exit=True), gestures(KINDS).frames() * 10
-    answered = sum(len(run_steps(run.push(frame))) for frame in frames)
-    assert answered == len(frames) - 4  # two frames of look-ahead in each layer
-    assert 0 < len(rows) < answered and max(rows) == 10 + 1 + 2 and sum(map(len, run._cache)) < 75
+    first, second = served._vlt.layers
+    monkeypatch.setattr(served._vlt, "layers", [first, lambda step: (rows.append(len(step.new)), second(step))[1]])
+    run, frames = served.stream(early_exit=True), gestures(KINDS).frames() * 10
+    answered = sum(len(run_steps(run.push(stream_input(frame)))) for frame in frames)
+    assert len(frames) - 4 <= answered <= len(frames) - 2  # two frames of look-ahead in each layer that runs
+    assert 0 < len(rows) < answered and sum(rows) <= len(frames)  # no frame's keys and values are computed twice
+    assert max(map(len, (*run._inputs, *run._rows, *run._logits))) <= 2 * (10 + 2) + 1
 
 
 def test_a_table_of_test_sentences_alone_is_scored_and_its_overlap_is_named(keypoint_model, tmp_path):

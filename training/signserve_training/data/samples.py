@@ -13,7 +13,7 @@ from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign, find_sign
 from signserve.keypoints.track import Track
 from signserve.settings import Settings
-from signserve.vocabulary.store import clean_gloss
+from signserve.vocabulary.glosses import clean_gloss
 from signserve_training.console import console, progress_bar
 from signserve_training.data.dataset import Clip, Excerpt
 from signserve_training.data.extraction import extract_all

@@ -10,7 +10,7 @@ import numpy as np
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve.settings import Settings
-from signserve.vocabulary.store import tidy_gloss
+from signserve.vocabulary.glosses import tidy_gloss
 from signserve_training.data.dataset import Clip, DataSet, Split
 from signserve_training.data.fingerprint import Fingerprint
 from signserve_training.data.readers.lexicon import Form, Lexicon, read_lexicon

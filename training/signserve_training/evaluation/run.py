@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import AnyManifest, SpellerManifest
+from signserve.bundles.manifest import AnyManifest
 from signserve.cli.inputs import clips_in
 from signserve.errors import SignserveError
 from signserve.schemas import ExitMode
@@ -77,4 +77,4 @@ class Evaluation:
 
 
 def _spells(bundle: Bundle[AnyManifest]) -> bool:
-    return isinstance(bundle.manifest, SpellerManifest)
+    return bundle.manifest.task == "spelling"

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from signserve.captioning.spelling.word_reader import WordReader
+from signserve.captioning.pipeline import CaptionPipeline
 from signserve.keypoints.track import PARTS, POINTS, Floats, Track
 from signserve.recognition.alphabet import DIGITS, LETTERS, MOVING_LETTERS
 from signserve.recognition.speller import Speller
-from signserve.runtime.steps import run_steps
+from signserve.schemas import Options
 from signserve_training.augment.spelling import camera
 from signserve_training.augment.spelling.synthesis import Synthesiser
 from signserve_training.augment.spelling.words import random_word
@@ -19,6 +19,7 @@ from signserve_training.data.dataset import Clip
 from signserve_training.data.hands.corpus import Hands, track_of
 from signserve_training.data.readers.hand_shapes import HandShapes
 from signserve_training.error_rates import errors
+from signserve_training.evaluation.replay import final_captions
 from signserve_training.tasks.spelling.batches import alphabets
 
 OTHER = "-"  # in the confusions, for nothing or for several characters
@@ -37,9 +38,8 @@ def hand_track(hands: Floats, fps: float) -> Track:
 
 
 def read(speller: Speller, track: Track, characters: str, early_exit: bool) -> str:
-    reader = WordReader(speller, characters, early_exit=early_exit, among_signs=False)
-    words = [word for frame in track.frames() for word in run_steps(reader.push(frame))] + run_steps(reader.flush())
-    return "".join(word.text for word in words)
+    options = Options(spelling="digits" if characters == DIGITS else "only", early_exit="auto" if early_exit else "off")
+    return "".join(word.gloss or "" for word in final_captions(CaptionPipeline(options, speller=speller), track))
 
 
 def still_scores(speller: Speller, shapes: HandShapes, early_exit: bool) -> dict[str, Any]:

@@ -1,35 +1,15 @@
-"""Plays recordings through the server's own captioner, and scores what it says."""
+"""Scores what a stream says of single signs, and of people who are not signing."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from signserve.captioning.captioner import Caption, Events
+from signserve.captioning.pipeline import CaptionPipeline
 from signserve.keypoints.track import Track
-from signserve.media.frame import FrameSampler
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
-from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
-from signserve.tracking.tracker import FPS
 from signserve_training.data.samples import Sample
-
-
-def play(model: SignModel, scorer: Scorer, track: Track, options: Options | None = None) -> Events:
-    captioner = model.captioner(scorer, options or Options())
-    sampler = FrameSampler(FPS)
-    events = [
-        event for frame in track.frames() if sampler.wants(frame.t_ms) for event in run_steps(captioner.push(frame))
-    ]
-    return events + run_steps(captioner.flush())
-
-
-def final_captions(model: SignModel, scorer: Scorer, track: Track, options: Options | None = None) -> list[Caption]:
-    events = play(model, scorer, track, options)
-    return [event for event in events if isinstance(event, Caption) and event.kind == "final"]
-
-
-def minutes(tracks: Sequence[Track]) -> float:
-    return sum(float(track.t_ms[-1] - track.t_ms[0]) for track in tracks) / 60_000
+from signserve_training.evaluation.replay import final_captions, minutes
 
 
 def score_streams(
@@ -38,11 +18,14 @@ def score_streams(
     """A clip is `right` if it gets captions and each is its own sign, and `wrong` if any is another."""
     right = wrong = 0
     for sample in samples:
-        signs = [caption.alternatives[0] for caption in final_captions(model, scorer, sample.track)]
+        signs = [
+            caption.alternatives[0]
+            for caption in final_captions(CaptionPipeline(Options(), model, scorer), sample.track)
+        ]
         hits = [sample.clip.gloss in (sign.gloss, *sign.also) for sign in signs]
         right += bool(hits) and all(hits)
         wrong += not all(hits)
-    false_captions = sum(len(final_captions(model, scorer, track)) for track in non_signs)
+    false_captions = sum(len(final_captions(CaptionPipeline(Options(), model, scorer), track)) for track in non_signs)
     return {
         "clips": len(samples),
         "right": round(right / len(samples), 4) if samples else None,

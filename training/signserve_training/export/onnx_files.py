@@ -16,19 +16,7 @@ from torch import Tensor, nn
 
 from signserve.bundles.bundle import Bundle
 from signserve.bundles.manifest import Manifest
-from signserve_models.vlt import Vlt
-
-_OPSET = 18
-_IR_VERSION = 9
-
-
-class VltFront(nn.Module):
-    def __init__(self, model: Vlt) -> None:
-        super().__init__()
-        self.front = model.front
-
-    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor]:
-        return (self.front(state[0])[0],)
+from signserve.bundles.vlt_layer import IR_VERSION, OPSET
 
 
 @torch.no_grad()
@@ -49,7 +37,7 @@ def to_onnx(module: nn.Module, state: list[Tensor], inputs: Sequence[str], outpu
             input_names=list(inputs),
             output_names=list(outputs),
             dynamic_shapes=([{0: torch.export.Dim.DYNAMIC}] * len(state),),
-            opset_version=_OPSET,
+            opset_version=OPSET,
             optimize=False,  # folding would rename the weights; ONNX Runtime does it as it loads
             verbose=False,
         )
@@ -79,7 +67,7 @@ def _compact(model: onnx.ModelProto) -> bytes:
 
 
 def serialise(graph: onnx.GraphProto) -> bytes:
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
     return bytes(model.SerializeToString())
 
 

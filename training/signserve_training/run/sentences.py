@@ -7,31 +7,32 @@ import numpy as np
 import torch
 
 from signserve.bundles.bundle import RUN_BUNDLE, Bundle
-from signserve.bundles.manifest import SentenceManifest
+from signserve.bundles.manifest import VltManifest
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve.recognition.features.frames import frame_features
-from signserve.recognition.sentence_model import SentenceModel
-from signserve.recognition.vlt import CtcStream
+from signserve.recognition.sentence_model import SentenceModel, stream_input
 from signserve.runtime.steps import run_steps
 from signserve.schemas import ExitMode
 from signserve.settings import Settings
 from signserve_models.vlt import Vlt
 from signserve_training.console import console
 from signserve_training.data.dataset import Selection
-from signserve_training.data.provenance import Provenance
+from signserve_training.data.provenance import SPLITS, Provenance, write_provenance
 from signserve_training.data.sentence_corpus import Sentence, SentenceCorpus, prepare_sentences
 from signserve_training.evaluation.results import ClipResult, Results
 from signserve_training.evaluation.wer import score
 from signserve_training.export.onnx_files import round_to_half
-from signserve_training.export.vlt.bundle import export, why_not_servable
+from signserve_training.export.vlt.bundle import export_vlt, why_not_servable
 from signserve_training.papers.videos import frames_of
 from signserve_training.recipe import SentenceRecipe
 from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint, open_run
 from signserve_training.run.loop import BEST, is_main_process, train
 from signserve_training.tasks.sentences.initialisation import start_front
-from signserve_training.tasks.sentences.inputs import ticked
+from signserve_training.tasks.sentences.inputs import make_batch, ticked
 from signserve_training.tasks.sentences.task import ContinuousTask, decode
+
+_SURE_BLANK = 0.99
 
 
 def new_task(corpus: SentenceCorpus, recipe: SentenceRecipe) -> ContinuousTask:
@@ -64,7 +65,23 @@ def _scores(task: ContinuousTask, corpus: SentenceCorpus) -> dict[str, Any]:
     return held_out or {"train": task.score(corpus.split("train"))}
 
 
-def train_run(data: Path, recipe: SentenceRecipe, run: Path, settings: Settings) -> Bundle[SentenceManifest] | None:
+def export_sentences(
+    model: Vlt, corpus: SentenceCorpus, recipe: SentenceRecipe, scores: dict[str, Any], folder: Path
+) -> Bundle[VltManifest]:
+    fields = {
+        "glosses": corpus.glosses,
+        "vocabularies": corpus.vocabularies,
+        "input": model.config.input,
+        "side": recipe.data.side,
+        "exit_confidence": _SURE_BLANK if recipe.losses.exits else None,
+        "data": {split: {"sentences": len(corpus.split(split))} for split in ("train", "val", "test")},
+    }
+    example = make_batch([corpus.sentences[0].content], recipe).frames[[0, 0, 0]]
+    files = {SPLITS: write_provenance(corpus.clips)}
+    return export_vlt(model, recipe, folder, example=example, fields=fields, files=files, score=lambda _: scores)
+
+
+def train_run(data: Path, recipe: SentenceRecipe, run: Path, settings: Settings) -> Bundle[VltManifest] | None:
     """None in every process of a group but the first, and for a model that is only for comparison."""
     corpus = prepare_sentences(data, recipe, settings)
     console.print(f"{len(corpus.glosses)} glosses, {len(corpus.sentences)} sentences, D = {corpus.window(recipe):.1f}")
@@ -75,31 +92,29 @@ def train_run(data: Path, recipe: SentenceRecipe, run: Path, settings: Settings)
     if reason := why_not_servable(task.model):
         console.print(f"No bundle is made, as {reason}. Scores: {scores}")
         return None
-    return export(task.model, corpus, recipe, scores, run / RUN_BUNDLE)
+    return export_sentences(task.model, corpus, recipe, scores, run / RUN_BUNDLE)
 
 
-def export_run(
-    run: Path, recipe: SentenceRecipe, data: Path, folder: Path, settings: Settings
-) -> Bundle[SentenceManifest]:
+def export_run(run: Path, recipe: SentenceRecipe, data: Path, folder: Path, settings: Settings) -> Bundle[VltManifest]:
     corpus = prepare_sentences(data, recipe, settings)
     load_checkpoint(run).progress.check_data(corpus.fingerprint(), "Name those with --data.")
     task = new_task(corpus, recipe)
     _restore_best(task, run)
-    return export(task.model, corpus, recipe, _scores(task, corpus), folder)
+    return export_sentences(task.model, corpus, recipe, _scores(task, corpus), folder)
 
 
 def served_log_probs(model: SentenceModel, sentence: Sentence, *, early_exit: bool) -> np.typing.NDArray[Any]:
     """(steps, classes), frame by frame through the server's own code."""
     content = sentence.content
-    stream = CtcStream(model.networks, early_exit=early_exit)
+    stream = model.stream(early_exit=early_exit)
     frames = content.frames() if isinstance(content, Track) else frames_of(content.path)
-    steps = (stream.push(frames[n]) for n in ticked(content.t_ms, model.manifest.fps).tolist())
+    steps = (stream.push(stream_input(frames[n])) for n in ticked(content.t_ms, model.manifest.fps).tolist())
     outputs = [output for each in steps for output in run_steps(each)] + run_steps(stream.flush())
-    return np.stack([log_probs for log_probs, _ in outputs])
+    return np.stack([output.log_probs for output in outputs])
 
 
 def evaluate_bundle(
-    bundle: Bundle[SentenceManifest], selection: Selection, early_exit: ExitMode, settings: Settings
+    bundle: Bundle[VltManifest], selection: Selection, early_exit: ExitMode, settings: Settings
 ) -> Results:
     model = SentenceModel(bundle)
     data = selection.data_options(model.manifest.recipe["data"])

@@ -3,9 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
+
 from signserve.bundles.bundle import RUN_BUNDLE, Bundle
-from signserve.bundles.manifest import SpellerManifest
+from signserve.bundles.manifest import VltManifest
 from signserve.errors import SignserveError
+from signserve.practice.references import REFERENCES, write_references
 from signserve.recognition.speller import Speller
 from signserve.schemas import ExitMode
 from signserve.settings import Settings
@@ -13,14 +17,18 @@ from signserve_training.data.dataset import Selection
 from signserve_training.data.hands.corpus import SpellingData, hands_of_split, read_spelling_data, read_takes
 from signserve_training.evaluation.results import Results
 from signserve_training.evaluation.spelling import clip_scores, still_scores, word_scores
-from signserve_training.export.vlt.speller import export
+from signserve_training.export.vlt.bundle import export_vlt
+from signserve_training.export.vlt.speller_references import fit_references
 from signserve_training.recipe import SpellerRecipe
 from signserve_training.run.checkpoint import load_checkpoint, open_run
 from signserve_training.run.loop import is_main_process, train
+from signserve_training.tasks.spelling.batches import alphabets, sequence_features
 from signserve_training.tasks.spelling.task import SpellingTask, new_model
 
+_EXIT_CONFIDENCE = 0.9
 
-def train_run(folder: Path, recipe: SpellerRecipe, run: Path, settings: Settings) -> Bundle[SpellerManifest] | None:
+
+def train_run(folder: Path, recipe: SpellerRecipe, run: Path, settings: Settings) -> Bundle[VltManifest] | None:
     """None in every process of a group but the first."""
     data = read_spelling_data(folder, recipe.data)
     hands, val = (hands_of_split(data, split) for split in ("train", "val"))
@@ -29,16 +37,14 @@ def train_run(folder: Path, recipe: SpellerRecipe, run: Path, settings: Settings
     return _export(run, recipe, folder, data, run / RUN_BUNDLE) if is_main_process() else None
 
 
-def export_run(
-    run: Path, recipe: SpellerRecipe, folder: Path, out: Path, settings: Settings
-) -> Bundle[SpellerManifest]:
+def export_run(run: Path, recipe: SpellerRecipe, folder: Path, out: Path, settings: Settings) -> Bundle[VltManifest]:
     data = read_spelling_data(folder, recipe.data)
     load_checkpoint(run).progress.check_data(data.fingerprint(), "Name those with --data.")
     return _export(run, recipe, folder, data, out)
 
 
-def _export(run: Path, recipe: SpellerRecipe, folder: Path, data: SpellingData, out: Path) -> Bundle[SpellerManifest]:
-    def score(bundle: Bundle[SpellerManifest]) -> dict[str, Any]:
+def _export(run: Path, recipe: SpellerRecipe, folder: Path, data: SpellingData, out: Path) -> Bundle[VltManifest]:
+    def score(bundle: Bundle[VltManifest]) -> dict[str, Any]:
         speller = Speller(bundle)
         scores = {split: _scores(speller, data, split, early_exit=True) for split in ("val", "test")}
         if recipe.data.fluent and (fluent := folder / recipe.data.fluent).is_dir():
@@ -49,7 +55,18 @@ def _export(run: Path, recipe: SpellerRecipe, folder: Path, data: SpellingData, 
 
     model = new_model(recipe)
     load_checkpoint(run).restore(model)
-    return export(model, recipe, hands_of_split(data, "train"), score, out)
+    hands = hands_of_split(data, "train")
+    characters = "".join(alphabets(hands))
+    references = fit_references(hands, characters)
+    return export_vlt(
+        model,
+        recipe,
+        out,
+        example=torch.from_numpy(sequence_features(np.zeros((1, 3, 21, 2), np.float32))[0]),
+        fields={"glosses": list(characters), "exit_confidence": _EXIT_CONFIDENCE},
+        files={REFERENCES: write_references(references)} if references else {},
+        score=score,
+    )
 
 
 def _scores(speller: Speller, data: SpellingData, split: str, *, early_exit: bool) -> dict[str, Any]:
@@ -62,7 +79,7 @@ def _scores(speller: Speller, data: SpellingData, split: str, *, early_exit: boo
 
 
 def evaluate_bundle(
-    bundle: Bundle[SpellerManifest], selection: Selection, early_exit: ExitMode, settings: Settings
+    bundle: Bundle[VltManifest], selection: Selection, early_exit: ExitMode, settings: Settings
 ) -> Results:
     options = SpellerRecipe.model_validate(bundle.manifest.recipe).data
     data = read_spelling_data(selection.path, options.model_copy(update={"encoding": selection.encoding}))

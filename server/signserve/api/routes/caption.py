@@ -16,10 +16,8 @@ from signserve.api.error_responses import JSON_LINES
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.captioning import subtitles
-from signserve.captioning.recording import caption_recording
 from signserve.errors import SignserveError
 from signserve.option_names import unknown_options
-from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import CaptionFormat, Notice, Options, Transcript
 
 router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
@@ -63,14 +61,12 @@ async def _reports(
 ) -> AsyncGenerator[float | Transcript, None]:
     """The share done, now and then, and at last the transcript. Closing it stops the work."""
     progress: asyncio.Queue[float | None] = asyncio.Queue()
-    stopwatch = Stopwatch()
     loop = asyncio.get_running_loop()
 
     def report(done: float) -> None:
         loop.call_soon_threadsafe(progress.put_nowait, done)
 
-    steps = caption_recording(context.engine, await context.pipeline(options), file, stopwatch, report)
-    work = asyncio.create_task(context.for_clip(steps, long=True))
+    work = asyncio.create_task(context.run(context.engine.caption(file, options, report), long=True))
     work.add_done_callback(lambda _: progress.put_nowait(None))
     try:
         while (done := await progress.get()) is not None:
@@ -81,7 +77,6 @@ async def _reports(
             with suppress(asyncio.CancelledError):
                 work.exception()  # nobody is left to hear of it
     transcript.warnings += warnings
-    context.metrics.record(stopwatch)
     for final in (final for final in transcript.captions if not final.spelled):
         context.metrics.exits.labels(final.exit_layer).inc()
     yield transcript

@@ -8,9 +8,7 @@ from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
-from signserve.captioning.prediction import predict_clip
 from signserve.option_names import unknown_options
-from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import InputOptions, Options, Prediction
 
 router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
@@ -19,16 +17,8 @@ router = APIRouter(tags=["clips"], dependencies=KEY_OR_TOKEN)
 @router.post("/predict", openapi_extra=uploads.OPENAPI)
 async def predict(context: Shared, request: Request, file: Upload, options: Annotated[Options, Query()]) -> Prediction:
     """Recognises the one sign, or the one spelled word, in a video or keypoint file."""
-    stopwatch = Stopwatch()
-    engine = context.engine
-    signs = None
-    if options.reads_signs:
-        model = engine.models.for_single_signs(options.model)
-        signs = (model, await context.scorer(model, options))
-    steps = predict_clip(engine.reader, signs, engine.models.speller, file, options, stopwatch)
-    prediction = await context.for_clip(steps)
+    prediction = await context.run(context.engine.predict(file, options))
     prediction.warnings += unknown_options(request.query_params, options)
-    context.metrics.record(stopwatch)
     if prediction.exit_layer and not prediction.spelled:
         context.metrics.exits.labels(prediction.exit_layer).inc()
     return prediction
@@ -39,8 +29,6 @@ async def keypoints(
     context: Shared, request: Request, file: Upload, options: Annotated[InputOptions, Query()]
 ) -> Response:
     """A video's keypoint file, which `/predict` takes in the video's place."""
-    stopwatch = Stopwatch()
     warnings = unknown_options(request.query_params, options)
-    content = await context.for_clip(context.engine.reader.extracting(file, options, stopwatch, warnings))
-    context.metrics.record(stopwatch)
+    content = await context.run(context.engine.extract(file, options, warnings))
     return Response(content, media_type="application/json")

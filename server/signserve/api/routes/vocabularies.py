@@ -6,10 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from signserve.api.access import KEY, KEY_OR_TOKEN, OWN_HOST, KeyFirstRoute
+from signserve.api.access import KEY, KEY_OR_TOKEN, KeyFirstRoute
 from signserve.api.context import Shared
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
+from signserve.engine import Work
 from signserve.jsontext import load_json
 from signserve.option_names import unknown_options
 from signserve.schemas import (
@@ -19,7 +20,6 @@ from signserve.schemas import (
     Vocabulary,
     VocabularyList,
 )
-from signserve.vocabulary.teaching import reviewed_example
 
 router = APIRouter(prefix="/vocabularies", tags=["vocabularies"], dependencies=KEY_OR_TOKEN)
 
@@ -65,19 +65,16 @@ async def teach_example(
     context: Shared, request: Request, name: str, file: Upload, options: Annotated[ExampleOptions, Query()]
 ) -> TaughtExample:
     """Teaches one example of a sign, from a video or keypoint file. Only its keypoints are kept."""
-    engine = context.engine
-    sign_model = engine.models.for_single_signs(options.model)
-    vocabulary = await context.vocabulary(sign_model, engine.vocabularies.writable(name))
-    example, warnings = await context.for_clip(reviewed_example(engine.reader, sign_model, vocabulary, file, options))
-    example_id = await run_in_threadpool(engine.vocabularies.add_example, name, example)
-    warnings += unknown_options(request.query_params, options)
-    return TaughtExample(id=example_id, gloss=example.gloss, warnings=warnings)
+    reviewed = await context.run(context.engine.review(name, file, options, is_new=False))
+    taught = await run_in_threadpool(context.engine.teach, name, reviewed)
+    taught.warnings += unknown_options(request.query_params, options)
+    return taught
 
 
-@router.get("/{name}/examples/{example_id}", dependencies=[*KEY, *OWN_HOST])
+@router.get("/{name}/examples/{example_id}", dependencies=KEY)
 async def get_example(context: Shared, name: str, example_id: str) -> Response:
     """An example's keypoint file, which can be replayed, or taught again."""
-    content = await context.for_clip(context.engine.vocabularies.example_file(name, example_id))
+    content = await context.run(Work(context.engine.vocabularies.example_file(name, example_id)))
     return Response(content, media_type="application/json")
 
 
@@ -90,7 +87,7 @@ def forget_example(context: Shared, name: str, example_id: str) -> None:
     "/{name}/export",
     response_class=Response,
     responses={200: {"content": {"application/zip": {}}}},
-    dependencies=[*KEY, *OWN_HOST],
+    dependencies=KEY,
 )
 def export_vocabulary(context: Shared, name: str) -> Response:
     """The vocabulary and its examples, as one file."""

@@ -77,7 +77,7 @@ def serve_on(listener: socket.socket, settings: Settings, on_ready: Callable[[Pr
     app = create_app(settings)
     config = uvicorn_config(partial(drain_on_signal, app), settings)
     listener.listen(config.backlog)
-    on_ready(app.state.context.engine.reader.provider)
+    on_ready(app.state.context.engine.provider)
     uvicorn.Server(config).run([listener])
 
 

@@ -112,7 +112,7 @@ def _worker_app(settings: Settings, folder: Path) -> FastAPI:
             raise
         write_atomically(folder / _ERROR, json.dumps(error.args).encode())
         sys.exit(STARTUP_FAILURE)
-    write_atomically(folder / _PROVIDER, json.dumps(astuple(app.state.context.engine.reader.provider)).encode())
+    write_atomically(folder / _PROVIDER, json.dumps(astuple(app.state.context.engine.provider)).encode())
     return drain_on_signal(app)
 
 

@@ -22,7 +22,6 @@ from signserve.protocol import (
     FrameMessage,
     Notice,
     Rate,
-    Ready,
     ServerMessage,
     Unknown,
     may_be_keypoints,
@@ -150,16 +149,7 @@ class Connection:
             self._metrics.queue_depth.inc()
 
     async def _work(self, warnings: list[Notice]) -> None:
-        pipeline = self._session.pipeline
-        max_frame_bytes = self._context.settings.max_frame_bytes
-        ready = Ready(
-            model=pipeline.model_name,
-            fps=pipeline.fps,
-            max_frame_bytes=max_frame_bytes,
-            packed_keypoints=True,
-            warnings=warnings,
-        )
-        await self._send(ready, *self._new_rate())
+        await self._send(self._session.ready(warnings), *self._new_rate())
         while True:
             received = await self._queue.get()
             try:
@@ -213,7 +203,7 @@ class Connection:
             result = done.value
         else:
             scheduler = self._context.scheduler
-            on_loop = received.tick_s > 0 and self._session.pipeline.model.provider == CPU
+            on_loop = received.tick_s > 0 and self._session.pipeline.provider == CPU
             job = scheduler.submit(steps, call, urgent=live or always_urgent, hold=on_loop)
             if on_loop:  # after the rest of the tick's frames, whose calls then come together
                 asyncio.get_running_loop().call_soon(scheduler.run_held)

@@ -8,13 +8,12 @@ from time import perf_counter
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import ValidationError
 
-from signserve.api.access import TOKEN_PROTOCOL, from_another_site, stream_credential
+from signserve.api.access import TOKEN_PROTOCOL, forwarded, from_another_site, stream_credential
 from signserve.api.context import Context, Shared
 from signserve.api.error_responses import INTERNAL
 from signserve.api.keys import Rights
 from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
 from signserve.api.stream.connection import Connection, send_last
-from signserve.captioning.session import StreamSession
 from signserve.errors import SignserveError, explain, restarting
 from signserve.option_names import unknown_options
 from signserve.protocol import Error
@@ -61,9 +60,8 @@ async def _serve(socket: WebSocket, context: Context, frame_counts: Counter[str]
     try:
         options = _admit(socket, context)
         with context.admitted_stream():
-            pipeline = await context.pipeline(options)
-            session = StreamSession(pipeline, context.settings.max_pixels)
-            with context.engine.vocabularies.listening(pipeline.model, options.vocabulary, pipeline.use_vocabulary):
+            session = await context.session(options)
+            with context.engine.following(session.pipeline):
                 connection = Connection(socket, context, session, frame_counts, echo_keypoints=options.keypoints)
                 await connection.run(unknown_options(socket.query_params, options))
     except SignserveError as error:
@@ -77,7 +75,7 @@ async def _serve(socket: WebSocket, context: Context, frame_counts: Counter[str]
 
 
 def _admit(socket: WebSocket, context: Context) -> StreamOptions:
-    if refusal := from_another_site(socket.headers, context.settings):
+    if refusal := forwarded(socket.headers, context.settings) or from_another_site(socket.headers, context.settings):
         raise refusal
     context.keys.require(Rights.RECOGNISE, stream_credential(socket))
     if context.draining.is_set():

@@ -27,14 +27,14 @@ from statistics import median
 
 import numpy as np
 
-from signserve.captioning.captioner import Caption, Events
+from signserve.captioning.captioner import NO_PARTIAL, PAUSE, Caption, Decisions
 from signserve.captioning.signs.segmenter import MAX_WINDOW_MS, Segmenter, Span
 from signserve.captioning.signs.threshold import StreamThreshold
 from signserve.keypoints.activity import WINDOW_MS, Activity, ActivityMeter
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.skeleton import BODY, REST_LINE, length
 from signserve.keypoints.track import Keypoints, Track
-from signserve.protocol import Pause, Unknown
+from signserve.protocol import Unknown
 from signserve.recognition.recogniser import Answer, WindowScore
 from signserve.recognition.scorer import Scorer
 from signserve.runtime.steps import Steps
@@ -108,35 +108,33 @@ class SignCaptioner:
         self._utterance: _Utterance | None = None
         self._held: Caption | None = None
         self._hands_were_down = True
-        self._next_index = 0
         self._threshold = StreamThreshold()
-        self._partial: Caption | None = None
 
-    def push(self, frame: Keypoints, rate_share: float = 1) -> Steps[Events]:
-        events: Events = []
+    def push(self, frame: Keypoints, rate_share: float = 1) -> Steps[Decisions]:
+        decisions: Decisions = []
         if self._history and frame.t_ms - self._history[-1].t_ms > self._timing.hidden_ms:
-            events += yield from self.flush()
+            decisions += yield from self.flush()
         activity = self._meter(frame)
         came_up = activity is Activity.STILL and self._hands_were_down and self.scorer.knows_non_signs
         if self._utterance is None and (came_up or activity is Activity.MOVING):
             self._hands_were_down = False
             self._utterance = self._begin(frame.t_ms)
         if self._utterance:
-            events += yield from self._extend(self._utterance, frame, activity, rate_share)
+            decisions += yield from self._extend(self._utterance, frame, activity, rate_share)
         if self._utterance is None and activity is Activity.DOWN:
             self._held = None
             self._hands_were_down = True
         self._history.append(frame)
-        return events
+        return decisions
 
-    def flush(self) -> Steps[Events]:
-        events = (yield from self._end(self._utterance)) if self._utterance else []
+    def flush(self) -> Steps[Decisions]:
+        decisions = (yield from self._end(self._utterance)) if self._utterance else []
         self._meter = ActivityMeter()
         self._held = None
         self._hands_were_down = True
         self._history.clear()
         self._threshold = StreamThreshold()
-        return events
+        return decisions
 
     def _begin(self, now: float) -> _Utterance:
         """With the frames over which the movement was noticed."""
@@ -145,7 +143,9 @@ class SignCaptioner:
         segmenter = Segmenter(lambda windows: score((windows, self.scorer))) if score else None
         return _Utterance(frames, segmenter, now, now, now, self._held)
 
-    def _extend(self, utterance: _Utterance, frame: Keypoints, activity: Activity, rate_share: float) -> Steps[Events]:
+    def _extend(
+        self, utterance: _Utterance, frame: Keypoints, activity: Activity, rate_share: float
+    ) -> Steps[Decisions]:
         timing = self._timing
         now = frame.t_ms
         utterance.frames.append(frame)
@@ -166,29 +166,29 @@ class SignCaptioner:
         utterance.decoded_ms = now
         return (yield from self._decode(utterance, is_endpoint=False, early_partials=rate_share == 1))
 
-    def _end(self, utterance: _Utterance) -> Steps[Events]:
+    def _end(self, utterance: _Utterance) -> Steps[Decisions]:
         self._utterance = None
-        events = yield from self._decode(utterance, is_endpoint=True)
+        decisions = yield from self._decode(utterance, is_endpoint=True)
         self._held = utterance.last_final or self._held
-        return [*events, Pause()] if utterance.last_final else events
+        return [*decisions, PAUSE] if utterance.last_final else decisions
 
-    def _decode(self, utterance: _Utterance, *, is_endpoint: bool, early_partials: bool = True) -> Steps[Events]:
+    def _decode(self, utterance: _Utterance, *, is_endpoint: bool, early_partials: bool = True) -> Steps[Decisions]:
         """Without `early_partials`, a span too short to become final is not recognised."""
         try:
             recent = find_sign(Track.of(utterance.frames))
         except NoSignError:
-            return self._set_partial(None)
+            return [NO_PARTIAL]
         whole = (Span(recent.start_ms, recent.end_ms),)
         spans = (yield from utterance.segmenter.step(recent)) if utterance.segmenter else whole
         leaving_a_hold = utterance.held and utterance.last_final is None
         if leaving_a_hold and _only_goes_down(list(utterance.heights), is_endpoint=is_endpoint):
             spans = ()
-        events: Events = []
+        decisions: Decisions = []
         declined: list[Span] = []
         for span in spans:
             settled = is_endpoint or recent.end_ms - span.end_ms >= self._timing.settled_ms
             if not (early_partials or settled or span.end_ms - span.start_ms >= self._timing.early_final_ms):
-                return events
+                return decisions
             answer = yield from self._new_answer(
                 utterance, recent, span, settled=settled, after_declined=bool(declined)
             )
@@ -200,20 +200,18 @@ class SignCaptioner:
                 elif settled:
                     self._threshold.saw_gesture(span)
                 if is_endpoint or recent.end_ms - span.end_ms >= self._timing.unknown_after_ms:
-                    events += self._unknown(utterance, declined)
+                    decisions += self._unknown(utterance, declined)
                 continue
             caption = self._caption(utterance, span, answer)
             if not (settled or self._is_early_final(utterance, caption)):
-                return events + self._set_partial(caption)
-            events += self._unknown(utterance, declined)
+                return [*decisions, caption]
+            decisions += self._unknown(utterance, declined)
             utterance.last_final = replace(caption, kind="final")
             utterance.confident_gloss = None
-            self._partial = None
-            self._next_index += 1
             self._threshold.saw_sign(confident=caption.confidence >= self.scorer.calibration.stream_min_confidence)
-            events.append(utterance.last_final)
+            decisions.append(utterance.last_final)
         utterance.confident_gloss = None
-        return events + self._set_partial(None) + self._unknown(utterance, declined if is_endpoint else [])
+        return [*decisions, NO_PARTIAL, *self._unknown(utterance, declined if is_endpoint else [])]
 
     def _new_answer(
         self, utterance: _Utterance, recent: Sign, span: Span, *, settled: bool, after_declined: bool
@@ -255,23 +253,23 @@ class SignCaptioner:
     def _caption(self, utterance: _Utterance, span: Span, answer: Answer) -> Caption:
         start_ms = max(span.start_ms, utterance.last_final.end_ms if utterance.last_final else -math.inf)
         best = answer.best(self._options.top_k)
-        return Caption("partial", self._next_index, start_ms, span.end_ms, best, answer.exit_layer)
+        return Caption("partial", start_ms, span.end_ms, best, answer.exit_layer)
 
     def _min_confidence(self, span: Span) -> float:
         if self._options.min_confidence is not None:
             return self._options.min_confidence
         return self._threshold(self.scorer.calibration, span)
 
-    def _unknown(self, utterance: _Utterance, declined: list[Span]) -> Events:
+    def _unknown(self, utterance: _Utterance, declined: list[Span]) -> Decisions:
         """For the parts of the spans that nothing has been said of yet."""
-        events: Events = []
+        decisions: Decisions = []
         for span in declined:
             said_ms = max(utterance.decided_ms, utterance.last_final.end_ms if utterance.last_final else -math.inf)
             if span.end_ms - said_ms > (span.end_ms - span.start_ms) / 2:
-                events.append(Unknown(start_ms=max(span.start_ms, said_ms), end_ms=span.end_ms))
+                decisions.append(Unknown(start_ms=max(span.start_ms, said_ms), end_ms=span.end_ms))
                 utterance.decided_ms = span.end_ms
                 self._threshold.saw_sign(confident=False)
-        return events
+        return decisions
 
     def _is_early_final(self, utterance: _Utterance, caption: Caption) -> bool:
         """Only an utterance's first sign can be: a later one's start is still in doubt while it goes on."""
@@ -285,14 +283,6 @@ class SignCaptioner:
             utterance.decoded_ms - utterance.confident_since_ms >= self._timing.confident_for_ms
             and caption.end_ms - caption.start_ms >= self._timing.early_final_ms
         )
-
-    def _set_partial(self, partial: Caption | None) -> Events:
-        """None withdraws the one that is showing."""
-        shown = self._partial
-        self._partial = partial
-        if partial:
-            return [partial]
-        return [replace(shown, alternatives=[])] if shown else []
 
 
 def _only_goes_down(heights: list[float], *, is_endpoint: bool) -> bool:

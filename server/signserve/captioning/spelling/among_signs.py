@@ -10,8 +10,8 @@ from collections import deque
 from dataclasses import replace
 from typing import Any
 
-from signserve.captioning.captioner import Caption, Captioner, Events
-from signserve.captioning.spelling.captioner import word_caption, word_reader
+from signserve.captioning.captioner import NO_PARTIAL, PAUSE, Caption, Captioner, Decisions
+from signserve.captioning.spelling.captioner import final_or_unknown, word_caption, word_reader
 from signserve.captioning.spelling.word_reader import Word
 from signserve.keypoints.track import Keypoints
 from signserve.protocol import Pause, Unknown
@@ -32,10 +32,7 @@ class MixedCaptioner:
         self._waiting: deque[Caption | Unknown | Pause] = deque()  # the sign captioner's, but for its partials
         self._sign_partial: Caption | None = None
         self._last_word: Word | None = None
-        self._shown: Caption | None = None
-        self._next_index = 0
         self._said_until_ms = -math.inf
-        self._pause_is_owed = False
 
     @property
     def scorer(self) -> Any:
@@ -45,80 +42,62 @@ class MixedCaptioner:
     def scorer(self, scorer: Any) -> None:
         self._signs.scorer = scorer
 
-    def push(self, frame: Keypoints, rate_share: float = 1) -> Steps[Events]:
+    def push(self, frame: Keypoints, rate_share: float = 1) -> Steps[Decisions]:
         return self._merge((yield from self._signs.push(frame, rate_share)), (yield from self._reader.push(frame)))
 
-    def flush(self) -> Steps[Events]:
-        events = self._merge([*(yield from self._signs.flush()), Pause()], (yield from self._reader.flush()))
+    def flush(self) -> Steps[Decisions]:
+        decisions = self._merge([*(yield from self._signs.flush()), PAUSE], (yield from self._reader.flush()))
         self._last_word = None
         self._said_until_ms = -math.inf
-        return events
+        return decisions
 
-    def _merge(self, signs: Events, words: list[Word]) -> Events:
-        for event in signs:
-            if isinstance(event, Caption):
-                self._sign_partial = event if event.kind == "partial" and event.gloss else None
-            if not isinstance(event, Caption) or event.kind == "final":
-                self._waiting.append(event)
-        events: Events = []
+    def _merge(self, signs: Decisions, words: list[Word]) -> Decisions:
+        for decision in signs:
+            if isinstance(decision, Caption):
+                self._sign_partial = decision if decision.kind == "partial" and decision.gloss else None
+            if not isinstance(decision, Caption) or decision.kind == "final":
+                self._waiting.append(decision)
+        decisions: Decisions = []
         for word in (word for word in words if word.is_convincing):
-            events += self._release(before=word)
-            final = word_caption("final", 0, word, self._options)
-            accepted = final.confidence >= (self._options.min_confidence or 0)
-            events += self._say(final if accepted else Unknown(start_ms=word.start_ms, end_ms=word.end_ms))
+            decisions += self._release(before=word)
+            decisions += self._say(final_or_unknown(word, self._options))
             self._last_word = word
-            self._waiting.extend([Pause()] if self._reader.is_idle else [])
-        return events + self._release(before=self._reader.word) + self._show()
+            self._waiting.extend([PAUSE] if self._reader.is_idle else [])
+        return [*decisions, *self._release(before=self._reader.word), self._partial()]
 
-    def _release(self, before: Word | None) -> Events:
-        """The waiting events that come before this word, but for those that an earlier word has taken."""
-        events: Events = []
+    def _release(self, before: Word | None) -> Decisions:
+        """The waiting decisions that come before this word, but for those that an earlier word has taken."""
+        decisions: Decisions = []
         while self._waiting:
-            event = self._waiting[0]
-            if isinstance(event, Pause):
-                if before and before.is_convincing:  # a held letter is no pause
-                    self._waiting.popleft()
-                    continue
-                events += [event] if self._pause_is_owed else []
-                self._pause_is_owed = False
-            elif before and before.is_convincing and _is_within(event, before):
+            decision = self._waiting[0]
+            if isinstance(decision, Pause):
+                decisions += [] if before and before.is_convincing else [decision]  # a held letter is no pause
+            elif before and before.is_convincing and _is_within(decision, before):
                 pass
-            elif before and (_is_within(event, before) or event.start_ms > before.start_ms):
+            elif before and (_is_within(decision, before) or decision.start_ms > before.start_ms):
                 break
-            elif not _is_within(event, self._last_word):
-                events += self._say(event)
+            elif not _is_within(decision, self._last_word):
+                decisions += self._say(decision)
             self._waiting.popleft()
-        return events
+        return decisions
 
-    def _say(self, event: Caption | Unknown) -> Events:
-        """A final or an `unknown`, numbered, and cut so as not to overlap the one before."""
-        if event.end_ms <= self._said_until_ms:
+    def _say(self, decision: Caption | Unknown) -> Decisions:
+        """A final or an `unknown`, cut so as not to overlap the one before."""
+        if decision.end_ms <= self._said_until_ms:
             return []
-        start_ms = max(event.start_ms, self._said_until_ms)
-        self._said_until_ms = event.end_ms
-        if isinstance(event, Unknown):
-            return [Unknown(start_ms=start_ms, end_ms=event.end_ms)]
-        self._next_index += 1
-        self._shown = None
-        self._pause_is_owed = True
-        return [replace(event, index=self._next_index - 1, start_ms=start_ms)]
+        start_ms = max(decision.start_ms, self._said_until_ms)
+        self._said_until_ms = decision.end_ms
+        if isinstance(decision, Unknown):
+            return [Unknown(start_ms=start_ms, end_ms=decision.end_ms)]
+        return [replace(decision, start_ms=start_ms)]
 
-    def _show(self) -> Events:
-        """The partial, if it has changed: the word under way, else a sign that waits, else the sign under way."""
-        shown, word = self._shown, self._reader.word
-        waiting = next((event for event in self._waiting if isinstance(event, Caption)), None)
-        sign = waiting or self._sign_partial
+    def _partial(self) -> Caption:
+        """The word under way, else a sign that waits, else the sign under way."""
+        word = self._reader.word
+        sign = next((decision for decision in self._waiting if isinstance(decision, Caption)), self._sign_partial)
         if word and (word.is_convincing or (len(set(word.text)) >= _SHOWN_FROM and not sign)):
-            if shown and shown.gloss == word.text:
-                return []
-            self._shown = word_caption("partial", self._next_index, word, self._options)
-        elif sign and not _is_within(sign, self._last_word):
-            self._shown = replace(sign, kind="partial", index=self._next_index)
-        else:
-            self._shown = None
-        if self._shown is None:
-            return [replace(shown, alternatives=[])] if shown else []
-        return [] if self._shown == shown else [self._shown]
+            return word_caption("partial", word, self._options)
+        return replace(sign, kind="partial") if sign and not _is_within(sign, self._last_word) else NO_PARTIAL
 
 
 def _is_within(sign: Caption | Unknown, word: Word | None) -> bool:

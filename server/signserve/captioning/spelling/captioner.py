@@ -1,13 +1,12 @@
 """Captions a stream that is all fingerspelling: a partial that grows with each character, and a final for each word."""
 
-from dataclasses import replace
 from typing import Literal
 
-from signserve.captioning.captioner import Caption, Events
+from signserve.captioning.captioner import NO_PARTIAL, PAUSE, Caption, Decisions
 from signserve.captioning.spelling.word import best_words
 from signserve.captioning.spelling.word_reader import Word, WordReader
 from signserve.keypoints.track import Keypoints
-from signserve.protocol import Pause, Unknown
+from signserve.protocol import Unknown
 from signserve.recognition.alphabet import DIGITS, LETTERS
 from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
@@ -21,9 +20,15 @@ def word_reader(speller: Speller, options: Options) -> WordReader:
     )
 
 
-def word_caption(kind: Literal["partial", "final"], index: int, word: Word, options: Options) -> Caption:
+def word_caption(kind: Literal["partial", "final"], word: Word, options: Options) -> Caption:
     exit_layer = max(run.exit_layer for run in word.characters)
-    return Caption(kind, index, word.start_ms, word.end_ms, best_words(word.characters, options.top_k), exit_layer)
+    return Caption(kind, word.start_ms, word.end_ms, best_words(word.characters, options.top_k), exit_layer)
+
+
+def final_or_unknown(word: Word, options: Options) -> Caption | Unknown:
+    final = word_caption("final", word, options)
+    accepted = final.confidence >= (options.min_confidence or 0)
+    return final if accepted else Unknown(start_ms=word.start_ms, end_ms=word.end_ms)
 
 
 class SpellingCaptioner:
@@ -32,38 +37,18 @@ class SpellingCaptioner:
     def __init__(self, speller: Speller, options: Options) -> None:
         self._reader = word_reader(speller, options)
         self._options = options
-        self._next_index = 0
-        self._partial: Caption | None = None
-        self._pause_is_owed = False
 
-    def push(self, frame: Keypoints, rate_share: float = 1) -> Steps[Events]:
+    def push(self, frame: Keypoints, rate_share: float = 1) -> Steps[Decisions]:
         """The model has a rate of its own, whatever `rate_share`."""
-        return self._events((yield from self._reader.push(frame)))
+        return self._decide((yield from self._reader.push(frame)))
 
-    def flush(self) -> Steps[Events]:
-        return self._events((yield from self._reader.flush()))
+    def flush(self) -> Steps[Decisions]:
+        return self._decide((yield from self._reader.flush()))
 
-    def _events(self, words: list[Word]) -> Events:
-        events: Events = []
+    def _decide(self, words: list[Word]) -> Decisions:
+        decisions: Decisions = []
         for word in words:
-            final = word_caption("final", self._next_index, word, self._options)
-            if final.confidence < (self._options.min_confidence or 0):
-                events += [*self._show(None), Unknown(start_ms=word.start_ms, end_ms=word.end_ms)]
-                continue
-            events.append(final)
-            self._next_index += 1
-            self._partial = None
-            self._pause_is_owed = True
-        events += self._show(self._reader.word)
-        if self._pause_is_owed and self._reader.is_idle:
-            self._pause_is_owed = False
-            events.append(Pause())
-        return events
-
-    def _show(self, word: Word | None) -> Events:
-        """A partial, if the text has changed. None withdraws the one that is showing."""
-        shown = self._partial
-        if (word and word.text) == (shown and shown.gloss):
-            return []
-        self._partial = word_caption("partial", self._next_index, word, self._options) if word else None
-        return [self._partial] if self._partial else [replace(shown, alternatives=[])] if shown else []
+            final = final_or_unknown(word, self._options)
+            decisions += [NO_PARTIAL, final] if isinstance(final, Unknown) else [final]
+        decisions.append(word_caption("partial", self._reader.word, self._options) if self._reader.word else NO_PARTIAL)
+        return [*decisions, PAUSE] if self._reader.is_idle else decisions

@@ -15,12 +15,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean, median
 
+import numpy as np
+
 from signserve.captioning.spelling.hand import HandPicker, SpellingHand
 from signserve.captioning.spelling.word import CharacterRun, characters_of
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Resampler
 from signserve.recognition.alphabet import BLANK, CHARACTERS, MOVING_LETTERS, REPEAT, WORD_END
-from signserve.recognition.speller import NO_HAND, Output, Speller, SpellerStream
+from signserve.recognition.speller import NO_HAND, Speller
+from signserve.recognition.vlt import FrameScores, VltStream
 from signserve.runtime.steps import Steps
 
 _GAP_MS = 1000  # frames this far apart belong to different words
@@ -79,7 +82,7 @@ class WordReader:
         self._among_signs = among_signs
         self._step_ms = 1000 / speller.manifest.fps
         self._pick = HandPicker()
-        self._stream: SpellerStream | None = None
+        self._stream: VltStream | None = None
         self._resampler = Resampler(speller.manifest.fps)
         self._unanswered: deque[tuple[float, SpellingHand | None]] = deque()
         self._frame_ms = self._hand_ms = -math.inf  # of the last frame, and of the last with a hand
@@ -100,7 +103,7 @@ class WordReader:
         elif frame.t_ms - self._hand_ms >= self._timing.break_ms:
             return words + (yield from self.flush())
         if self._stream is None:
-            self._stream = SpellerStream(self._speller, self._characters, early_exit=self._early_exit)
+            self._stream = self._speller.stream(self._characters, early_exit=self._early_exit)
             self._resampler = Resampler(self._speller.manifest.fps)
             self._unanswered.append((frame.t_ms - self._step_ms, None))
             words += self._read((yield from self._stream.push(NO_HAND)))
@@ -122,11 +125,11 @@ class WordReader:
     def _timing(self) -> _Timing:
         return _MAYBE_SIGNING if self._among_signs and not (self.word and self.word.is_convincing) else _SPELLING
 
-    def _read(self, outputs: list[Output]) -> list[Word]:
+    def _read(self, outputs: list[FrameScores]) -> list[Word]:
         words = []
         for output in outputs:
             t_ms, hand = self._unanswered.popleft()
-            probs = output.probs
+            probs = np.exp(output.log_probs)
             total = probs[: len(CHARACTERS)]
             is_usable = hand is not None and (hand.is_alone or not self._among_signs)
             if hand and is_usable and total.sum() > probs[[REPEAT, WORD_END, BLANK]].max():

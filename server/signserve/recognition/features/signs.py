@@ -1,51 +1,28 @@
 """From sampled signs to a model's input. Training and serving both come through here."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
+from signserve.bundles.manifest import FeatureSettings
 from signserve.keypoints.sign import SignTable
-from signserve.keypoints.skeleton import HANDS, KNUCKLES, REST_LINE, hands_of, length, mirror
+from signserve.keypoints.skeleton import KNUCKLES, REST_LINE, hands_of, length, mirror
 from signserve.keypoints.track import Floats
-from signserve.papers.coordinates import coordinates
-from signserve.papers.rectification import rectify_abduction, rectify_flexion
 from signserve.recognition.features.geometry import geometry
 
 STREAMS = ("left_hand", "right_hand", "body")
 _MIN_VIEW_WEIGHT = 0.04
-_Y_UP = np.array([1, -1], np.float32)
-
-
-class FeatureSettings(BaseModel):
-    """Stored in a bundle. `version` names the arithmetic, which must never change under trained weights."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    version: Literal[1] = 1
-    kind: Literal["geometry", "coordinates"] = "geometry"
-    frames: int = Field(16, ge=2, le=1024)
-    normalise: bool = True
-    rectify: tuple[Literal["abduction", "flexion"], ...] = ()
-    rectify_alpha: float = Field(0.4, ge=0, le=1)
-    either_hand: bool = True
 
 
 def features(skeletons: Floats, pictures: Floats, settings: FeatureSettings) -> list[Floats]:
     """(signs, frames, 52, 2) as one (signs, frames, values) array for each of `STREAMS`."""
     if settings.rectify:
-        skeletons = skeletons * _Y_UP
-        for kind in settings.rectify:
-            for side, hand in enumerate(HANDS):
-                points = skeletons[..., hand, :]
-                skeletons[..., hand, :] = (
-                    rectify_abduction(points, settings.rectify_alpha, right=side == 1)
-                    if kind == "abduction"
-                    else rectify_flexion(points, settings.rectify_alpha)
-                )
-        skeletons *= _Y_UP
+        from signserve.papers.rectification import rectified
+
+        skeletons = rectified(skeletons, settings.rectify, settings.rectify_alpha)
     if settings.kind == "coordinates":
+        from signserve.papers.coordinates import coordinates
+
         return coordinates(skeletons, pictures, normalise=settings.normalise)
     with np.errstate(invalid="ignore", over="ignore"):
         return geometry(skeletons)

@@ -14,7 +14,7 @@ from signserve.bundles.bundle import PRETRAINED
 from signserve.keypoints.track import PARTS
 from signserve.practice.references import REFERENCES
 from signserve.recognition.alphabet import CHARACTERS
-from signserve.schemas import VerifyOptions
+from signserve.schemas import DemonstrationOptions, VerifyOptions
 from tests import made_up
 from tests.servers import keypoint_file, read_keypoint_file, serve
 
@@ -106,13 +106,15 @@ def test_nothing_to_judge_and_nothing_to_look_for(server):
 @settings(max_examples=40)
 @given(st.sampled_from(["family", "mother", "chair", "J"]), st.integers(1, 40), st.floats(0, 1), st.randoms())
 def test_any_scrap_of_a_sign_gets_an_answer(engine, gloss, length, lost, rng):
-    whole = read_keypoint_file(engine.demonstrate("family", None, None).encode())
+    whole = read_keypoint_file(
+        engine.demonstrate(DemonstrationOptions(gloss="family"), may_see_recordings=False).run().encode()
+    )
     start = rng.randrange(len(whole.t_ms))
     track = whole.between(whole.t_ms[start], whole.t_ms[start] + 40 * (length - 1))
     for points in track.points:
         for part in (PARTS["left_hand"], PARTS["right_hand"], slice(0, 11), slice(13, 17)):
             points[part] = np.nan if rng.random() < lost else points[part]
-    answer = engine.verify(io.BytesIO(keypoint_file(track)), VerifyOptions(gloss=gloss))
+    answer = engine.verify(io.BytesIO(keypoint_file(track)), VerifyOptions(gloss=gloss)).run()
     assert 0 <= answer.confidence <= 1 and not (answer.match and answer.feedback)
 
 
@@ -139,9 +141,14 @@ def test_a_taught_sign_is_shown_and_judged(tmp_path):
         server.http.put("/vocabularies/mine", json={"glosses": []})
         for example in examples:
             server.http.post("/vocabularies/mine/examples?gloss=Zoë", content=keypoint_file(example))
-        server.http.headers["Authorization"] = f"Bearer {server.http.post('/tokens').json()['token']}"
         example = shown(server, "zoë", vocabulary="mine")
         assert example["gloss"] == "Zoë" and len(example["frames"]) in [len(each.t_ms) for each in examples]
+        server.http.post("/vocabularies/mine/examples?gloss=book", content=keypoint_file(made_up.track("circle")))
+        assert shown(server, "book", vocabulary="mine") != shown(server, "book")
+
+        server.http.headers["Authorization"] = f"Bearer {server.http.post('/tokens').json()['token']}"
+        refused = server.http.get("/demonstration", params={"gloss": "zoë", "vocabulary": "mine"})
+        assert (refused.status_code, refused.json()["error"]["code"]) == (403, "needs_key")
         assert shown(server, "book", vocabulary="mine") == shown(server, "book")
         attempt = made_up.track("wave", 1300, fps=20)
         assert verify(server, attempt, "zoë", vocabulary="mine")["match"]
@@ -156,8 +163,8 @@ def test_a_taught_sign_is_shown_and_judged(tmp_path):
 
 def test_a_site_that_points_its_name_at_loopback_gets_no_taught_example(server):
     server.http.put("/vocabularies/private", json={"glosses": []})
-    server.http.post("/vocabularies/private/examples?gloss=me", content=keypoint_file(made_up.track()))
-    answer = server.http.get("/demonstration?gloss=me&vocabulary=private", headers={"Host": "other.example"})
+    server.http.post("/vocabularies/private/examples?gloss=Robin", content=keypoint_file(made_up.track()))
+    answer = server.http.get("/demonstration?gloss=Robin&vocabulary=private", headers={"Host": "other.example"})
     assert server.http.delete("/vocabularies/private").is_success and answer.status_code == 403
 
 

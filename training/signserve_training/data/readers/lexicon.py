@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from signserve.errors import SignserveError
-from signserve.vocabulary.store import tidy_gloss
+from signserve.vocabulary.glosses import tidy_gloss
 from signserve_training.data.readers.csv_table import Row, read_table
 
 LEXICONS = Path(__file__).parents[2] / "lexicons"

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from signserve.bundles.bundle import CARD, MANIFEST, Bundle, checksum, open_bundle
-from signserve.bundles.manifest import FORMAT_VERSION, Calibration, Exits, Manifest, NonSigns
+from signserve.bundles.manifest import Calibration, Exits, Manifest, NonSigns
 from signserve.files import write_atomically
 from signserve.practice.references import REFERENCES, write_references
 from signserve.recognition.recogniser import Recogniser
@@ -82,7 +82,6 @@ def _describe(
     non_signs = base.manifest.non_signs if base else recipe.readout.non_signs
     number = {gloss: n for n, gloss in enumerate(corpus.glosses)}
     return Manifest(
-        format_version=FORMAT_VERSION,
         name=recipe.name,
         language=recipe.language,
         licence=recipe.licence,

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signserve.bundles.manifest import Calibration, Manifest
+from signserve.captioning.pipeline import CaptionPipeline
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.track import Floats, Track
 from signserve.recognition.recogniser import Recogniser, may_exit
@@ -22,7 +23,7 @@ from signserve.recognition.sign_model import SignModel
 from signserve.schemas import Options
 from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.samples import Sample
-from signserve_training.evaluation.streams import final_captions, minutes
+from signserve_training.evaluation.replay import final_captions, minutes
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
@@ -175,10 +176,11 @@ def _clip_threshold(right: Floats, outside: Floats) -> float:
 def _cut_as_streams(model: SignModel, tracks: Iterable[Track]) -> tuple[Numbers, list[Sign]]:
     """What the captioner takes for signs, and the track of each: usually one a clip, sometimes none, or pieces."""
     scorer = model.scorer(model.manifest.glosses)
+    options = Options(min_confidence=0, early_exit="off")
     cuts = []
     cut_from = []
     for number, track in enumerate(tracks):
-        for caption in final_captions(model, scorer, track, Options(min_confidence=0, early_exit="off")):
+        for caption in final_captions(CaptionPipeline(options, model, scorer), track):
             with suppress(NoSignError):
                 cuts.append(find_sign(track.between(caption.start_ms, caption.end_ms)))
                 cut_from.append(number)

@@ -1,10 +1,10 @@
 """A sentence bundle's model card, written from its manifest."""
 
-from signserve.bundles.manifest import SentenceManifest
+from signserve.bundles.manifest import VltManifest
 from signserve_training.export.card import LIMITS, markdown_table
 
 
-def sentence_card(manifest: SentenceManifest) -> str:
+def sentence_card(manifest: VltManifest) -> str:
     source = (
         "sentences stitched from single signs, not on natural ones"
         if manifest.recipe["data"]["stitch"]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from signserve.bundles.manifest import SpellerManifest
+from signserve.bundles.manifest import VltManifest
 from signserve_training.evaluation.spelling import OTHER
 from signserve_training.export.card import markdown_table
 
@@ -49,7 +49,7 @@ def _confusion_matrix(confusions: dict[str, dict[str, int]]) -> list[str]:
     return ["```", *rows, "```", ""]
 
 
-def speller_card(manifest: SpellerManifest) -> str:
+def speller_card(manifest: VltManifest) -> str:
     data = manifest.recipe["data"]
     sources = " and ".join(f"`{name}`" for name in dict.fromkeys([data["shapes"], *data["takes"]]))
     rows = [[split, *row] for split, scores in manifest.scores.items() for row in score_rows(scores)]

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from signserve.keypoints.track import Floats, Track
 from signserve.media.frame import Resampler
+from signserve.papers.pictures import CROP, square
 from signserve.recognition.features.frames import frame_features, frame_skeletons
-from signserve.recognition.vlt import CROP, square
 from signserve_models.vlt.fronts import ATTENTION_STRIDE
 from signserve_models.vlt.losses import heatmaps
 from signserve_training.augment.variation import vary_signer

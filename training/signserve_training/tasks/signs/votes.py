@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 import torch
 from torch import Tensor
 
+from signserve.bundles.manifest import FeatureSettings
 from signserve.keypoints.sign import Sign, SignTable
-from signserve.recognition.features.signs import FeatureSettings, views
+from signserve.recognition.features.signs import views
 from signserve_models.siformer import Siformer
 from signserve_training.data.lazy_signs import in_batches
 

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 
 from signserve.bundles.bundle import open_bundle
+from signserve.captioning.pipeline import CaptionPipeline
 from signserve.protocol import Guess
 from signserve.recognition.sentence_model import SentenceModel
 from signserve.runtime.scheduler import Scheduler
 from signserve.runtime.steps import run_steps
+from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
+from signserve_training.evaluation.replay import replay
 from tests.server.runtime.test_scheduler import together
 from tests.stored.made_up_data import KINDS, sentence
 
@@ -20,11 +23,11 @@ def model():
 
 
 def finals(model, signed, vocabulary=KINDS):
-    captioner, events = model.captioner(model.scorer(vocabulary), Options()), []
+    pipeline, events = CaptionPipeline(Options(), model, model.scorer(vocabulary)), []
     for frame in sentence(signed).frames():
-        events += yield from captioner.push(frame)
-    events += yield from captioner.flush()
-    return [(event.gloss, event.confidence) for event in events if getattr(event, "kind", None) == "final"]
+        events += yield from pipeline.push([frame], Stopwatch())
+    events += yield from pipeline.flush(Stopwatch())
+    return [(event.gloss, event.confidence) for event in events if event.type == "final"]
 
 
 def test_a_sign_outside_the_vocabulary_is_not_given_to_one_inside(model):
@@ -37,9 +40,8 @@ def test_a_sign_outside_the_vocabulary_is_not_given_to_one_inside(model):
 
 
 def test_a_sign_outside_the_vocabulary_is_unknown(model):
-    captioner = model.captioner(model.scorer(["tap"]), Options())
-    events = [event for frame in sentence(["wave", "tap"]).frames() for event in run_steps(captioner.push(frame))]
-    unknown, _, final, _ = events + run_steps(captioner.flush())
+    pipeline = CaptionPipeline(Options(), model, model.scorer(["tap"]))
+    unknown, _, final, _ = (message for _, message in replay(pipeline, sentence(["wave", "tap"])))
     assert (unknown.type, final.gloss, final.index) == ("unknown", "tap", 0) and unknown.end_ms <= final.start_ms
 
 
