@@ -1,5 +1,6 @@
-"""Reads JSON from anyone, and refuses what would be costly to parse before it is parsed."""
+"""Reads JSON from anyone, within limits on its depth and on the memory that it takes."""
 
+import gc
 import json
 from typing import Any, TypeGuard
 
@@ -9,48 +10,40 @@ from signserve.errors import SignserveError
 
 DEFAULT_DEPTH = 32  # a keypoint file needs 5
 _MAX_TIME_MS = 1e15
-_ONE_KIND = bytes.maketrans(b"{}", b"[]")
-_ALL_ELSE = bytes(set(range(256)) - set(b'[]{}"'))
-_MIN_BYTES_A_LIST = 6  # as in `[0,0],`
+_MIN_LENGTH_A_LIST = 6  # as in `[0,0],`
+_FEW_LISTS = 1 << 16
 
 
 def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH) -> Any:
     """In UTF-8, 16 or 32, with or without a byte-order mark."""
     try:
-        text = content if isinstance(content, str) else content.decode(json.detect_encoding(content), "surrogatepass")
-        check_shape(text.encode(errors="surrogatepass"), max_depth)
-        return json.loads(text)
-    except RecursionError as error:
-        raise too_deep(max_depth) from error
+        text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
+        check_density(text)
+        value = from_json(text.encode())
     except ValueError as error:
-        raise _unreadable(error) from error
+        raise too_deep(max_depth) if "recursion limit" in str(error) else unreadable(error) from error
+    check_depth(value, max_depth)
+    return value
 
 
-def load_message(text: str, max_depth: int) -> Any:
-    """For a stream's frames, whose many numbers this parser reads four times as fast as the standard one."""
-    check_shape(utf8 := text.encode(errors="replace"), max_depth)
-    try:
-        return from_json(utf8)
-    except ValueError as error:
-        raise _unreadable(error) from error
-
-
-def _unreadable(error: ValueError) -> SignserveError:
-    return SignserveError("bad_json", f"The JSON cannot be read: {error}.")
-
-
-def check_shape(utf8: bytes, max_depth: int, within: int = 0) -> None:
-    """Of a value that is `within` so many lists or objects."""
-    marks = utf8.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_ONE_KIND, _ALL_ELSE).replace(b'""', b"")
-    brackets = b"".join(marks.split(b'"', 1 << 16)[::2])  # without those in strings
-    lists = brackets.count(b"[")
-    for _ in range(max_depth - within):
-        if brackets == (brackets := brackets.replace(b"[]", b"")):  # each round takes off the innermost level
-            break
-    if b"[]" in brackets or brackets.count(b"[") > max_depth - within:
-        raise too_deep(max_depth)
-    if lists > max(len(utf8) // _MIN_BYTES_A_LIST, 1 << 16):
+def check_density(text: str) -> None:
+    """An empty list takes twenty times the memory of its text."""
+    if len(text) > _FEW_LISTS and text.count("[") + text.count("{") > max(len(text) // _MIN_LENGTH_A_LIST, _FEW_LISTS):
         raise SignserveError("bad_json", "The JSON is little but empty lists or objects. Send a keypoint file.")
+
+
+def check_depth(value: Any, max_depth: int, within: int = 0) -> None:
+    """Of a value that is `within` so many lists or objects."""
+    level = [value]
+    for _ in range(max_depth - within):
+        if not (level := gc.get_referents(*level)):  # all that they hold, eight times as fast as a comprehension
+            return
+    if not {list, dict}.isdisjoint(map(type, level)):
+        raise too_deep(max_depth)
+
+
+def unreadable(cause: object) -> SignserveError:
+    return SignserveError("bad_json", f"The JSON cannot be read: {cause}.")
 
 
 def too_deep(max_depth: int) -> SignserveError:

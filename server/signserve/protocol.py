@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from signserve.errors import SignserveError
-from signserve.jsontext import is_time, load_message
+from signserve.jsontext import is_time, load_json
 
 MAX_TEXT_LENGTH = 1 << 16  # a frame's keypoints take a tenth of this
 _PICTURE_MARK = b"\x01"
@@ -87,7 +87,7 @@ def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -
     if len(data) > MAX_TEXT_LENGTH:
         raise _bad_message(f"A text message may have {MAX_TEXT_LENGTH:,} characters. Send pictures as binary messages.")
     try:
-        fields = load_message(data, max_depth)
+        fields = load_json(data, max_depth)
     except SignserveError as error:
         raise _bad_message(error.message) from error
     kind = fields.get("type") if isinstance(fields, dict) else None

@@ -1,12 +1,17 @@
-"""Reads a large JSON document a value at a time. `json.loads` would hold all of it, and Python's lock meanwhile."""
+"""Reads a large JSON document a value at a time.
+
+`load_json` would hold all of it, and Python's lock meanwhile. ijson refuses the NaN that Python writes for a gap.
+"""
 
 import codecs
 import json
 import re
+from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 from signserve.errors import SignserveError
-from signserve.jsontext import check_shape, too_deep
+from signserve.jsontext import check_density, check_depth, too_deep, unreadable
 from signserve.keypoints.formats.recorded import Stepwise
 
 MAX_VALUE_LENGTH = 1 << 20  # characters; a frame with several people's whole faces takes a fifth of this
@@ -19,12 +24,11 @@ class JsonReader:
     """In UTF-8, 16 or 32, with or without a byte-order mark. The caller walks the outer objects and lists."""
 
     def __init__(self, file: IO[bytes], max_depth: int) -> None:
-        self._file = file
         self._max_depth = max_depth
+        chunks = chain([start := file.read(4)], iter(partial(file.read, _CHUNK_BYTES), b""))
+        self._chunks = codecs.iterdecode(chunks, json.detect_encoding(start), "surrogatepass")
+        self._text = ""
         self._depth = 0
-        start = file.read(4)
-        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(start))("surrogatepass")
-        self._text = self._decode(start)
         self._place = 0
         self._dropped = 0  # characters before `_text`
         self._ended = False
@@ -36,10 +40,13 @@ class JsonReader:
             if self._ended or len(self._text) - self._place > MAX_VALUE_LENGTH:
                 return self._text[self._place : self._place + 1]
             yield None
-            chunk = self._file.read(_CHUNK_BYTES)
+            try:
+                chunk = next(self._chunks, "")
+            except UnicodeError as error:
+                raise unreadable(f"{error}. Save it as UTF-8") from error
             self._ended = not chunk
             self._dropped += self._place
-            self._text = self._text[self._place :] + self._decode(chunk)
+            self._text = self._text[self._place :] + chunk
             self._place = 0
 
     def take(self, mark: str) -> Stepwise[bool]:
@@ -71,18 +78,12 @@ class JsonReader:
             raise self.unreadable(str(error)) from error
         if self._place - start > MAX_VALUE_LENGTH:
             raise _too_large()
-        check_shape(self._text[start : self._place].encode(errors="surrogatepass"), self._max_depth, self._depth)
+        check_density(self._text[start : self._place])
+        check_depth(value, self._max_depth, self._depth)
         return value
 
     def unreadable(self, cause: str) -> SignserveError:
-        place = self._dropped + self._place
-        return SignserveError("bad_json", f"The JSON cannot be read: {cause}, at character {place:,}.")
-
-    def _decode(self, chunk: bytes) -> str:
-        try:
-            return self._decoder.decode(chunk, final=not chunk)
-        except UnicodeError as error:
-            raise SignserveError("bad_json", f"The JSON cannot be read: {error}. Save it as UTF-8.") from error
+        return unreadable(f"{cause}, at character {self._dropped + self._place:,}")
 
 
 def _too_large() -> SignserveError:

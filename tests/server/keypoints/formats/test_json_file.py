@@ -111,6 +111,18 @@ def test_json_is_refused_just_when_it_is_too_deep(value, most):
             load_json(json.dumps(value), most)
 
 
+def test_the_greatest_depth_that_can_be_set_holds():
+    assert load_json("[" * 200 + "1" + "]" * 200, 200)
+    for depth in (201, 60_000):
+        with pytest.raises(SignserveError, match="nested too deeply"):
+            load_json("[" * depth + "]" * depth, 200)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_whole_documents_in_any_unicode_and_with_nan(encoding):
+    np.testing.assert_equal(load_json('["größe", NaN]'.encode(encoding)), ["größe", np.nan])
+
+
 @pytest.mark.slow
 def test_a_small_file_that_would_take_much_memory_is_refused():
     with pytest.raises(SignserveError, match="empty lists"):
