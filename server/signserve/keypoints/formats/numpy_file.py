@@ -4,9 +4,9 @@ import io
 import math
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
-from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from signserve.errors import SignserveError
@@ -31,7 +31,7 @@ Layout = NDArray[np.intp]  # (75, 4): where in a row each value is, or −1
 
 
 def looks_like_numpy(start: bytes) -> bool:
-    return start.startswith(npy.MAGIC_PREFIX)
+    return start.startswith(np.lib.format.MAGIC_PREFIX)
 
 
 def numpy_frames(content: bytes) -> Iterator[Floats]:
@@ -51,19 +51,11 @@ def numpy_frames(content: bytes) -> Iterator[Floats]:
 
 
 def read_array(content: bytes) -> Floats:
-    file = io.BytesIO(content)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-            shape, is_fortran, dtype = read_header(file)
-        if dtype.kind not in "fiu":
-            raise invalid("The array holds objects or text, and is not opened. Save it as floats, with NaN for gaps.")
-        values = np.frombuffer(content, dtype, math.prod(shape), file.tell())
-        return values.reshape(shape, order="F" if is_fortran else "C")
-    except SignserveError:
-        raise
-    except Exception as error:  # a header is parsed as Python, with all the faults of that
-        raise invalid("The NumPy file is cut off or damaged. Save it again.") from error
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # a header is parsed as Python, faults and all
+        array: Floats = np.load(io.BytesIO(content), allow_pickle=False)
+        if array.dtype.kind in "fiu":
+            return array
+    raise invalid("The NumPy file is cut off, or holds objects or text. Save it again as floats, with NaN for gaps.")
 
 
 def _frames(array: Floats) -> Floats:

@@ -18,13 +18,14 @@ from numpy.typing import NDArray
 from signserve.errors import SignserveError
 from signserve.keypoints.formats.recorded import Stepwise, invalid, too_many_frames
 from signserve.keypoints.track import PARTS, POINTS, Floats
+from signserve.tables import find_header, heading_key
 
 MAX_TABLE_FRAMES = 36_000  # a table's rows may come in any order, so all its frames are held
 _MAX_ROWS = 543 * MAX_TABLE_FRAMES
 _MAX_UNPACKED_BYTES = 128 << 20
 _MAX_HEADER_BYTES = 1 << 16
 _CELLS_A_BATCH = 4096
-_SEPARATORS = ",;\t|"
+_MIN_HEADINGS = 4  # a row with fewer is a title
 _AXES = {"x": 0, "y": 1, "z": 2, "v": 3, "visibility": 3}
 _LONG = ("frame", "type", "landmarkindex", "x", "y")
 _PARTS = {part.replace("_", ""): span for part, span in PARTS.items()}
@@ -102,10 +103,6 @@ def _several_clips() -> SignserveError:
     return invalid("The table has one frame twice, so it seems to hold several clips. Send one at a time.")
 
 
-def _key(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
-
-
 def _place(key: str) -> tuple[int, int] | None:
     """The point and the axis of a wide table's column."""
     if not (match := _WIDE.fullmatch(key)) or not (axis := match[1] or match[3] or match[5]):
@@ -116,7 +113,7 @@ def _place(key: str) -> tuple[int, int] | None:
 
 def _used(headings: Sequence[str]) -> dict[str, int]:
     """The place of each column that is read, by its key."""
-    places = {_key(heading): place for place, heading in enumerate(headings)}
+    places = {heading_key(heading): place for place, heading in enumerate(headings)}
     if places.keys() >= {*_LONG}:
         return {key: place for key, place in places.items() if key in (*_LONG, *_AXES, "tms")}
     used = {key: place for key, place in places.items() if _place(key)}
@@ -130,13 +127,10 @@ def _used(headings: Sequence[str]) -> dict[str, int]:
 def _csv_batches(file: IO[bytes]) -> Iterator[Columns]:
     content = file.read()
     text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content[:4]), "replace", newline="")
-    lines = (line for line in iter(lambda: text.readline(_MAX_HEADER_BYTES), ""))
-    first = next((line for line in islice(lines, 20) if max(map(line.count, _SEPARATORS)) >= 3), "")
-    separator = max(_SEPARATORS, key=first.count)
+    lines = iter(lambda: text.readline(_MAX_HEADER_BYTES), "")
     try:
-        headings = next(csv.reader([first], delimiter=separator), [])
+        headings, rows = find_header(lines, lambda keys: len(keys) >= _MIN_HEADINGS)
         used = _used(headings)
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
         while batch := list(islice(rows, _CELLS_A_BATCH // len(used) + 1)):
             batch = [row for row in batch if "".join(row).strip(" \x1a")]
             if any(len(row) <= max(used.values()) for row in batch):

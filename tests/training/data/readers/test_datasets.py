@@ -43,6 +43,8 @@ def listed(path):
         TABLE.replace(",", ";").replace("\n", "\r\n").encode(),
         TABLE.replace(",", ", ").replace("\n", "\r").encode(),
         f"My signs, 2nd try\n\n{TABLE}".encode(),
+        f'"My signs\n{TABLE}'.encode(),
+        TABLE.replace("file,", '"File\nname",').encode(),
         f"sep=;\n{TABLE.replace(',', ';')}".encode(),
         TABLE.replace("file,gloss,signer", "File Name,GLOSS ,Signer_ID").encode(),
         TABLE.replace("\n", ",\n,,,\n\n").encode(),
@@ -97,6 +99,13 @@ def test_a_tables_encoding_is_detected_and_named_unless_it_is_utf8(encoding, tex
     assert glosses_in(tmp_path, text.split() * repeats, encoding) == text.split() * repeats
     note = capsys.readouterr().err
     assert note == "" if encoding == "utf-8" else "data.encoding" in note
+
+
+def test_a_table_that_no_usual_encoding_fits_is_refused_until_its_own_is_given(tmp_path):
+    words = ["ขอบคุณ", "บ้าน", "หนังสือ"] * 30
+    with pytest.raises(SignserveError, match=r"set data\.encoding"):
+        glosses_in(tmp_path, words, "cp874")
+    assert glosses_in(tmp_path, words, "cp874", encoding="cp874") == words
 
 
 def test_a_given_encoding_wins_and_a_wrong_one_is_named(tmp_path):
