@@ -163,16 +163,16 @@ def later_chunk(container, codec, options, mark, before):
         (saved("AVIF").replace(b"ftypavif", b"ftypheic"), "still picture"),
         (saved("GIF"), "still picture"),
         (encode(RAMP[:1]), "still picture"),
-        (saved("WEBP", 5), "animated WebP"),
-        (saved("PNG", 5), "animated PNG"),
-        (zip_of_frames(), "ZIP archive"),
-        (b"data:video/webm;base64,GkXfo59C", "data URL"),
+        (saved("WEBP", 5), "Send a video"),
+        (saved("PNG", 5), "Send a video"),
+        (zip_of_frames(), "Send a video"),
+        (b"data:video/webm;base64,GkXfo59C", "Send a video"),
         (later_chunk("webm", "libvpx", {"live": "1"}, b"\x1f\x43\xb6\x75", 9), "later chunk"),
         (later_chunk("mp4", "libx264", {"movflags": "frag_keyframe+empty_moov"}, b"moof", 4), "later chunk"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_no_video_is_refused_by_its_own_name(content, name):
+def test_what_is_no_video_is_refused_with_its_name_or_what_to_send(content, name):
     with pytest.raises(SignserveError, match=name) as caught:
         frames_of(content)
     assert caught.value.status == 415

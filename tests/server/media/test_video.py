@@ -80,7 +80,7 @@ def sound_only():
         (b"<!DOCTYPE html><p>Not found", "web page"),
         (encode(empty_room())[:300], "cut off"),
         (sound_only(), "sound only"),
-        (b"\xff\xd8\xff\xe0" + bytes(100), "still picture"),
+        (b"\xff\xd8\xff\xe0" + bytes(100), "Send a video"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -96,7 +96,7 @@ def test_a_playlist_does_not_open_the_file_that_it_names(tmp_path, monkeypatch):
         b"ffconcat version 1.0\nfile real.mp4\n",
         b"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nreal.mp4\n",
     ):
-        assert "playlist" in refusal(playlist).message
+        assert refusal(playlist).code == "unsupported_media"
 
 
 def test_damage_gives_frames_or_a_refusal():

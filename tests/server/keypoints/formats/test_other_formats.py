@@ -73,6 +73,7 @@ FILES = {
     "wide CSV": csv(wide()),
     "European CSV": csv(wide("{axis} {part} {n}"), ";", ",", "utf-8-sig"),
     "Unicode text": csv(wide("{part}.{axis}{n}"), "\t", encoding="utf-16"),
+    "CSV with a title": b"Take 2, of Monday" + b";" * 149 + b"\r\n\r\n" + csv(wide(), ";", ","),
     "long CSV": csv(long()),
     "long Parquet": as_parquet(long()),
     "wide Parquet": as_parquet(wide("{axis}_{part}_{n}")),
@@ -108,8 +109,9 @@ def test_real_files(server, data, case):
     ("content", "cause"),
     [
         (npy(np.array([{"x": 1}], object)), "objects"),
-        (pickle.dumps(XY), "pickle"),
+        (pickle.dumps(XY), r"Send a video .* or a keypoint file \(JSON, \.pose, \.npy"),
         (npy(XY)[:-8], "cut off"),
+        (npy(XY).replace(b"2), }" + b" " * 12, b"2000000000000), }"), "cut off"),
         (npy(np.zeros((9, 17, 3))), r"shape is \(9, 17, 3\)"),
         (npy(flat("pose left_hand right_hand")[0]), "all of a clip's frames"),
         (npy(XY * 600), "look like pixels"),
