@@ -129,12 +129,9 @@ class Client(Interface):
     def _exchange(self, socket: ClientConnection, frames: Iterable[TimedFrame]) -> Iterator[ServerMessage]:
         """All that the server says, to the end of the frames."""
         sampler = FrameSampler(1)
-        may_pack = False
 
         def receive(*until: type[ServerMessage]) -> Iterator[ServerMessage]:
-            nonlocal may_pack
             for message in self._receive(socket, until):
-                may_pack |= isinstance(message, Ready) and message.packed_keypoints
                 if isinstance(message, Ready | Rate):
                     sampler.fps = message.fps
                 yield message
@@ -143,8 +140,7 @@ class Client(Interface):
         faults: list[SignserveError] = []
         for t_ms, frame in _until_fault(frames, faults):
             if isinstance(frame, Mapping):
-                keypoints = keypoints_message(t_ms, frame)
-                _send(socket, packed_if_possible(keypoints) if may_pack else keypoints)
+                _send(socket, packed_if_possible(keypoints_message(t_ms, frame)))
             elif sampler.wants(t_ms):
                 _send(socket, PictureMessage(t_ms, frame if isinstance(frame, bytes) else write_jpeg(frame)))
             else:

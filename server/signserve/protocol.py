@@ -163,7 +163,7 @@ class Ready(_Frozen):
     model: str
     fps: Number
     max_frame_bytes: int
-    packed_keypoints: bool = False  # whether the server takes them; the first release did not
+    packed_keypoints: bool = True
     warnings: Warnings = []
 
 
