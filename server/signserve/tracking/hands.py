@@ -37,8 +37,6 @@ def find_hand(image: InputImage, rough: Crop, shoulder_line: float, intervals: I
 
 def find_hand_by_palm(image: InputImage, intervals: Intervals) -> Steps[Hand | None]:
     """The largest hand anywhere in the picture, which needs no body."""
-    if "palm" not in image.networks:
-        return None
     shown = whole_picture(image.pixels.shape[1], image.pixels.shape[0])
     boxes, logits = yield from image.infer("palm", shown)
     crop = nearest_palm(boxes, logits, shown)

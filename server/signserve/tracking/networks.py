@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.util
-import logging
 import subprocess
 import sys
 import tempfile
@@ -69,10 +68,6 @@ ORIGINALS = {
         (0, 1),
     ),
 }
-# The tracker does without the palm detector, so a cache or a folder of files that lacks it still serves offline.
-_REQUIRED = ORIGINALS.keys() - {"palm"}
-
-logger = logging.getLogger(__name__)
 
 
 def network_files(cache_dir: Path, originals: Path | None = None) -> dict[str, Path]:
@@ -81,18 +76,6 @@ def network_files(cache_dir: Path, originals: Path | None = None) -> dict[str, P
     if len(files := _intact(folder)) == len(ORIGINALS):
         return files
     try:
-        _complete(folder, originals)
-    except SignserveError:
-        if not files.keys() >= _REQUIRED:
-            raise
-    if len(files := _intact(folder)) < len(ORIGINALS):
-        advice = f"Name the wheel of {_RELEASE} with --networks, and a writable --cache-dir."
-        logger.warning("The palm detector is missing, so a hand is found only with its body in view. %s", advice)
-    return files
-
-
-def _complete(folder: Path, originals: Path | None) -> None:
-    try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             if len(_intact(folder)) < len(ORIGINALS):
@@ -100,6 +83,7 @@ def _complete(folder: Path, originals: Path | None) -> None:
     except OSError as error:
         message = f"Cannot store the tracker's networks in {folder}: {error.strerror or error}."
         raise SignserveError("no_cache", f"{message} Name a writable folder with --cache-dir.", 500) from error
+    return _intact(folder)
 
 
 def _digest_line(path: Path) -> str:
@@ -146,7 +130,7 @@ def fetch_originals(place: Path | None = None) -> dict[str, bytes]:
         if len(found) < len(ORIGINALS):
             with _downloaded_wheel() as wheel:
                 found = _read(wheel)
-    if missing := [Path(ORIGINALS[name].path).name for name in sorted(_REQUIRED - found.keys())]:
+    if missing := [Path(ORIGINALS[name].path).name for name in sorted(ORIGINALS.keys() - found.keys())]:
         message = f"{place} lacks an intact {', '.join(missing)}. Name the wheel of {_RELEASE}, or a folder with it."
         raise SignserveError("no_networks", message, 500)
     return found

@@ -1,4 +1,5 @@
 import os
+import shutil
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
@@ -96,11 +97,9 @@ def test_an_unwritable_cache_is_named(tmp_path):
         network_files(tmp_path / "file")
 
 
-def test_a_cache_without_the_palm_detector_serves_offline_and_is_completed_when_it_can_be(originals, tmp_path, caplog):
-    (older := tmp_path / "older").mkdir()
-    for path in originals.iterdir():
-        if "palm" not in path.name:
-            (older / path.name).write_bytes(path.read_bytes())
-    assert network_files(tmp_path, older).keys() == ORIGINALS.keys() - {"palm"}
-    assert "hand" in network_files(tmp_path, tmp_path / "nowhere") and "palm detector is missing" in caplog.text
+def test_a_cache_that_lacks_a_network_is_completed_or_the_missing_file_is_named(originals, tmp_path):
+    network_files(tmp_path, originals)["palm"].unlink()
+    partial = shutil.copytree(originals, tmp_path / "partial", ignore=shutil.ignore_patterns("palm*"))
+    with pytest.raises(SignserveError, match=r"lacks an intact palm_detection_lite\.tflite\. Name the wheel"):
+        network_files(tmp_path, partial)
     assert network_files(tmp_path, originals).keys() == ORIGINALS.keys()
