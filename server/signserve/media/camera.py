@@ -1,5 +1,6 @@
 """A camera's pictures."""
 
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -27,8 +28,9 @@ def camera(source: int | str = 0, *, stop: threading.Event | None = None) -> Ite
 
 def _local_camera(source: int | str, stop: threading.Event) -> Iterator[tuple[float, Pixels]]:
     number = int(source) if str(source).isdecimal() else None
-    if number is None and not Path(source := str(source)).exists():  # OpenCV would take it for a pipeline
-        raise _no_camera(source)
+    if number is None and not os.access(source := str(source), os.F_OK):  # OpenCV would take it for a pipeline
+        # It is not quoted, since it may be an address with a password and no scheme.
+        raise SignserveError("no_camera", "There is no such camera or file. Begin an address with rtsp:// or the like.")
     recorded = number is None and Path(str(source)).is_file()
     capture = cv2.VideoCapture(source if number is None else number)
     try:

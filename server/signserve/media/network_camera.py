@@ -2,11 +2,11 @@
 
 import logging
 import queue
+import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 import av
 import numpy as np
@@ -21,6 +21,8 @@ _OPTIONS = {
     "protocol_whitelist": ",".join([*_SCHEMES, "tcp", "tls", "rtp"]),
     "analyzeduration": "500000",
 }
+# An `@` after the host may end a password that holds `/`, `?` or `#`, so that the seeming host is a user's name.
+_HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?)(?:[/?#][^@]*)?")
 _TIMEOUT_S = 5
 _FIRST_WAIT_S = 0.25
 _MAX_WAIT_S = 5
@@ -52,9 +54,11 @@ def network_camera(url: str, stop: threading.Event) -> Iterator[tuple[float, Pix
 
 
 def _shown(url: str) -> str:
-    """Without the password, or a query that may hold one."""
+    """The scheme, and the host if it is certain. Cameras also take a password in the path or the query."""
     scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+    if scheme not in _SCHEMES:
+        return "at that address"
+    return f"{scheme}://{host[1] if (host := _HOST.fullmatch(rest)) else '…'}"
 
 
 class _Receiver:
@@ -87,7 +91,7 @@ class _Receiver:
 
     def _receive(self) -> str:
         """One connection's pictures. Gives why they ended."""
-        scheme = urlsplit(self._url).scheme
+        scheme = self._url.partition("://")[0]  # the errors of `urlsplit` quote the password
         if scheme not in _SCHEMES:
             raise self._refusal(f"cannot be opened. An address begins with {', '.join(_SCHEMES)}.")
         try:
@@ -104,12 +108,14 @@ class _Receiver:
                         for frame in packet.decode():
                             offset_ms = self._stamp(frame, offset_ms)
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
-            raise self._refusal(f"wants a user name and password: {scheme}://USER:PASSWORD@ADDRESS.") from None
+            pass  # refused below, so that FFmpeg's error, which has the whole address, is not chained to ours
         except av.ExitError:
             return f"it sent nothing for {_TIMEOUT_S} s"
         except av.FFmpegError as error:
             return str(error.strerror)  # its own text has the whole address
-        return "it ended the stream"
+        else:
+            return "it ended the stream"
+        raise self._refusal(f"wants a user name and password: {scheme}://USER:PASSWORD@ADDRESS.")
 
     def _stamp(self, frame: av.VideoFrame, offset_ms: float | None) -> float:
         """By the camera's clock, which has no network jitter. A new connection or a jump goes on from ours."""

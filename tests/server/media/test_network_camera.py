@@ -5,12 +5,14 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 from itertools import islice
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 
 from signserve import client
 from signserve.client import Client, SignserveError, camera
+from signserve.media.network_camera import _shown
 from tests.rtsp import FPS, rtsp_camera
 from tests.servers import free_port, serve, web_server
 from tests.videos import empty_room, encode, pictures_of
@@ -26,7 +28,7 @@ def test_it_reconnects_and_times_go_on_rising(caplog):
     times, pictures = zip(*frames, strict=True)
     assert [picture[0, 0].argmax() for picture in (pictures[0], pictures[-1])] == [0, 2]
     assert min(np.diff(times)) > 0 and np.median(np.diff(times)) == pytest.approx(1000 / FPS)
-    assert f"The camera {url} was lost" in caplog.text and "p%40ss" not in caplog.text
+    assert f"The camera rtsp://{urlsplit(url).netloc} was lost" in caplog.text and "p%40ss" not in caplog.text
 
 
 @pytest.mark.slow
@@ -58,7 +60,8 @@ def test_a_clients_stream_outlasts_the_cameras_absence(monkeypatch):
 def refusal(url):
     with pytest.raises(SignserveError) as caught:
         next(camera(url))
-    assert caught.value.code == "no_camera" and "secret" not in caught.value.message
+    assert caught.value.code == "no_camera" and caught.value.__context__ is None
+    assert "secret" not in caught.value.message
     return caught.value.message
 
 
@@ -71,3 +74,43 @@ def test_a_camera_that_never_answers_is_refused_with_the_cause(tmp_path):
     with web_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
         assert "is a recording" in refusal(f"{site}/clip.mp4")
         assert "404" in refusal(f"{site}/absent")
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://me:secret@door.local:554/live", "rtsp://door.local:554"),
+        ("rtsp://me:se@cret@[::1]:554", "rtsp://[::1]:554"),
+        ("rtsp://door/user=me_password=secret_channel=1.sdp", "rtsp://door"),
+        ("https://door?password=secret#secret", "https://door"),
+        ("http://door/live?password=se@cret", "http://…"),
+        ("rtsp://me:123/secret@door/live", "rtsp://…"),
+        ("rtsp://me:se@cr?et@door/live", "rtsp://…"),
+        ("rtsp://me:#secret@door/live", "rtsp://…"),
+        ("rtsp://me:secret/live", "rtsp://…"),
+        ("rtsp://door&password=secret", "rtsp://…"),
+        ("me:secret://@door", "at that address"),
+    ],
+)
+def test_only_the_scheme_and_a_certain_host_are_shown(url, shown):
+    assert _shown(url) == shown
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "rtsp://{host}/user=me_password=secret",
+        "http://{host}/live?password=p@secret",
+        "rtsp://{host}/secret@{host}/live",
+        "rtsp://me:[secret]@{host}/live",
+        "rtsp://me:secret℀@{host}/live",
+        "me:secret@{host}/live",
+        "me:secret://@{host}/live",
+        "rtsp:/me:secret@{host}/live",
+        "{host}/secret" + "x" * 300,
+    ],
+    ids=lambda source: source[:40],
+)
+def test_no_password_is_printed(source, capfd, caplog):
+    refusal(source.format(host=f"127.0.0.1:{free_port()}"))
+    assert "secret" not in "".join(capfd.readouterr()) + caplog.text
