@@ -10,7 +10,7 @@ from signserve.settings import Settings
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.samples import read_samples
 from signserve_training.evaluation.replay import replay
-from signserve_training.export.signs.calibration import synonyms
+from signserve_training.evaluation.signs import synonyms
 
 
 def main() -> None:

@@ -14,11 +14,13 @@ from benchmarks.wlasl import running_server
 from signserve.papers.pictures import CROP
 from signserve.settings import Settings
 from signserve_training.data.sentence_corpus import prepare_sentences
+from signserve_training.export.bundle_writer import Destination
+from signserve_training.export.vlt.bundle import export_sentences
 from signserve_training.papers.videos import Video
 from signserve_training.recipe import SentenceRecipe, load_recipe
-from signserve_training.run.sentences import export_sentences, fit
+from signserve_training.run.driver import fit
 from signserve_training.tasks.sentences.inputs import make_batch, ticked
-from signserve_training.tasks.sentences.task import run_on
+from signserve_training.tasks.sentences.task import SentenceTask, run_on
 
 
 def main() -> None:
@@ -29,9 +31,9 @@ def main() -> None:
     recipe = load_recipe("vlt-narrow", name="narrow")
     assert isinstance(recipe, SentenceRecipe)
     corpus = prepare_sentences(options.data, recipe, Settings())
-    task = fit(corpus, options.data, recipe, options.out)
-    print("fit", scores := task.score(corpus.sentences))
-    bundle = export_sentences(task.model, corpus, recipe, {"train": scores}, options.out / "bundle")
+    fit(task := SentenceTask(corpus, recipe), options.data, options.out)
+    print("fit", task.score(corpus.sentences, recipe.training.beam))
+    bundle = export_sentences(task, Destination(options.out / "bundle"))
 
     figure = Figure((8, 3.3), layout="constrained")
     same = 0

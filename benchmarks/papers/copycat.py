@@ -13,9 +13,9 @@ from signserve.settings import Settings
 from signserve_models.vlt.losses import sec_gaps
 from signserve_training.data.sentence_corpus import prepare_sentences
 from signserve_training.recipe import SentenceRecipe, load_recipe
-from signserve_training.run.sentences import fit
+from signserve_training.run.driver import fit
 from signserve_training.tasks.sentences.inputs import make_batch
-from signserve_training.tasks.sentences.task import run_on
+from signserve_training.tasks.sentences.task import SentenceTask, run_on
 
 ROWS = {
     "whole": [],
@@ -36,9 +36,11 @@ def main() -> None:
         recipe = load_recipe("sentences", ROWS[name], name)
         assert isinstance(recipe, SentenceRecipe)
         corpus = prepare_sentences(options.data, recipe, Settings())
-        task = fit(corpus, options.data, recipe, options.out / name)
+        fit(task := SentenceTask(corpus, recipe), options.data, options.out / name)
         test = corpus.split("test")
-        print(name, "val", task.score(corpus.split("val")), "test", task.score(test), flush=True)
+        for beam in (1, recipe.training.beam):
+            scores = {split: task.score(some, beam) for split, some in corpus.scored().items()}
+            print(name, "beam", beam, scores, flush=True)
         if name == "whole":
             gaps = []
             with torch.no_grad():

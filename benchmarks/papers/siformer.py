@@ -19,7 +19,8 @@ from signserve.settings import Settings
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.sign_corpus import prepare_corpus
 from signserve_training.recipe import Recipe, load_recipe
-from signserve_training.run.signs import Trained, fit
+from signserve_training.run.driver import fit
+from signserve_training.tasks.signs.task import SignTask
 
 SMALL = ["features.frames=24", "model.feedforward=128", "training.epochs=10", "training.learning_rate=1e-3"]
 _NO_NOISE = "augmentation.noise=0"
@@ -49,7 +50,7 @@ ROWS: list[tuple[str, str, str, list[str]]] = [
 
 
 @torch.no_grad()
-def score(trained: Trained, patience: int) -> tuple[list[bool], list[bool]]:
+def score(trained: SignTask, patience: int) -> tuple[list[bool], list[bool]]:
     """Whether each clip is right, and whether any of its encoders left early, by the paper's own mechanism."""
     model = trained.model.eval()
     corpus = trained.corpus
@@ -96,7 +97,7 @@ def main() -> None:
     for number, (table, name, published, changes) in enumerate(ROWS):
         changed = load_recipe("siformer-paper", sizes + changes)
         assert isinstance(changed, Recipe)
-        trained = fit(corpus, options.data, changed, options.out / str(number))
+        fit(trained := SignTask(corpus, changed), options.data, options.out / str(number))
         right, early = score(trained, recipe.exits.patience)
         whole, _ = score(trained, 0)
         print(

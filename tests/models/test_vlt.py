@@ -17,7 +17,7 @@ from signserve_models.vlt.local_transformer import (
     context,
     gaussian_bias,
 )
-from signserve_training.tasks.sentences.initialisation import start_front
+from signserve_training.tasks.start_weights import start_front
 
 SMALL = VltConfig(channels=2, width=16, heads=2, feedforward=8, dropout=0)
 

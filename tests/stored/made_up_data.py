@@ -29,3 +29,21 @@ def write_sentences(folder):
     rows = [f"{number},{' '.join(kinds)}" for number, kinds in enumerate(sentences)]
     (folder / "labels.csv").write_text("\n".join(["file,glosses", *rows]))
     return folder
+
+
+def write_mix(folder):
+    """Two data sets that each call their signers 0 to 3. One clip has no signer."""
+    for name in ("studio", "home"):
+        write_signs(folder / name)
+        rows = [f"{kind}/{n}.json,{kind},{n}" for kind in KINDS for n in range(4)]
+        rows[0] = "wave/0.json,wave," if name == "home" else rows[0]
+        (folder / name / "labels.csv").write_text("\n".join(["file,gloss,signer", *rows]))
+    return folder
+
+
+def write_signed_sentences(folder):
+    """By five signers, but for the first, which has none."""
+    table = write_sentences(folder) / "labels.csv"
+    _, *rows = table.read_text().splitlines()
+    table.write_text("\n".join(["file,glosses,signer", *(f"{row},{n % 5 if n else ''}" for n, row in enumerate(rows))]))
+    return folder

@@ -8,19 +8,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from safetensors.torch import save
 
 from signserve.bundles.bundle import open_bundle
-from signserve.settings import Settings
-from signserve_training.data.readers.detect import read_data_set
-from signserve_training.data.sign_corpus import prepare_corpus
-from signserve_training.export.onnx_files import stored_weights
-from signserve_training.recipe import load_recipe
-from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint
-from signserve_training.run.signs import fit
+from signserve_training.run.checkpoint import load_checkpoint
+from signserve_training.tasks.start_weights import stored_weights
 from tests import made_up
 from tests.servers import keypoint_file, run, serve
 from tests.stored.made_up_data import KINDS, sentence, write_sentences, write_signs
+from tests.training.runs import command, rewrite_checkpoint
 
 STORED = Path(__file__).parent / "version1"
 SENTENCE = ["tap", "wave", "circle"]
@@ -90,24 +85,25 @@ def test_a_sentence_checkpoint_is_exported(tmp_path):
     assert [caption["gloss"] for caption in json.loads(answer.stdout)["captions"]] == SENTENCE
 
 
+@pytest.mark.parametrize(("there", "found"), [(STORED, True), (STORED.with_name("version2"), False)])
+def test_a_base_is_known_by_its_weights_though_the_checkpoint_has_no_digest(there, found, monkeypatch):
+    monkeypatch.chdir(there)
+    assert bool(load_checkpoint(STORED / "finetuning").taken_up(Path()).base) == found
+
+
 @pytest.mark.slow
-def test_a_run_from_the_first_shipped_weights_goes_on_with_them_and_no_others(tmp_path):
-    """Such a checkpoint is too large to keep, so one is written and given the metadata of version 1."""
+def test_a_run_from_the_first_shipped_weights_goes_on_with_them_and_no_others(tmp_path, monkeypatch):
+    """Such a checkpoint is too large to keep, so a small one is given its `start_from`, and its base their name."""
+    monkeypatch.chdir(tmp_path)
     write_signs(tmp_path / "clips")
-    command = ["train", "clips", "--out=run", "--set=training.epochs=1"]
-    recipe = load_recipe("finetune", ["training.epochs=1", "training.start_from=asl-v1"], "run")
-    fit(
-        prepare_corpus(read_data_set(tmp_path / "clips"), recipe, Settings()),
-        tmp_path / "clips",
-        recipe,
-        tmp_path / "run",
+    rewrite_checkpoint(shutil.copytree(STORED / "finetuning", tmp_path / "finetuned"), 1, "asl")
+    said = command("train", "clips", "--out=finetuned", changes=["training.epochs=6", "training.batch=4"])
+    assert "Going on after epoch 4" in said and "no longer at asl-v1" in said
+    bundle = open_bundle("finetuned")
+    assert (
+        len(bundle.manifest.classes) == len(KINDS) + bundle.manifest.non_sign_classes
+        and "set to decline" in bundle.card
     )
-    checkpoint = load_checkpoint(tmp_path / "run")
-    progress = checkpoint.progress.model_dump(mode="json", exclude={"content_fingerprint", "start_digest"})
-    progress["format_version"], progress["recipe"]["training"]["start_from"] = 1, "asl"
-    metadata = {"format_version": "1", "progress": json.dumps(progress)}
-    (tmp_path / "run" / CHECKPOINT).write_bytes(save(checkpoint.tensors, metadata))
-    result = run(*command, cwd=tmp_path)
-    assert result.returncode == 0 and "Going on after epoch 1" in result.stderr, result.stderr
-    ours, first = (stored_weights(open_bundle(each))["centres"] for each in (tmp_path / "run", "asl-v1"))
-    assert len(ours) > 2000 and (ours[len(KINDS) :] @ first.T).amax(1).min() > 0.999
+    shutil.copytree(STORED / "bundle", "asl-v1")
+    base = load_checkpoint(tmp_path / "finetuned").taken_up(Path()).base
+    assert base.centres.equal(stored_weights(open_bundle("asl-v1"))["centres"])

@@ -15,8 +15,7 @@ from signserve.bundles.manifest import BaseManifest
 from signserve.cli import flags
 from signserve.errors import SignserveError
 from signserve.settings import load_settings
-from signserve_training.data.dataset import DataFormat
-from signserve_training.run.driver import runs_of
+from signserve_training.data_formats import DataFormat
 
 app = typer.Typer()
 
@@ -39,21 +38,19 @@ def train(
     recipe: Annotated[str, typer.Option(help="A shipped recipe's name, or a TOML file.")] = "finetune",
     changes: Annotated[list[str] | None, typer.Option("--set", help="Such as training.epochs=5.")] = None,
     tier: Tier = None,
+    force: flags.Force = False,
     extractor: flags.Extractor = None,
 ) -> None:
     """Train a model on labelled clips, and make a bundle and a report."""
     _need_extra()
-    from signserve_training.export.bundle_writer import check_replaceable
     from signserve_training.recipe import load_recipe
-    from signserve_training.run.checkpoint import FIRST_WEIGHTS, started_from_first_weights
+    from signserve_training.run import driver
+    from signserve_training.run.checkpoint import stored_progress
 
-    check_replaceable(out / RUN_BUNDLE)
     changes = [*(changes or ()), *([f"data.tier={json.dumps(tier, ensure_ascii=False)}"] if tier else [])]
     name = re.sub(r"[^a-z0-9_-]+", "-", out.resolve().name.lower()).strip("-")[:64] or "signs"
-    chosen = load_recipe(recipe, changes, name)
-    if chosen.training.start_from == DEFAULT_MODEL and started_from_first_weights(out):
-        chosen = load_recipe(recipe, [*changes, f"training.start_from={FIRST_WEIGHTS}"], name)
-    _announce(runs_of(chosen.task).train_run(data, chosen, out, load_settings(extractor=extractor)))
+    chosen = load_recipe(recipe, changes, name, begun=next((each.recipe for each in stored_progress(out)), None))
+    _announce(driver.train(data, chosen, out, load_settings(extractor=extractor), force=force))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -61,22 +58,19 @@ def export(
     run: Annotated[Path, typer.Argument(help="The --out folder of `signserve train`.")],
     out: Annotated[Path | None, typer.Option(help="The bundle's folder; by default RUN/bundle.")] = None,
     data: Annotated[Path | None, typer.Option(help="The training data, if it has moved.")] = None,
+    force: flags.Force = False,
     extractor: flags.Extractor = None,
 ) -> None:
     """Make a bundle from a run's last checkpoint."""
     _need_extra()
-    from signserve_training.export.bundle_writer import check_replaceable
-    from signserve_training.run.checkpoint import load_checkpoint
+    from signserve_training.run import driver
 
-    progress = load_checkpoint(run).progress
-    out = out or run / RUN_BUNDLE
-    check_replaceable(out)
-    runs = runs_of(progress.recipe.task)
-    _announce(runs.export_run(run, progress.recipe, data or progress.data, out, load_settings(extractor=extractor)))
+    _announce(driver.export(run, data, out or run / RUN_BUNDLE, load_settings(extractor=extractor), force=force))
 
 
 @app.command(rich_help_panel=_PANEL)
 def evaluate(
+    context: typer.Context,
     data: Annotated[Path | None, typer.Argument(help=_DATA_HELP)] = None,
     model: Annotated[str, typer.Option(help="A shipped model's name, or a bundle's folder.")] = DEFAULT_MODEL,
     split: Annotated[
@@ -94,28 +88,31 @@ def evaluate(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the rows, as JSON, CSV and a report.")] = None,
     early_exit: flags.EarlyExit = "auto",
+    force: flags.Force = False,
     extractor: flags.Extractor = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a model on labelled clips, or on footage in which nobody signs."""
     _need_extra()
     from signserve_training.data.dataset import Selection
+    from signserve_training.evaluation.reports.summary import in_words
+    from signserve_training.evaluation.reports.tables import check_files, write_files
     from signserve_training.evaluation.run import Evaluation
-    from signserve_training.evaluation.summary import in_words
-    from signserve_training.evaluation.tables import write_files
 
     if not data and (against or not no_signing):
         raise typer.BadParameter("Name the labelled clips, or footage with --no-signing.")
     evaluation = Evaluation(open_bundle(model), early_exit, load_settings(extractor=extractor))
+    outputs = flags.outputs_of(context, "evaluate")
+    if out:
+        check_files(out, outputs, with_tables=bool(data) and evaluation.bundle.manifest.task != "spelling")
     if data:
-        evaluation.score(
-            Selection(data, split, videos, encoding, kind, tier), open_bundle(against) if against else None
-        )
+        other = open_bundle(against) if against else None
+        evaluation.score(Selection(data, split, videos, encoding, kind, tier), other)
     if no_signing:
         evaluation.count_false_captions(no_signing, split)
     summary = evaluation.summary
     if out:
-        write_files(out, summary, [*summary["warnings"], *in_words(summary)], evaluation.tables)
+        write_files(out, outputs, summary, [*summary["warnings"], *in_words(summary)], evaluation.tables)
     if as_json:
         typer.echo(json.dumps(summary.get("scores", summary)))
     elif data:

@@ -10,12 +10,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from signserve.bundles.bundle import open_bundle
 from signserve.bundles.manifest import FeatureSettings, Manifest, Name, NonSigns, Teaching
+from signserve.bundles.migrations import names_start
 from signserve.errors import SignserveError, explain
 from signserve_models.siformer import SiformerConfig
 from signserve_models.vlt import VltConfig
-from signserve_training.data.dataset import DataFormat
+from signserve_training.data_formats import DataFormat
 
 RECIPES = Path(__file__).parent / "recipes"
+_PATHS = ("start_from", "lexicon", "path", "shapes", "takes", "fluent")  # options
 Transform = Literal["rotate", "squeeze", "perspective", "arm_rotate"]
 
 
@@ -83,7 +85,7 @@ class Augmentation(_Section):
     smote: bool = False
 
 
-class _Training(_Section):
+class BaseTraining(_Section):
     start_from: str | None = None
     epochs: int = Field(ge=0)
     batch: int = Field(ge=2)
@@ -93,7 +95,7 @@ class _Training(_Section):
     precision: Literal["auto", "no", "fp16", "bf16"] = "auto"
 
 
-class Training(_Training):
+class Training(BaseTraining):
     schedule: Literal["trapezoid", "steps"] = "trapezoid"
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     margin: float = Field(0.0, ge=0)
@@ -124,14 +126,16 @@ class _Recipe(_Section):
     seed: int = 0
 
     def for_manifest(self) -> dict[str, Any]:
-        """As JSON, with only the name of what it started from: a bundle must not hold a local path."""
-        stored = self.model_dump(mode="json")
-        start = stored["training"]["start_from"]
-        stored["training"]["start_from"] = start and Path(start).name
-        for section, key in [(stored["data"], "lexicon"), *((each, "path") for each in stored["data"].get("mix", ()))]:
-            if section.get(key):
-                section[key] = Path(section[key]).name
-        return stored
+        """As JSON, with only the last part of each path: a bundle must not hold a local one."""
+
+        def clean(key: str, value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: clean(name, each) for name, each in value.items()}
+            if isinstance(value, list):
+                return [clean(key, each) for each in value]
+            return Path(value).name if value and key in _PATHS else value
+
+        return dict(clean("", self.model_dump(mode="json")))
 
 
 class Recipe(_Recipe):
@@ -145,10 +149,6 @@ class Recipe(_Recipe):
     exits: ExitFit = ExitFit()
     readout: Readout = Readout()
     teaching: Teaching = Teaching()
-
-    @property
-    def task(self) -> Literal["isolated"]:
-        return "isolated"
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -181,7 +181,7 @@ class SentenceLosses(_Section):
     exits: float = Field(0.0, ge=0)
 
 
-class SentenceTraining(_Training):
+class SentenceTraining(BaseTraining):
     schedule: Literal["plateau", "trapezoid"] = "plateau"
     freeze_statistics_after: float = Field(1.0, ge=0, le=1)
     beam: int = Field(1, ge=1)
@@ -228,14 +228,7 @@ class SpellerRecipe(_Recipe):
     task: Literal["spelling"]
     data: SpellerData
     model: VltConfig
-    training: _Training
-
-    def for_manifest(self) -> dict[str, Any]:
-        stored = super().for_manifest()
-        data = stored["data"]
-        data |= {key: data[key] and Path(data[key]).name for key in ("shapes", "fluent")}
-        data["takes"] = [Path(each).name for each in data["takes"]]
-        return stored
+    training: BaseTraining
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -247,8 +240,27 @@ class SpellerRecipe(_Recipe):
 AnyRecipe = Recipe | SentenceRecipe | SpellerRecipe
 
 
-def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "signs") -> AnyRecipe:
-    document = _read(name_or_file, changes, name)
+def load_recipe(
+    name_or_file: str, changes: Sequence[str] = (), name: str = "signs", begun: AnyRecipe | None = None
+) -> AnyRecipe:
+    """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none.
+
+    A Siformer's recipe that starts from a bundle takes that bundle's features, network, licence and teaching. In a run
+    that has `begun`, it takes them from that run's recipe, since the bundle may be gone.
+    """
+    document = {"name": name, **_read(name_or_file)}
+    for change in changes:
+        _apply(change, document)
+    training = document.get("training")
+    if isinstance(training, dict) and (start := training.get("start_from")):
+        begun = begun if begun and names_start(start, begun.training.start_from) else None
+        if begun:
+            training["start_from"] = begun.training.start_from
+        if "task" not in document:
+            if clash := {"features", "model"} & document.keys():
+                fault = f"[{min(clash)}] comes from {start}, and cannot be set with start_from."
+                raise SignserveError("bad_recipe", fault)
+            document = _inherited(str(start), begun) | document
     try:
         if document.get("task") == "spelling":
             return SpellerRecipe.model_validate(document)
@@ -257,28 +269,22 @@ def load_recipe(name_or_file: str, changes: Sequence[str] = (), name: str = "sig
         raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error
 
 
-def _read(name_or_file: str, changes: Sequence[str], name: str) -> dict[str, Any]:
-    """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none.
+def _inherited(start: str, begun: AnyRecipe | None) -> dict[str, Any]:
+    if isinstance(begun, Recipe):
+        return begun.model_dump(include={"features", "model", "licence", "teaching"})
+    base = open_bundle(start).of_kind(Manifest).manifest
+    return base.model_dump(include={"features", "licence", "teaching"}) | {"model": base.recipe.get("model")}
 
-    A Siformer's recipe that starts from a bundle takes that bundle's features, network and licence.
-    """
+
+def _read(name_or_file: str) -> dict[str, Any]:
     shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
     try:
-        document = tomllib.loads(shipped.get(name_or_file, Path(name_or_file)).read_text(encoding="utf-8-sig"))
+        return tomllib.loads(shipped.get(name_or_file, Path(name_or_file)).read_text(encoding="utf-8-sig"))
     except OSError as error:
         message = f"{name_or_file} is neither a shipped recipe ({', '.join(sorted(shipped))}) nor a readable file."
         raise SignserveError("bad_recipe", message) from error
     except ValueError as error:
         raise SignserveError("bad_recipe", f"{name_or_file} is not TOML: {error}.") from error
-    for change in changes:
-        _apply(change, document)
-    if "task" not in document and (start := document.get("training", {}).get("start_from")):
-        base = open_bundle(start).of_kind(Manifest).manifest
-        fixed = {"features": base.features, "model": base.recipe.get("model")}
-        if clash := fixed.keys() & document.keys():
-            raise SignserveError("bad_recipe", f"[{min(clash)}] comes from {start}, and cannot be set with start_from.")
-        document = {"licence": base.licence, "teaching": base.teaching, **fixed, **document}
-    return {"name": name, **document}
 
 
 def _apply(change: str, document: dict[str, Any]) -> None:

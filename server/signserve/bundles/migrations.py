@@ -3,14 +3,20 @@
 Each works on what was read, and changes no file. `tests/stored` has a sample of each version.
 """
 
+import hashlib
+import json
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import onnx
 
 from signserve.bundles.manifest import BaseManifest, VltManifest
 from signserve.bundles.vlt_layer import layer_graph
 
 _SPELLER_WINDOW_SECONDS = 0.8
+_FIRST_WEIGHTS = "asl-v1"  # shipped as `asl` at first, and then beside it under this name
+_UNNOTED_REPORT = b'<!doctype html><html lang="en"><meta charset="utf-8"><title>Training report</title>'
 
 
 def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
@@ -36,3 +42,46 @@ def upgraded_network(manifest: BaseManifest, name: str, content: bytes) -> bytes
     stored = onnx.load_from_string(content).graph.initializer
     weights = {each.name: onnx.numpy_helper.to_array(each) for each in stored}
     return layer_graph(weights, manifest.attention)
+
+
+def upgraded_progress(stored: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint's metadata, with today's fields.
+
+    Before version 3 it had no `base`, which `is_base` may find again, and its splits were drawn by another rule.
+    Version 1 has no digest of its base or of its clips' content.
+    """
+    progress = {**stored, "format_version": 3}
+    training = stored["recipe"]["training"]
+    if stored["format_version"] == 1 and training["start_from"] == "asl":
+        progress["recipe"] = {**stored["recipe"], "training": {**training, "start_from": _FIRST_WEIGHTS}}
+    if stored["format_version"] < 3:
+        progress["pooled_splits"] = True
+    return progress
+
+
+def names_start(asked: object, started_from: str | None) -> bool:
+    """Whether a command's `start_from` is that of a stored run. One from the first weights was begun with `asl`."""
+    return asked == started_from or (asked, started_from) == ("asl", _FIRST_WEIGHTS)
+
+
+def is_base(manifest: BaseManifest, weights: Mapping[str, Any], digest: str | None, trained: Mapping[str, Any]) -> bool:
+    """Whether the bundle with these `weights` is the one that a checkpoint with no `base` started from.
+
+    With no `digest` to go by, the readouts tell: they are fitted for a bundle, and training leaves them as they were.
+    """
+    if digest:
+        return digest == hashlib.sha256(json.dumps(manifest.weight_checksums, sort_keys=True).encode()).hexdigest()
+    return all(np.array_equal(trained[name], weights.get(name, ())) for name in trained if name.startswith("readouts."))
+
+
+def pooled_splits_knew_signers(signers: Sequence[str | None], recordings: Sequence[Hashable] | None) -> bool:
+    """A run with `pooled_splits` split all its data sets as one, and by signer only if this holds of its clips.
+
+    It must go on with those splits, or it would be validated on clips that it has been trained on.
+    """
+    return all(signers) and (not recordings or len(set(zip(recordings, signers, strict=True))) == len(set(recordings)))
+
+
+def is_unnoted_report(content: bytes) -> bool:
+    """Whether this is a run's report from before commands kept notes of what they wrote. Later ones begin otherwise."""
+    return content.startswith(_UNNOTED_REPORT) and content.endswith(b"</html>\n")

@@ -15,7 +15,7 @@ from signserve_training.data.dataset import Clip, DataSet
 from signserve_training.data.readers import keypoint_table
 from signserve_training.data.samples import read_samples
 from signserve_training.recipe import load_recipe
-from signserve_training.run.signs import train_run
+from signserve_training.run.driver import train
 from signserve_training.tasks.signs.sampler import Sampler
 from tests import made_up
 
@@ -84,13 +84,15 @@ def test_a_keypoint_tables_rows_may_come_in_any_order(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_kaggle_recipe_gives_a_bundle_that_a_business_may_use(tmp_path, monkeypatch):
+def test_the_kaggle_recipe_gives_a_bundle_that_a_business_may_use(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("benchmarks.speed.training_memory.SIGNS", 5)
     write_clips(tmp_path, 300)
     recipe = load_recipe("kaggle", ["model.layers=1", "training.epochs=2"], "popsign")
-    bundle = train_run(tmp_path, recipe, tmp_path / "run", Settings())
+    bundle = train(tmp_path, recipe, tmp_path / "run", Settings())
     manifest = bundle.manifest
     assert (manifest.name, manifest.language) == ("popsign", "ase") and "CC BY 4.0" in bundle.card
     assert "WLASL" not in bundle.card and "trained from scratch" in bundle.card
     assert manifest.scores["val"]["all"]["clips"] >= 50 and manifest.scores["val"]["all"]["top1"] > 0.9
     assert manifest.calibration[-1].clip_min_confidence > 0
+    unmeasured = "The limit of 2 false captions a minute while nobody signs was not measured."
+    assert unmeasured in bundle.card and unmeasured in capsys.readouterr().err

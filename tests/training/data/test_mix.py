@@ -1,10 +1,10 @@
 """Several data sets, a lexicon and non-signs in one run."""
 
+import csv
 from collections import Counter
 
 import numpy as np
 import pytest
-from tests.training.isolated.test_runs import TINY
 
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import SignTable, find_sign
@@ -17,12 +17,11 @@ from signserve_training.augment.beginners import at_a_webcam, beginner_moments, 
 from signserve_training.data.readers.detect import read_data_set, read_mix
 from signserve_training.data.readers.lexicon import read_lexicon
 from signserve_training.data.sign_corpus import prepare_corpus
-from signserve_training.export.signs.bundle import export
 from signserve_training.recipe import load_recipe
-from signserve_training.run.signs import fit
 from signserve_training.tasks.signs.sampler import Sampler
 from tests import made_up
 from tests.stored.made_up_data import write_signs
+from tests.training.runs import TINY, trained_bundle
 
 SIGNS = "glosses,also\nwave|hi,\n"
 WORDS = "gloss,zipf,first\nhi,5.0,x\nwave,4.0,\ntap,3.0,x\ncircle,4.0,\n"
@@ -65,8 +64,7 @@ def test_a_word_in_another_language_is_another_sign(tmp_path):
 def test_the_bundle_has_the_lexicons_signs_priors_and_vocabulary_and_no_local_path(tmp_path):
     recipe, corpus = mixed(tmp_path)
     recipe = recipe.model_copy(update={"training": recipe.training.model_copy(update={"epochs": 12})})
-    trained = fit(corpus, tmp_path, recipe, tmp_path / "run")
-    model = SignModel(export(trained.model, corpus, recipe, tmp_path / "run/bundle"), CPU)
+    model = SignModel(trained_bundle(corpus, recipe, tmp_path / "run"), CPU)
     manifest = model.manifest
     assert manifest.vocabularies == {"first": ["hi", "tap"]} and manifest.non_sign_classes > 0
     assert (
@@ -99,9 +97,14 @@ def test_the_shipped_model_has_the_shipped_lexicon(model):
     assert all(any({gloss, first} <= sign for sign in signs) for (gloss, _), (first, _) in lexicon.signs.items())
 
 
-def test_talking_and_idling_are_non_signs_and_letters_are_no_words(data):
-    home, talking = read_data_set(data / "home"), read_data_set(data / "talking")
-    assert (len(home.clips), len(home.non_signs), len(talking.clips), len(talking.non_signs)) == (2693, 128, 0, 64)
+@pytest.mark.parametrize(("name", "kinds"), [("home", {"word", "letter", "idle"}), ("talking", {"talking"})])
+def test_talking_and_idling_are_non_signs_and_letters_are_no_words(data, name, kinds):
+    with (data / name / "clips.csv").open() as file:
+        kind_of = {row["clip"]: row["kind"] for row in csv.DictReader(file)}
+    found = read_data_set(data / name)
+    assert kinds <= set(kind_of.values())
+    assert [clip.name for clip in found.clips] == [clip for clip, kind in kind_of.items() if kind == "word"]
+    assert [clip.name for clip in found.non_signs] == [c for c, kind in kind_of.items() if kind in ("idle", "talking")]
 
 
 def test_a_beginners_moments_stay_in_the_stroke_and_some_repeat_or_hold():

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.papers.sclite import score_files
 from signserve.keypoints.sign import find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.settings import Settings
@@ -11,10 +12,11 @@ from signserve_training.data.readers.detect import read_sentences
 from signserve_training.data.sentence_corpus import prepare_sentences
 from signserve_training.data.stitching import stitch
 from signserve_training.error_rates import errors
-from signserve_training.evaluation.wer import score_files, tidy
+from signserve_training.papers.phoenix_scoring import tidy
+from signserve_training.papers.pictures import drop_frames
+from signserve_training.papers.schedules import plateau_factor
 from signserve_training.recipe import load_recipe
-from signserve_training.tasks.schedule import plateau_factor
-from signserve_training.tasks.sentences.inputs import drop_frames, ticked
+from signserve_training.tasks.sentences.inputs import ticked
 from tests import made_up
 
 

@@ -7,28 +7,25 @@ import pytest
 
 from signserve.bundles.bundle import open_bundle
 from signserve.errors import SignserveError
-from signserve_training.export.bundle_writer import writing_bundle
+from signserve_training.export.bundle_writer import Destination
 from tests.servers import run
 from tests.stored.made_up_data import write_signs
+from tests.training.runs import contents
 
 STORED = Path(__file__).parents[2] / "stored/version1"
 OLD, NEW = STORED / "bundle", STORED / "sentence-bundle"
 KILLED = """
 import os, shutil, sys, pathlib
-from signserve_training.core.bundle_writer import writing_bundle
+from signserve_training.export.bundle_writer import Destination
 calls = iter(range(int(sys.argv[3]), -1, -1))
-with writing_bundle(pathlib.Path(sys.argv[2])) as draft:
+with Destination(pathlib.Path(sys.argv[2])).writing({}) as draft:
     shutil.copytree(sys.argv[1], draft, dirs_exist_ok=True)
     sys.addaudithook(lambda event, _: event == "os.rename" and not next(calls) and os._exit(9))
 """
 
 
-def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def replace_bundle(folder, source=NEW):
-    with writing_bundle(folder) as draft:
+def replace_bundle(folder, source=NEW, force=False):
+    with Destination(folder, force).writing({}) as draft:
         shutil.copytree(source, draft, dirs_exist_ok=True)
 
 
@@ -59,6 +56,28 @@ def test_a_file_that_is_in_the_way_is_named_and_kept(tmp_path):
     with pytest.raises(SignserveError, match=r"front\.onnx"):
         replace_bundle(folder)
     assert contents(folder) == contents(OLD) | {"front.onnx": b"mine"}
+
+
+@pytest.mark.parametrize("theirs", ["manifest.json", "front.onnx", "card.md"])
+def test_force_replaces_the_files_of_a_bundles_names_and_no_others(theirs, tmp_path):
+    for name in (theirs, "layer3.onnx"):
+        (tmp_path / name).write_bytes(b"mine")
+    with pytest.raises(SignserveError, match="--force"):
+        replace_bundle(tmp_path)
+    replace_bundle(tmp_path, force=True)
+    assert contents(tmp_path) == contents(NEW) | {"layer3.onnx": b"mine"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("manifest.json", "Upgrade"), (".bundle-pending/manifest.json", "Upgrade"), ("card.md/notes", "is a folder")],
+)
+def test_force_replaces_no_newer_bundle_and_no_folder(name, cause, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_bytes(content := b'{"format_version": 99}')
+    with pytest.raises(SignserveError, match=cause):
+        replace_bundle(tmp_path, force=True)
+    assert contents(tmp_path) == {name: content}
 
 
 def test_a_kill_at_any_rename_leaves_a_whole_bundle_that_can_be_replaced(tmp_path):

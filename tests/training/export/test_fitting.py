@@ -8,12 +8,13 @@ import torch
 from torch.nn import functional as F
 
 from signserve.errors import SignserveError
-from signserve_training.export.signs.calibration import calibration_error
+from signserve_training.evaluation.signs import calibration_error
 from signserve_training.export.signs.clustering import average_linkage, spherical_k_means
-from signserve_training.export.signs.readout import Memberships, discriminant
+from signserve_training.export.signs.readout import discriminant
+from signserve_training.papers.schedules import step_factor
 from signserve_training.recipe import Recipe, load_recipe
-from signserve_training.tasks.muon import orthogonalise
-from signserve_training.tasks.schedule import rate_factor
+from signserve_training.tasks.optimisers import orthogonalise
+from signserve_training.tasks.signs.sampler import Memberships
 from signserve_training.tasks.signs.task import classification_loss
 
 
@@ -24,7 +25,7 @@ def test_calibration_error():
 
 
 def test_the_papers_schedule():
-    assert [rate_factor("steps", epoch / 100, 1000) for epoch in (0, 59, 60, 80)] == pytest.approx([1, 1, 0.1, 0.01])
+    assert [step_factor(epoch / 100) for epoch in (0, 59, 60, 80)] == pytest.approx([1, 1, 0.1, 0.01])
 
 
 @pytest.mark.parametrize("train_exits", [False, True])
@@ -63,6 +64,7 @@ def test_the_discriminant_ignores_what_varies_within_a_class():
         ("asl", "model.layers=0", "at least one"),
         ("asl", "epochs", "SECTION.OPTION=VALUE"),
         ("finetune", "model.layers=2", "comes from asl"),
+        ("finetune", "training.start_from=asl-v1", r"asl-v1 is neither a shipped model \(asl, asl-speller\)"),
     ],
 )
 def test_a_wrong_recipe_is_explained(recipe, change, cause):

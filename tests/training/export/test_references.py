@@ -15,11 +15,10 @@ from signserve.settings import Settings
 from signserve_training.data.dataset import Clip, DataSet
 from signserve_training.data.sign_corpus import prepare_corpus
 from signserve_training.export.averaging import average_sign, mean_hand
-from signserve_training.export.signs.bundle import export
 from signserve_training.recipe import load_recipe
-from signserve_training.run.signs import fit
 from tests import made_up
 from tests.servers import keypoint_file
+from tests.training.runs import trained_bundle
 
 
 def bones(hands):
@@ -53,8 +52,8 @@ def test_a_trained_model_shows_only_the_signs_that_three_known_people_made(tmp_p
     clips += [replace(clip, name=f"val {clip.name}", signer="D", split="val") for clip in clips[::4]]
     recipe = load_recipe("asl", ["model.layers=1", "model.widths=[8, 16, 8]", "training.epochs=15", "training.batch=6"])
     corpus = prepare_corpus(DataSet.of(clips), recipe, Settings())
-    trained = fit(corpus, tmp_path, recipe, tmp_path)
-    bundle = export(trained.model, corpus, recipe, tmp_path / "bundle")
+    bundle = trained_bundle(corpus, recipe, tmp_path)
+    assert bundle.manifest.calibration[0].stream_min_confidence == 0.5 and "Not measured: the limits" in bundle.card
     with signserve.load(bundle.folder) as signs:
         assert signs.predict(signs.demonstration("wave")).gloss == "wave"
         assert signs.verify(keypoint_file(made_up.track("tap")), "tap").match

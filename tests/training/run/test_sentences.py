@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import socket
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 
+import signserve
 from signserve.bundles.bundle import open_bundle
 from signserve.keypoints.track import Track
 from signserve.recognition.sentence_model import SentenceModel, stream_input
@@ -16,15 +18,19 @@ from signserve.runtime.steps import run_steps
 from signserve.settings import Settings
 from signserve_training.data.dataset import Selection
 from signserve_training.data.sentence_corpus import prepare_sentences
+from signserve_training.error_rates import word_errors
 from signserve_training.evaluation.run import Evaluation
-from signserve_training.export.vlt.bundle import export, why_not_servable
+from signserve_training.export.bundle_writer import Destination
+from signserve_training.export.vlt.bundle import export_sentences
+from signserve_training.papers import videos
 from signserve_training.recipe import load_recipe
 from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint
-from signserve_training.run.sentences import fit, new_task, served_log_probs
-from signserve_training.tasks.sentences.inputs import make_batch
-from signserve_training.tasks.sentences.task import run_on
+from signserve_training.run.driver import fit
+from signserve_training.tasks.sentences.inputs import make_batch, ticked
+from signserve_training.tasks.sentences.task import SentenceTask, run_on
 from tests import made_up
 from tests.servers import eventually, keypoint_file, keypoints_message, picture_message, serve
+from tests.training.runs import command
 from tests.videos import encode, frames_of
 
 pytestmark = pytest.mark.slow
@@ -51,8 +57,17 @@ def table(tmp_path_factory):
 
 def trained(data, recipe, run):
     corpus = prepare_sentences(data, recipe, Settings())
-    task = fit(corpus, data, recipe, run)
-    return corpus, task, SentenceModel(export(task.model, corpus, recipe, {}, run / "bundle"))
+    fit(task := SentenceTask(corpus, recipe), data, run)
+    return corpus, task, SentenceModel(export_sentences(task, Destination(run / "bundle")))
+
+
+def served_log_probs(model, sentence, *, early_exit):
+    content = sentence.content
+    stream = model.stream(early_exit=early_exit)
+    frames = content.frames() if isinstance(content, Track) else videos.frames_of(content.path)
+    steps = (stream.push(stream_input(frames[n])) for n in ticked(content.t_ms, model.manifest.fps).tolist())
+    outputs = [output for each in steps for output in run_steps(each)] + run_steps(stream.flush())
+    return np.stack([output.log_probs for output in outputs])
 
 
 def torch_log_probs(task, content, recipe):
@@ -104,6 +119,22 @@ def test_a_table_of_test_sentences_alone_is_scored_and_its_overlap_is_named(keyp
     )
 
 
+def test_the_card_and_evaluate_count_the_errors_that_the_server_makes(table, tmp_path):
+    """A model that has hardly learnt is unsure, so that a beam reads it otherwise than the server does."""
+    recipe = load_recipe("sentences", [*TINY, "model.layers=1", "training.epochs=2", "data.val_share=0.4"])
+    corpus, task, served = trained(table, recipe, tmp_path)
+    val = corpus.split("val")
+    with signserve.load(served.bundle.folder) as library:
+        captions = [library.caption(each.clip.source.path).captions for each in val]
+    expected = word_errors((each.glosses, [c.gloss for c in said]) for each, said in zip(val, captions, strict=True))
+    assert task.score(val, recipe.training.beam) != expected == served.manifest.scores["val"]
+    assert f"| val | {expected['words']} | {expected['wer']:.1%} |" in served.bundle.card
+    assert (
+        json.loads(command("evaluate", table, "--model", tmp_path, "--split=val", "--json").splitlines()[0]) == expected
+    )
+    assert min(epoch.val_wer for epoch in load_checkpoint(tmp_path).progress.history) == expected["wer"]
+
+
 def test_a_keypoint_bundle_is_served(keypoint_model):
     track, kinds = gestures(["tap", "wave", "circle", "tap"]), ["tap", "wave", "circle", "tap"]
     with serve("--model", keypoint_model[-1].bundle.folder) as server, server.stream("") as stream:
@@ -132,7 +163,7 @@ def test_the_full_size_network_takes_a_step_exports_and_is_served(data, tmp_path
     ]
     recipe = load_recipe("vlt-paper", changes)
     corpus, task, served = trained(tmp_path, recipe, tmp_path / "run")
-    before = new_task(corpus, recipe).model.state_dict()
+    before = SentenceTask(corpus, recipe).model.state_dict()
     for name in (
         "front.features.0.weight",
         "front.attention.convolution.weight",
@@ -156,8 +187,8 @@ def test_the_comparisons_train_but_are_not_exported(data, change, tmp_path):
         "vlt-narrow", [change, "losses.sac=0", "data.first_sentences=2", "data.side=32", "training.epochs=1"]
     )
     corpus = prepare_sentences(data / "phoenix2014t", recipe, Settings())
-    task = fit(corpus, data, recipe, tmp_path)
-    assert np.isfinite(load_checkpoint(tmp_path).progress.history[0].loss) and why_not_servable(task.model)
+    fit(task := SentenceTask(corpus, recipe), data, tmp_path)
+    assert np.isfinite(load_checkpoint(tmp_path).progress.history[0].loss) and task.why_not_servable()
 
 
 def test_two_processes_train_in_mixed_precision_and_resume_after_a_kill(table, tmp_path):
@@ -169,7 +200,7 @@ def test_two_processes_train_in_mixed_precision_and_resume_after_a_kill(table, t
             for change in [*TINY, "model.layers=1", "training.epochs=24", "training.precision=bf16"]
             for word in ("--set", change)
         ]
-        command = [
+        line = [
             sys.executable,
             "-m",
             "signserve",
@@ -184,7 +215,7 @@ def test_two_processes_train_in_mixed_precision_and_resume_after_a_kill(table, t
         group |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1"}
         return [
             subprocess.Popen(
-                command, env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank}, stderr=subprocess.PIPE, text=True
+                line, env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank}, stderr=subprocess.PIPE, text=True
             )
             for rank in "01"
         ]

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,7 +10,7 @@ import pympi
 import pytest
 import torch
 
-from signserve.bundles.bundle import PRETRAINED, open_bundle
+from signserve.bundles.bundle import open_bundle
 from signserve.errors import SignserveError
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
@@ -20,25 +19,25 @@ from signserve_training.data.dataset import Clip, DataSet
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.sentence_corpus import prepare_sentences
 from signserve_training.data.sign_corpus import prepare_corpus
-from signserve_training.export.signs.bundle import export
+from signserve_training.export.bundle_writer import Destination
+from signserve_training.export.signs.bundle import export_signs
 from signserve_training.export.signs.readout import side_by_side
 from signserve_training.recipe import load_recipe
 from signserve_training.run import loop
-from signserve_training.run import sentences as continuous
 from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint
-from signserve_training.run.signs import export_run, fit
-from signserve_training.tasks.signs.initialisation import new_model, start_from
+from signserve_training.run.driver import fit
+from signserve_training.tasks.sentences.task import SentenceTask
+from signserve_training.tasks.signs.base import start_from
 from signserve_training.tasks.signs.sampler import Sampler
-from signserve_training.tasks.signs.votes import votes_on
+from signserve_training.tasks.signs.task import SignTask
 from tests import made_up
 from tests.elan import write_eaf
 from tests.servers import eventually, keypoint_file, run, serve
 from tests.stored.made_up_data import write_sentences, write_signs
+from tests.training.runs import TINY
 from tests.videos import encode, pictures_of
 
 KINDS = ("wave", "tap", "circle")
-TINY = ["data.track_videos=false", "model.layers=2", "model.widths=[8, 16, 8]", "model.vote=16", "model.embedding=8"]
-TINY += ["training.epochs=4", "training.batch=6"]
 PAPER = ["features.frames=32", "model.layers=2", "model.decoder_layers=1", "model.feedforward=16", "training.epochs=1"]
 
 
@@ -69,10 +68,10 @@ def gestures(recipe):
 def test_the_export_agrees_with_torch(name, changes, tmp_path):
     recipe = load_recipe(name, changes)
     corpus = gestures(recipe)
-    trained = fit(corpus, tmp_path, recipe, tmp_path)
-    served = Recogniser(export(trained.model, corpus, recipe, tmp_path / "bundle"))
+    fit(trained := SignTask(corpus, recipe), tmp_path, tmp_path)
+    served = Recogniser(export_signs(trained, None, Destination(tmp_path / "bundle")))
     signs = [sample.sign for sample in corpus.samples[::3]]
-    votes, outputs = votes_on(trained.model, signs, recipe.features), served.every_layer(served.prepare(signs))
+    votes, outputs = trained.votes(signs), served.every_layer(served.prepare(signs))
     for layer, (_, output) in enumerate(outputs):
         upto = len(votes) if layer == served.depth - 1 else layer + 1
         expected = votes[upto - 1]
@@ -86,20 +85,17 @@ def test_the_export_agrees_with_torch(name, changes, tmp_path):
 def test_the_shipped_onnx_agrees_with_torch(model):
     recipe = load_recipe("finetune")
     corpus = gestures(recipe)
-    network = new_model(recipe, corpus)
-    start_from("asl", network, recipe, Sampler(corpus, recipe))
+    start_from("asl", task := SignTask(corpus, recipe))
     signs = [sample.sign for sample in corpus.samples[::4]]
-    expected = torch.nn.functional.normalize(
-        network.readouts[-1](side_by_side(votes_on(network, signs, recipe.features)))
-    )
+    expected = torch.nn.functional.normalize(task.model.readouts[-1](side_by_side(task.votes(signs))))
     np.testing.assert_allclose(model.every_layer(model.prepare(signs))[-1][1], expected, atol=1e-4)
 
 
 def test_a_resumed_run_ends_exactly_where_a_whole_one_does(tmp_path, monkeypatch):
     recipe = load_recipe("asl", TINY)
     corpus, save = gestures(recipe), loop.save_checkpoint
-    whole = fit(corpus, tmp_path, recipe, tmp_path / "whole")
-    assert whole.progress.history[-1].loss < whole.progress.history[0].loss
+    history = fit(whole := SignTask(corpus, recipe), tmp_path, tmp_path / "whole").history
+    assert history[-1].loss < history[0].loss
 
     def save_and_stop(run, progress, *rest):
         save(run, progress, *rest)
@@ -108,11 +104,11 @@ def test_a_resumed_run_ends_exactly_where_a_whole_one_does(tmp_path, monkeypatch
 
     monkeypatch.setattr(loop, "save_checkpoint", save_and_stop)
     with pytest.raises(KeyboardInterrupt):
-        fit(corpus, tmp_path, recipe, tmp_path / "parts")
-    resumed = fit(corpus, tmp_path, recipe, tmp_path / "parts")
+        fit(SignTask(corpus, recipe), tmp_path, tmp_path / "parts")
+    fit(resumed := SignTask(corpus, recipe), tmp_path, tmp_path / "parts")
     torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)
     with pytest.raises(SignserveError, match="another recipe"):
-        fit(corpus, tmp_path, recipe.model_copy(update={"seed": 1}), tmp_path / "parts")
+        fit(SignTask(corpus, recipe.model_copy(update={"seed": 1})), tmp_path, tmp_path / "parts")
 
 
 def test_smote_and_noise_touch_only_training():
@@ -206,27 +202,18 @@ def test_a_recording_and_its_elan_file_become_a_served_bundle_and_another_elan_f
         server.http.delete("/vocabularies/both")
 
 
-def test_a_run_is_not_exported_with_other_weights_than_it_started_from(tmp_path):
-    start = shutil.copytree(PRETRAINED / "asl-v1", tmp_path / "start")
-    recipe = load_recipe("finetune", [f"training.start_from={start}", "training.epochs=0"])
-    fit(gestures(recipe), tmp_path, recipe, tmp_path / "run")
-    shutil.copytree(PRETRAINED / "asl", start, dirs_exist_ok=True)
-    with pytest.raises(SignserveError, match="no longer has the weights"):
-        export_run(tmp_path / "run", recipe, tmp_path, tmp_path / "bundle", Settings())
-
-
 @pytest.mark.parametrize("task", ["isolated", "continuous"])
 @pytest.mark.slow
 def test_clips_recorded_again_under_the_same_names_are_other_clips(task, tmp_path):
     if task == "isolated":
         clips, recipe = write_signs(tmp_path / "clips"), load_recipe("asl", [*TINY, "training.epochs=1"])
-        prepare, train = lambda: prepare_corpus(read_data_set(clips), recipe, Settings()), fit
+        prepare, kind = lambda: prepare_corpus(read_data_set(clips), recipe, Settings()), SignTask
     else:
         clips, recipe = write_sentences(tmp_path / "clips"), load_recipe("sentences", ["training.epochs=1"])
-        prepare, train = lambda: prepare_sentences(clips, recipe, Settings()), continuous.fit
-    train(prepare(), clips, recipe, tmp_path / "run")
-    train(prepare(), clips, recipe, tmp_path / "run")
+        prepare, kind = lambda: prepare_sentences(clips, recipe, Settings()), SentenceTask
+    fit(kind(prepare(), recipe), clips, tmp_path / "run")
+    fit(kind(prepare(), recipe), clips, tmp_path / "run")
     min(clips.rglob("1.json")).write_bytes(keypoint_file(made_up.track("circle", 1234)))
     with pytest.raises(SignserveError, match="other content"):
-        train(prepare(), clips, recipe, tmp_path / "run")
+        fit(kind(prepare(), recipe), clips, tmp_path / "run")
     assert "other content" in run("export", tmp_path / "run").stderr

@@ -14,14 +14,14 @@ from signserve.practice.references import REFERENCES
 from signserve.recognition.alphabet import BLANK, WORD_END, class_bias
 from signserve.recognition.speller import NO_CHARACTER_PENALTY, NO_HAND, Speller
 from signserve.runtime.steps import run_steps
-from signserve_training.data.hands.corpus import SpellingData, hands_of_split
+from signserve_training.data.hands.corpus import SpellingData, hands_of_split, read_spelling_data
 from signserve_training.data.readers.hand_shapes import read_hand_shapes
 from signserve_training.export.onnx_files import round_to_half
 from signserve_training.export.vlt.speller_references import fit_references
 from signserve_training.recipe import load_recipe
 from signserve_training.run.checkpoint import load_checkpoint
 from signserve_training.tasks.spelling.batches import sequence_features
-from signserve_training.tasks.spelling.task import new_model, run_on
+from signserve_training.tasks.spelling.task import SpellingTask, run_on
 from tests import made_up
 from tests.servers import run
 
@@ -85,7 +85,8 @@ def test_a_letter_is_shown_only_as_an_average_of_people(trained, tmp_path):
 @pytest.mark.slow
 def test_the_stream_gives_what_the_whole_sequence_does(trained):
     checkpoint = load_checkpoint(trained / "run")
-    model = new_model(checkpoint.progress.recipe)
+    recipe = checkpoint.progress.recipe
+    model = SpellingTask(read_spelling_data(trained, recipe.data), recipe).model
     checkpoint.restore(model)
     round_to_half(model.eval())
     hands = np.array([NO_HAND if n % 17 == 5 else made_up.hand(abs(np.sin(n / 9))) for n in range(60)], np.float32)

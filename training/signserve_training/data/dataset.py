@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
+from signserve_training.data_formats import DataFormat
 
-DataFormat = Literal["folders", "table", "elan", "wlasl", "lsa64", "spoter", "kaggle", "keypoints", "phoenix"]
 Split = Literal["train", "val", "test"]
 SPLIT_NAMES: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
 SPLIT_NAMES |= {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
@@ -85,6 +85,11 @@ class Clip:
     video: Excerpt | None = None
     dataset: str = ""
     language: str | None = None
+
+    @property
+    def person(self) -> tuple[str, str] | None:
+        """Its signer, among all the data sets: each numbers its own."""
+        return (self.dataset, self.signer) if self.signer else None
 
     @property
     def recording(self) -> Path | None:

@@ -1,6 +1,5 @@
 """Keypoints for many files, on every core, and cached by each file's content."""
 
-import hashlib
 import multiprocessing
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
@@ -20,6 +19,7 @@ from signserve.keypoints.track import Track
 from signserve.runtime.cores import usable_cores
 from signserve.settings import Settings
 from signserve.tracking.tracker import REVISION
+from signserve_training.data.fingerprint import file_digest
 
 _FILES_AT_ONCE = 512  # the tracks that may wait in memory behind a slow one
 
@@ -32,8 +32,7 @@ def extract_all(
     wanted: dict[Path, str] = {}
     for path in paths:
         try:
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = file_digest(path).hex()
         except OSError as error:
             yield path, f"It cannot be opened: {error.strerror}."
             continue

@@ -22,7 +22,7 @@ class Fingerprint:
     @classmethod
     def of(cls, clips: Sequence[Clip], labels: Sequence[tuple[str | None, ...]]) -> "Fingerprint":
         content = hashlib.sha256()
-        digest_of = cache(_file_digest)  # a long recording has many clips
+        digest_of = cache(file_digest)  # a long recording has many clips
         for clip in clips:
             for part in _content(clip, digest_of):
                 content.update(part)
@@ -31,7 +31,7 @@ class Fingerprint:
 
 def content_digests(clips: Sequence[Clip]) -> list[str]:
     """Empty for a clip that cannot be read."""
-    digest_of = cache(_file_digest)
+    digest_of = cache(file_digest)
 
     def digest(clip: Clip) -> str:
         try:
@@ -42,7 +42,7 @@ def content_digests(clips: Sequence[Clip]) -> list[str]:
     return list(map(digest, clips))
 
 
-def _file_digest(path: Path) -> bytes:
+def file_digest(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 
+T = TypeVar("T")
 _BATCH = 128
 
 
-def in_batches(signs: Iterable[Sign]) -> Iterator[list[Sign]]:
-    waiting = iter(signs)
+def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    waiting = iter(items)
     while batch := list(islice(waiting, _BATCH)):
         yield batch
 

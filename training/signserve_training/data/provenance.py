@@ -48,9 +48,8 @@ class Provenance:
 
     def splits_of(self, clips: Sequence[Clip]) -> list[Split | None]:
         """What each was in training, or None for a new one."""
-        return (
-            [self.splits.get(each[:_LENGTH]) for each in content_digests(clips)] if self.splits else [None] * len(clips)
-        )
+        digests = content_digests(clips) if self.splits else [""] * len(clips)
+        return [self.splits.get(digest[:_LENGTH]) for digest in digests]
 
     def recalled(self, clips: Sequence[Clip]) -> list[Clip]:
         """Those with no split of their own get the one that they had."""

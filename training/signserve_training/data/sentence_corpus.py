@@ -47,6 +47,11 @@ class SentenceCorpus:
     def split(self, name: Split) -> list[Sentence]:
         return [sentence for sentence in self.sentences if sentence.clip.split == name]
 
+    def scored(self) -> dict[str, list[Sentence]]:
+        """With nothing held out, all that can be told is how well the training sentences are fitted."""
+        held_out: dict[str, list[Sentence]] = {name: some for name in ("val", "test") if (some := self.split(name))}
+        return held_out or {"train": self.split("train")}
+
     @cached_property
     def glosses(self) -> list[str]:
         return sorted({gloss for sentence in self.split("train") for gloss in sentence.glosses})
@@ -69,26 +74,26 @@ def frame_count(content: Track | Video, fps: float) -> int:
 
 
 def prepare_sentences(
-    path: Path, recipe: SentenceRecipe, settings: Settings, scored: Provenance | None = None
+    path: Path, recipe: SentenceRecipe, settings: Settings, scored: Provenance | None = None, *, pooled: bool = False
 ) -> SentenceCorpus:
-    """To train on, or else to score the model whose provenance is `scored`."""
+    """To train on, or else to score the model whose provenance is `scored`. `pooled` is as in `assign_splits`."""
     options = recipe.data
     if options.stitch:
-        return _stitched(path, recipe, settings)
+        return _stitched(path, recipe, settings, pooled)
     found = read_sentences(path, options.encoding, options.format, options.tier)
     clips = [replace(clip, gloss="\t".join(clip.gloss.split())) for clip in found]
     lost = {c for c in clips if not c.gloss or (isinstance(c.source, Excerpt) and not c.source.path.exists())}
     announce([Skipped(c, "Its file is missing." if c.gloss else "It has no glosses.") for c in clips if c in lost])
     clips = [clip for clip in clips if clip not in lost]
     if options.first_sentences and not scored:
-        clips = [replace(clip, split="train") for clip in clips if clip.split in ("train", None)][
-            : options.first_sentences
-        ]
+        clips = [replace(clip, split="train") for clip in clips if clip.split in ("train", None)]
+        clips = clips[: options.first_sentences]
     # Splits are made as if all were one gloss: a sentence need not recur for its signs to.
     if scored and scored.splits:
         splits = scored.recalled(clips)
     else:
-        splits = assign_splits([replace(clip, gloss="") for clip in clips], options.val_share, recipe.seed)
+        alike = [replace(clip, gloss="") for clip in clips]
+        splits = assign_splits(alike, options.val_share, recipe.seed, pooled=pooled)
     clips = _keep_phrases_out([replace(c, split=s.split) for c, s in zip(clips, splits, strict=True)], recipe)
     if recipe.model.input == "rgb":
         needs_points = bool(recipe.losses.sac) or recipe.model.spatial == "heatmaps"
@@ -110,13 +115,13 @@ def _keep_phrases_out(clips: list[Clip], recipe: SentenceRecipe) -> list[Clip]:
     return [clip for clip in clips if not unseen or (clip.gloss in unseen) == (clip.split == "test")]
 
 
-def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings) -> SentenceCorpus:
+def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings, pooled: bool) -> SentenceCorpus:
     data = read_data_set(path, Data(**recipe.data.model_dump(include={"encoding", "format", "tier"})))
     rng = np.random.default_rng(recipe.seed)
     fps = recipe.data.fps
     wanted = set(data.glosses[: recipe.data.first_glosses])
-    clips = assign_splits([clip for clip in data.clips if clip.gloss in wanted], recipe.data.val_share, recipe.seed)
-    samples = read_samples(clips, settings)[0]
+    clips = [clip for clip in data.clips if clip.gloss in wanted]
+    samples = read_samples(assign_splits(clips, recipe.data.val_share, recipe.seed, pooled=pooled), settings)[0]
     by_signer = defaultdict(list)
     sentences = []
     for number in rng.permutation(len(samples)).tolist():

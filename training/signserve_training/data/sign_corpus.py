@@ -15,7 +15,7 @@ from signserve_training.data.dataset import Clip, DataSet, Split
 from signserve_training.data.fingerprint import Fingerprint
 from signserve_training.data.readers.lexicon import Form, Lexicon, read_lexicon
 from signserve_training.data.samples import Sample, Skipped, announce, read_samples, read_tracks
-from signserve_training.data.splits import assign_splits
+from signserve_training.data.splits import assign_splits, split_non_signs
 from signserve_training.recipe import Recipe
 
 _ENOUGH: dict[Split, int] = {"train": 13_000, "val": 2000}
@@ -93,19 +93,21 @@ class Corpus:
         return Fingerprint.of(self.clips, [(clip.name, clip.gloss, clip.variant, clip.split) for clip in self.clips])
 
 
-def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings) -> Corpus:
+def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings, *, pooled: bool = False) -> Corpus:
+    """`pooled` is for a run whose checkpoint has `pooled_splits`."""
     options = recipe.data
     lexicon = read_lexicon(options.lexicon)
     left_out = set(data.glosses[slice(*options.leave_out)])
     wanted = set(data.glosses[: options.first_glosses]) - left_out
+    clips = data.clips if pooled else list(map(_with_own_ids, data.clips))
     # A recording of a sign that is left out must not come back in under another gloss.
-    banned = {clip.duplicate_group for clip in data.clips if clip.gloss in left_out} - {""}
-    clips = [clip for clip in data.clips if clip.gloss in wanted and clip.duplicate_group not in banned]
+    banned = {clip.duplicate_group for clip in clips if clip.gloss in left_out} - {""}
+    clips = [clip for clip in clips if clip.gloss in wanted and clip.duplicate_group not in banned]
     clips = [replace(clip, language=None) if clip.language == recipe.language else clip for clip in clips]
     if options.track_videos:
         clips += [replace(clip, source=clip.video) for clip in clips if clip.video and clip.split == "train"]
     samples, skipped = read_samples(clips, settings)
-    split = assign_splits([sample.clip for sample in samples], options.val_share, recipe.seed)
+    split = assign_splits([sample.clip for sample in samples], options.val_share, recipe.seed, pooled=pooled)
     samples = [replace(sample, clip=clip) for sample, clip in zip(samples, split, strict=True)]
     trained = {sample.clip.gloss for sample in samples if sample.clip.split == "train"}
     untrained = [sample for sample in samples if sample.clip.gloss not in trained]
@@ -118,6 +120,13 @@ def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings) -> Corpus:
 
     vocabularies = {name: known(glosses) for name, glosses in (data.vocabularies | lexicon.vocabularies).items()}
     vocabularies = {name: glosses for name, glosses in vocabularies.items() if 0 < len(glosses) < len(trained)}
-    non_signs, unread = read_tracks(data.non_signs, settings)
+    others = data.non_signs if pooled else split_non_signs(data.non_signs, split, options.val_share, recipe.seed)
+    non_signs, unread = read_tracks(others, settings)
     samples = [sample for sample in samples if sample.clip.gloss in trained]
     return Corpus(samples, skipped + announce(unread), known(data.glosses), vocabularies, lexicon, non_signs)
+
+
+def _with_own_ids(clip: Clip) -> Clip:
+    """Two data sets may give the same id to different recordings."""
+    group = clip.duplicate_group
+    return replace(clip, duplicate_group=f"{clip.dataset}/{group}") if group and clip.dataset else clip

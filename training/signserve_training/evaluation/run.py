@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import AnyManifest
+from signserve.bundles.manifest import AnyManifest, Manifest, VltManifest
 from signserve.cli.inputs import clips_in
 from signserve.errors import SignserveError
 from signserve.schemas import ExitMode
@@ -13,11 +13,13 @@ from signserve.settings import Settings
 from signserve_training.data.dataset import Clip, Excerpt, Selection, Split
 from signserve_training.data.provenance import Provenance
 from signserve_training.data.readers.keypoint_table import read_keypoint_folder
-from signserve_training.evaluation.non_signs import false_captions
+from signserve_training.evaluation.reports.summary import comparison, overall
+from signserve_training.evaluation.reports.tables import Rows, tables
 from signserve_training.evaluation.results import Results
-from signserve_training.evaluation.summary import comparison, overall
-from signserve_training.evaluation.tables import Rows, tables
-from signserve_training.run.driver import runs_of
+from signserve_training.evaluation.sentences import evaluate_sentences
+from signserve_training.evaluation.signs import evaluate_signs
+from signserve_training.evaluation.spelling import evaluate_spelling
+from signserve_training.evaluation.streams import false_captions
 
 
 @dataclass
@@ -64,9 +66,11 @@ class Evaluation:
             self.summary["warnings"].append(f"The model was trained on {count} of the recordings with no signing.")
 
     def _results(self, bundle: Bundle[AnyManifest], selection: Selection) -> Results:
-        runs = runs_of(bundle.manifest.task)
-        results: Results = runs.evaluate_bundle(bundle, selection, self.early_exit, self.settings)
-        return results
+        if isinstance(bundle.manifest, Manifest):
+            return evaluate_signs(bundle.of_kind(Manifest), selection, self.early_exit, self.settings)
+        if _spells(bundle):
+            return evaluate_spelling(bundle.of_kind(VltManifest), selection, self.early_exit)
+        return evaluate_sentences(bundle.of_kind(VltManifest), selection, self.early_exit, self.settings)
 
     def _overlap(self, bundle: Bundle[AnyManifest], results: Results, prefix: str) -> list[Split | None]:
         clips = [each.clip for each in results.clips]

@@ -1,26 +1,32 @@
 """Scores a bundle through the server's own recogniser."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from signserve.bundles.bundle import Bundle
 from signserve.bundles.manifest import Manifest
+from signserve.errors import SignserveError
+from signserve.keypoints.track import Floats
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
 from signserve.schemas import ExitMode
-from signserve_training.data.dataset import Clip
-from signserve_training.data.samples import Sample
+from signserve.settings import Settings
+from signserve_training.data.dataset import Clip, Selection
+from signserve_training.data.lazy_signs import in_batches
+from signserve_training.data.provenance import Provenance
+from signserve_training.data.readers.detect import read_data_set
+from signserve_training.data.samples import Sample, read_samples
 from signserve_training.data.sign_corpus import Corpus
-from signserve_training.evaluation.results import ClipResult
+from signserve_training.evaluation.results import ClipResult, Results
 from signserve_training.evaluation.streams import score_streams
-from signserve_training.export.signs.calibration import calibration_error, synonyms
+from signserve_training.recipe import Data
 
 STREAMS = "streams"
-_BATCH = 128
 # The columns that scores may have, with their headings and formats.
 _COLUMNS = {
     "clips": ("Clips", "d"),
@@ -59,8 +65,7 @@ def outcomes(
     model: Recogniser, scorer: Scorer, samples: Sequence[Sample], early_exit: ExitMode = "auto"
 ) -> list[Outcome]:
     found = []
-    for start in range(0, len(samples), _BATCH):
-        some = samples[start : start + _BATCH]
+    for some in in_batches(samples):
         answers = model.recognise(model.prepare([sample.sign for sample in some]), scorer, early_exit)
         for sample, answer in zip(some, answers, strict=True):
             best, *_ = guesses = answer.best(5)
@@ -70,6 +75,18 @@ def outcomes(
                 Outcome(sample.clip, best.gloss, best.confidence, hits[0], any(hits), declined, answer.exit_layer)
             )
     return found
+
+
+def synonyms(manifest: Manifest, glosses: Iterable[str]) -> set[str]:
+    """`glosses`, and every word that shares a sign with one of them."""
+    chosen = set(glosses)
+    return {word for words in manifest.words() if not chosen.isdisjoint(words) for word in words}
+
+
+def calibration_error(confidences: Floats, right: NDArray[np.bool_], bins: int = 10) -> float:
+    """The expected calibration error, over equal steps of confidence."""
+    which = np.minimum((confidences * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(which, confidences - right)).sum() / max(len(confidences), 1))
 
 
 def _vocabularies(manifest: Manifest) -> dict[str, list[str]]:
@@ -118,15 +135,29 @@ def summarise(
     return scores
 
 
-def clip_results(manifest: Manifest, found: Sequence[Outcome], unread: Sequence[Clip]) -> list[ClipResult]:
-    """As in `top1`, the likeliest sign counts even if it would be declined."""
-    known = set(manifest.glosses)
+def evaluate_signs(bundle: Bundle[Manifest], selection: Selection, early_exit: ExitMode, settings: Settings) -> Results:
+    options = Data.model_validate(selection.data_options(bundle.manifest.recipe.get("data", {})))
+    clips = read_data_set(selection.path, options).clips
+    split = selection.split_among(clip.split for clip in clips)
+    clips = [clip for clip in Provenance.of(bundle).recalled(clips) if selection.has(clip, split)]
+    if selection.videos:
+        clips = [replace(clip, source=clip.video) for clip in clips if clip.video]
+    samples, skipped = read_samples(clips, settings)
+    model = Recogniser(bundle)
+    found = outcomes_by_vocabulary(model, samples, early_exit)
+    scores = summarise(bundle.manifest, found, [skip.clip.gloss for skip in skipped])
+    if not scores:
+        message = f"No readable clip in the split `{split}` has one of the model's signs."
+        raise SignserveError("nothing_to_score", message)
+    known = set(bundle.manifest.glosses)
     results = []
-    for each in found:
+    for each in found["all"]:  # as in `top1`, the likeliest sign counts even if it would be declined
         words = int(each.gloss in known)
         errors = words * (not each.right)
         results.append(ClipResult(each.clip, [each.gloss], [each.guess], errors, words, each.confidence, each.declined))
-    return results + [ClipResult(c, [c.gloss], [], int(c.gloss in known), int(c.gloss in known)) for c in unread]
+    for clip in (skip.clip for skip in skipped):
+        results.append(ClipResult(clip, [clip.gloss], [], int(clip.gloss in known), int(clip.gloss in known)))
+    return Results(split, scores, results)
 
 
 def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
@@ -139,33 +170,28 @@ def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
     listed = corpus.lexicon.vocabularies
     scores: dict[str, Any] = {}
 
-    def add(name: str, wanted: Callable[[Clip], bool], names: Collection[str] | None) -> None:
-        unread = [skip.clip.gloss for skip in corpus.skipped if wanted(skip.clip)]
-        if samples := [sample for sample in corpus.samples if wanted(sample.clip)]:
+    def add(name: str, split: str, dataset: str, glosses: Collection[str], names: Collection[str] | None) -> None:
+        wanted = {(split, dataset, gloss) for gloss in glosses}
+        unread = [s.clip.gloss for s in corpus.skipped if (s.clip.split, s.clip.dataset, s.clip.gloss) in wanted]
+        if samples := [s for s in corpus.samples if (s.clip.split, s.clip.dataset, s.clip.gloss) in wanted]:
             found = outcomes_by_vocabulary(model.recogniser, samples, names=names)
             scores[name] = summarise(model.manifest, found, unread)
 
     for split in ("val", "test"):
-        add(split, partial(_is_among, split, first, corpus.glosses), None)
+        add(split, split, first, corpus.glosses, None)
         for dataset in others:
             trained = {sample.clip.gloss for sample in corpus.split("train") if sample.clip.dataset == dataset}
             parts = {"": corpus.glosses, ", its training words": trained, ", other words": {*corpus.glosses} - trained}
             for part, glosses in parts.items():
-                add(f"{split} {dataset}{part}", partial(_is_among, split, dataset, glosses), listed)
+                add(f"{split} {dataset}{part}", split, dataset, glosses, listed)
     takes = [sample for sample in corpus.split("test") if sample.clip.dataset != first]
     if takes or corpus.non_sign_tracks("test"):
-        vocabularies = {name: each for name, each in corpus.vocabularies.items() if name in listed} | {
-            "all": corpus.glosses
-        }
         scores[STREAMS] = {
             name: score_streams(model, model.scorer(glosses), takes, corpus.non_sign_tracks("test"))
-            for name, glosses in vocabularies.items()
+            for name, glosses in _vocabularies(model.manifest).items()
+            if name in (*listed, "all")
         }
     return scores
-
-
-def _is_among(split: str, dataset: str, glosses: Collection[str], clip: Clip) -> bool:
-    return (clip.split, clip.dataset) == (split, dataset) and clip.gloss in glosses
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -177,7 +203,6 @@ def score_table(scores: dict[str, dict[str, Any]]) -> list[list[str]]:
     columns = {key: column for key, column in _COLUMNS.items() if any(key in row for row in scores.values())}
     rows = [["Vocabulary", *(heading for heading, _ in columns.values())]]
     for name, row in scores.items():
-        rows.append(
-            [name, *("–" if row[key] is None else format(row[key], spec) for key, (_, spec) in columns.items())]
-        )
+        cells = ("–" if row[key] is None else format(row[key], spec) for key, (_, spec) in columns.items())
+        rows.append([name, *cells])
     return rows

@@ -7,19 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from signserve.bundles.bundle import Bundle
+from signserve.bundles.manifest import VltManifest
 from signserve.captioning.pipeline import CaptionPipeline
+from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, POINTS, Floats, Track
 from signserve.recognition.alphabet import DIGITS, LETTERS, MOVING_LETTERS
 from signserve.recognition.speller import Speller
-from signserve.schemas import Options
+from signserve.schemas import ExitMode, Options
 from signserve_training.augment.spelling import camera
 from signserve_training.augment.spelling.synthesis import Synthesiser
 from signserve_training.augment.spelling.words import random_word
-from signserve_training.data.dataset import Clip
-from signserve_training.data.hands.corpus import Hands, track_of
+from signserve_training.data.dataset import Clip, Selection
+from signserve_training.data.hands.corpus import Hands, SpellingData, hands_of_split, read_spelling_data, track_of
 from signserve_training.data.readers.hand_shapes import HandShapes
 from signserve_training.error_rates import errors
 from signserve_training.evaluation.replay import final_captions
+from signserve_training.evaluation.results import Results
+from signserve_training.recipe import SpellerRecipe
 from signserve_training.tasks.spelling.batches import alphabets
 
 OTHER = "-"  # in the confusions, for nothing or for several characters
@@ -105,3 +110,21 @@ def clip_scores(speller: Speller, clips: Iterable[Clip], early_exit: bool) -> di
         "clips": len(pairs),
         "letters": len({letter for letter, _ in pairs}),
     }
+
+
+def split_scores(speller: Speller, data: SpellingData, split: str, *, early_exit: bool) -> dict[str, Any]:
+    scores = {
+        **still_scores(speller, data.shapes.where(data.shapes.splits == split), early_exit),
+        "synthesised_cer": word_scores(speller, hands_of_split(data, split), early_exit),
+        "recordings": clip_scores(speller, (clip for clip in data.takes if clip.split == split), early_exit),
+    }
+    return {name: found for name, found in scores.items() if found}
+
+
+def evaluate_spelling(bundle: Bundle[VltManifest], selection: Selection, early_exit: ExitMode) -> Results:
+    options = SpellerRecipe.model_validate(bundle.manifest.recipe).data
+    data = read_spelling_data(selection.path, options.model_copy(update={"encoding": selection.encoding}))
+    split = selection.split or "test"
+    if not (scores := split_scores(Speller(bundle), data, split, early_exit=early_exit != "off")):
+        raise SignserveError("nothing_to_score", f"No hand has the split `{split}`. Name train, val or test.")
+    return Results(split, scores)

@@ -6,7 +6,8 @@ bundle is half the size, and needs no second copy of its weights for fine-tuning
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -14,9 +15,9 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import Manifest
 from signserve.bundles.vlt_layer import IR_VERSION, OPSET
+
+Function = Callable[[Any, Sequence[Tensor]], tuple[Tensor, ...]]
 
 
 @torch.no_grad()
@@ -27,15 +28,25 @@ def round_to_half(model: nn.Module) -> None:
             tensor.copy_(tensor.half())
 
 
-def to_onnx(module: nn.Module, state: list[Tensor], inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
-    """`module` takes its inputs as one list. The first axis of each is left free."""
+class _Part(nn.Module):
+    def __init__(self, model: Any, function: Function) -> None:
+        super().__init__()
+        self.model = model
+        self.function = function
+
+    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        return self.function(self.model, state)
+
+
+def to_onnx(model: nn.Module, part: Function, state: list[Tensor], inputs: list[str], outputs: list[str]) -> bytes:
+    """What `part` computes with the model from inputs like `state`. The first axis of each is left free."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            module,
+            _Part(model, part).eval(),
             (state,),
-            input_names=list(inputs),
-            output_names=list(outputs),
+            input_names=inputs,
+            output_names=outputs,
             dynamic_shapes=([{0: torch.export.Dim.DYNAMIC}] * len(state),),
             opset_version=OPSET,
             optimize=False,  # folding would rename the weights; ONNX Runtime does it as it loads
@@ -56,12 +67,8 @@ def _compact(model: onnx.ModelProto) -> bytes:
         inputs = [f"{name}:float" if name in halved else name for name in node.input]
         nodes.append(helper.make_node(node.op_type, inputs, node.output))
         nodes[-1].attribute.extend(node.attribute)
-    weights = [
-        numpy_helper.from_array(
-            numpy_helper.to_array(w).astype(np.float16) if w.name in halved else numpy_helper.to_array(w), w.name
-        )
-        for w in weights
-    ]
+    arrays = {weight.name: numpy_helper.to_array(weight) for weight in weights}
+    weights = [numpy_helper.from_array(x.astype(np.float16) if key in halved else x, key) for key, x in arrays.items()]
     ends = [[helper.make_value_info(value.name, value.type) for value in side] for side in (graph.input, graph.output)]
     return serialise(helper.make_graph(nodes, "signserve", ends[0], ends[1], weights))
 
@@ -69,13 +76,3 @@ def _compact(model: onnx.ModelProto) -> bytes:
 def serialise(graph: onnx.GraphProto) -> bytes:
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
     return bytes(model.SerializeToString())
-
-
-def stored_weights(bundle: Bundle[Manifest]) -> dict[str, Tensor]:
-    """A bundle's weights by their names in a `Siformer`, and its `centres`."""
-    weights = {}
-    for name in bundle.manifest.networks:
-        for stored in onnx.load_from_string(bundle.read(name)).graph.initializer:
-            tensor = torch.from_numpy(numpy_helper.to_array(stored).copy())
-            weights[stored.name.removeprefix("model.")] = tensor.float() if tensor.is_floating_point() else tensor
-    return weights

@@ -67,9 +67,8 @@ def open_videos(clips: Sequence[Clip], settings: Settings, *, points: bool) -> I
             return str(error)
 
     with ThreadPoolExecutor(usable_cores()) as pool, progress_bar() as progress:
-        for clip, video in zip(
-            clips, progress.track(pool.map(attempt, clips), len(clips), description="Reading"), strict=True
-        ):
+        videos = progress.track(pool.map(attempt, clips), len(clips), description="Reading")
+        for clip, video in zip(clips, videos, strict=True):
             if isinstance(video, str):
                 skipped.append(Skipped(clip, video))
             else:
@@ -79,14 +78,9 @@ def open_videos(clips: Sequence[Clip], settings: Settings, *, points: bool) -> I
 
 def _open(path: Path, reader: TrackReader | None, settings: Settings) -> Video:
     files = frame_files(path) if path.is_dir() else [path]
-    key = repr(
-        (str(path.resolve()), [(each.st_size, each.st_mtime_ns) for each in map(Path.stat, files)], reader is None)
-    )
-    stored = (
-        settings.cache_dir
-        / f"focus-{settings.extractor}-{REVISION}"
-        / f"{hashlib.sha256(key.encode()).hexdigest()}.npy"
-    )
+    stamps = [(each.st_size, each.st_mtime_ns) for each in map(Path.stat, files)]
+    key = hashlib.sha256(repr((str(path.resolve()), stamps, reader is None)).encode()).hexdigest()
+    stored = settings.cache_dir / f"focus-{settings.extractor}-{REVISION}" / f"{key}.npy"
     with suppress(OSError, ValueError, EOFError):
         table = np.load(stored)
         return Video(path, table[:, 0], table[:, 1:].reshape(-1, 3, 2))

@@ -1,52 +1,47 @@
-"""A run's `checkpoint.safetensors`, format version 2: all that is needed to go on training, or to export."""
+"""A run's `checkpoint.safetensors`, format version 3: all that is needed to go on training, or to export."""
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
-from signserve.bundles.bundle import DEFAULT_MODEL, checksum, open_bundle
+from signserve.bundles.bundle import open_bundle
+from signserve.bundles.manifest import Manifest
+from signserve.bundles.migrations import is_base, upgraded_progress
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
 from signserve_training.console import console
 from signserve_training.data.fingerprint import Fingerprint
-from signserve_training.recipe import AnyRecipe
+from signserve_training.recipe import AnyRecipe, Recipe
+from signserve_training.tasks.signs.base import Base
+from signserve_training.tasks.start_weights import stored_weights
+from signserve_training.tasks.task import Epoch
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHECKPOINT = "checkpoint.safetensors"
-FIRST_WEIGHTS = "asl-v1"
-
-
-class Epoch(BaseModel):
-    loss: float
-    train_top1: float | None = None
-    val_top1: float | None = None
-    val_wer: float | None = None
-    val_cer: float | None = None
-    seconds: float
+BEST = "best"  # the folder in a run for the checkpoint with the lowest word error rate
+_CENTRES = "base/centres"
 
 
 class Progress(BaseModel):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[3] = 3
     recipe: AnyRecipe
     data: Path
     fingerprint: str
-    content_fingerprint: str | None = None  # version 1 has none, and knows its clips by name alone
-    start_digest: str | None = None  # of the bundle that a Siformer was fine-tuned from
+    content_fingerprint: str | None = None
+    base: Base | None = None  # of a fine-tuned Siformer
     history: list[Epoch] = []
-
-    def check_start(self) -> None:
-        """An export takes classes and calibration from the bundle that the run started from, and from no other."""
-        if self.start_digest and self.start_digest != _start_digest(self.recipe):
-            fault = f"{self.recipe.training.start_from} no longer has the weights that this run started from."
-            raise SignserveError("other_run", f"{fault} Put those back, or train into another --out.")
+    # Only in a run that an earlier release began; `migrations` has the rules.
+    start_digest: str | None = None
+    pooled_splits: bool = False
 
     def check_data(self, found: Fingerprint, advice: str) -> None:
         if found.labels != self.fingerprint:
@@ -61,7 +56,7 @@ class Checkpoint:
     progress: Progress
     tensors: dict[str, Tensor]
 
-    def restore(self, model: nn.Module, optimisers: Sequence[torch.optim.Optimizer] = ()) -> None:
+    def restore(self, model: nn.Module, optimisers: Sequence[Optimizer] = ()) -> None:
         model.load_state_dict(self._under("model/"))
         for number, optimiser in enumerate(optimisers):
             stored = optimiser.state_dict()
@@ -70,17 +65,36 @@ class Checkpoint:
                 stored["state"].setdefault(int(parameter), {})[name] = tensor
             optimiser.load_state_dict(stored)
 
+    def taken_up(self, data: Path) -> Progress:
+        """Its progress, to train on or to export from. Says what an old checkpoint lacks for that."""
+        if self.progress.content_fingerprint is None:
+            console.print("This checkpoint knows its clips by name alone. If any was recorded again, train a new run.")
+        return self.progress.model_copy(update={"data": data, "base": self._base()})
+
+    def _base(self) -> Base | None:
+        """An old checkpoint holds nothing of the bundle that it started from, which may still be where it was."""
+        progress = self.progress
+        start = progress.recipe.training.start_from
+        if progress.base or not start or not isinstance(progress.recipe, Recipe):
+            return progress.base
+        with suppress(SignserveError):
+            bundle = open_bundle(start).of_kind(Manifest)
+            if is_base(bundle.manifest, stored_weights(bundle), progress.start_digest, self._under("model/")):
+                return Base.of(bundle)
+        fault = f"The weights that this run started from are no longer at {start}, so it goes on without them."
+        console.print(f"{fault} Its bundle will decline other signs as a model from scratch does.")
+        return None
+
     def _under(self, prefix: str) -> dict[str, Tensor]:
         return {key.removeprefix(prefix): tensor for key, tensor in self.tensors.items() if key.startswith(prefix)}
 
 
-def save_checkpoint(
-    run: Path, progress: Progress, model: nn.Module, optimisers: Sequence[torch.optim.Optimizer]
-) -> None:
+def save_checkpoint(run: Path, progress: Progress, model: nn.Module, optimisers: Sequence[Optimizer]) -> None:
     tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
     for number, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser{number}/{parameter}/{name}": tensor for name, tensor in state.items()}
+    tensors |= {_CENTRES: progress.base.centres} if progress.base else {}
     metadata = {"format_version": str(FORMAT_VERSION), "progress": progress.model_dump_json()}
     write_atomically(run / CHECKPOINT, save({key: t.cpu().contiguous() for key, t in tensors.items()}, metadata))
 
@@ -94,49 +108,19 @@ def load_checkpoint(run: Path) -> Checkpoint:
             metadata = file.metadata() or {}
             if int(metadata["format_version"]) > FORMAT_VERSION:
                 raise SignserveError("unknown_version", f"{path} is from a newer release. Upgrade signserve.")
-            keys = file.keys()
-            progress = _migrated(Progress.model_validate_json(metadata["progress"]))
-            return Checkpoint(progress, {key: file.get_tensor(key) for key in keys})
-    except (SafetensorError, ValidationError, KeyError, ValueError) as error:
+            tensors = {key: file.get_tensor(key) for key in list(file.keys())}
+        stored = upgraded_progress(json.loads(metadata["progress"]))
+        if stored.get("base"):
+            stored["base"]["centres"] = tensors[_CENTRES]
+        return Checkpoint(Progress.model_validate(stored), tensors)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise SignserveError("damaged_checkpoint", f"{path} is damaged. Train again into another folder.") from error
 
 
-def _start_digest(recipe: AnyRecipe) -> str | None:
-    start = recipe.training.start_from
-    if not start or recipe.task != "isolated":
-        return None
-    return checksum(json.dumps(open_bundle(start).manifest.weight_checksums, sort_keys=True).encode())
+def find_checkpoint(run: Path) -> Checkpoint | None:
+    return load_checkpoint(run) if (run / CHECKPOINT).exists() else None
 
 
-def _migrated(progress: Progress) -> Progress:
-    """In version 1, `asl` meant the weights that now ship as `asl-v1`."""
-    if progress.format_version == 1 and progress.recipe.training.start_from == DEFAULT_MODEL:
-        training = progress.recipe.training.model_copy(update={"start_from": FIRST_WEIGHTS})
-        progress.recipe = progress.recipe.model_copy(update={"training": training})
-    return progress
-
-
-def started_from_first_weights(run: Path) -> bool:
-    return (run / CHECKPOINT).exists() and load_checkpoint(run).progress.recipe.training.start_from == FIRST_WEIGHTS
-
-
-def open_run(run: Path, recipe: AnyRecipe, data: Path, fingerprint: Fingerprint) -> tuple[Progress, Checkpoint | None]:
-    """The run's progress so far, and the checkpoint to resume from, if it has one."""
-    progress = Progress(
-        recipe=recipe,
-        data=data.resolve(),
-        fingerprint=fingerprint.labels,
-        content_fingerprint=fingerprint.content,
-        start_digest=_start_digest(recipe),
-    )
-    if not (run / CHECKPOINT).exists():
-        return progress, None
-    found = load_checkpoint(run)
-    if found.progress.recipe != recipe:
-        raise SignserveError("other_run", f"{run} holds a run with another recipe. Name another --out.")
-    found.progress.check_data(fingerprint, "Name another --out.")
-    found.progress.check_start()
-    if found.progress.content_fingerprint is None:
-        console.print("This checkpoint knows its clips by name alone. If any was recorded again, name another --out.")
-    progress.history = found.progress.history
-    return progress, found
+def stored_progress(run: Path) -> list[Progress]:
+    """Of each checkpoint that training would replace."""
+    return [found.progress for found in map(find_checkpoint, (run, run / BEST)) if found]

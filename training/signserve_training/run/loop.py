@@ -3,47 +3,23 @@
 An epoch depends only on the seed and its number, so a resumed run ends where a whole one does.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from time import perf_counter
-from typing import Protocol
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, PartialState
 from accelerate.utils import broadcast_object_list
-from torch import Tensor, nn
+from torch import nn
 from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 
 from signserve.errors import SignserveError
 from signserve_training.console import console, progress_bar
-from signserve_training.run.checkpoint import Checkpoint, Epoch, Progress, save_checkpoint
-
-BEST = "best"  # the folder in a run for the checkpoint with the lowest word error rate
-
-
-class Task(Protocol):
-    """What the loop needs from one kind of model. `steps` is the batches in an epoch, over all processes."""
-
-    steps: int
-    freeze_statistics_after: float  # the share of the training after which BatchNorm acts as at inference
-
-    @property
-    def model(self) -> nn.Module: ...
-
-    def optimisers(self) -> list[Optimizer]: ...
-
-    def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
-        """The factor on the learning rate when `done` of the training is behind; 0 ends it."""
-
-    def losses(
-        self, network: nn.Module, rng: np.random.Generator, shard: slice
-    ) -> Iterator[tuple[Tensor, float | None]]:
-        """The loss, and perhaps the top-1, of each of this process's `shard` of an epoch's batches."""
-
-    def validate(self) -> dict[str, float]: ...
+from signserve_training.run.checkpoint import BEST, Checkpoint, Progress, save_checkpoint
+from signserve_training.tasks.task import Epoch, Task
 
 
 def is_main_process() -> bool:
@@ -51,7 +27,7 @@ def is_main_process() -> bool:
     return bool(PartialState(cpu=not torch.cuda.is_available()).is_main_process)
 
 
-def train(task: Task, run: Path, progress: Progress, resume: Checkpoint | None) -> None:
+def run_epochs(task: Task, run: Path, progress: Progress, resume: Checkpoint | None) -> None:
     """Adds each epoch to `progress`, and saves a checkpoint after it. Leaves the model on the CPU."""
     recipe = progress.recipe
     model = task.model
@@ -67,6 +43,7 @@ def train(task: Task, run: Path, progress: Progress, resume: Checkpoint | None) 
         console.print(f"Going on after epoch {len(progress.history)}")
     network, *optimisers = accelerator.prepare(model, *optimisers)
     epochs = recipe.training.epochs
+    begun_at = len(progress.history)
     processes = accelerator.num_processes
     if not (steps := task.steps // processes):
         raise SignserveError("too_little_data", "There are fewer batches than processes. Lower training.batch.")
@@ -94,7 +71,7 @@ def train(task: Task, run: Path, progress: Progress, resume: Checkpoint | None) 
             progress.history.append(Epoch(loss=fmean(losses), seconds=perf_counter() - start, **scores))
             if accelerator.is_main_process:
                 _record(run, progress, model, optimisers)
-    if not progress.history and accelerator.is_main_process:
+    if len(progress.history) == begun_at and accelerator.is_main_process:  # which also brings an old one up to date
         save_checkpoint(run, progress, model, optimisers)
     torch.set_flush_denormal(False)
     accelerator.unwrap_model(network, keep_fp32_wrapper=False).cpu()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from signserve.errors import SignserveError
-from signserve_training.data.dataset import Clip, DataFormat, DataSet
+from signserve_training.data.dataset import Clip, DataSet
 from signserve_training.data.readers.copycat import read_copycat
 from signserve_training.data.readers.csv_table import read_table
 from signserve_training.data.readers.elan import elan_files, read_elan_sentences, read_elan_signs
@@ -14,6 +14,7 @@ from signserve_training.data.readers.keypoint_table import read_keypoint_folder
 from signserve_training.data.readers.label_table import is_label_table, read_label_table, read_sentence_table
 from signserve_training.data.readers.lsa64 import read_lsa64
 from signserve_training.data.readers.wlasl_json import read_wlasl_json
+from signserve_training.data_formats import DataFormat
 from signserve_training.papers.phoenix import phoenix_tables, read_phoenix
 from signserve_training.papers.spoter import is_spoter, read_spoter, split_files
 from signserve_training.recipe import Data
@@ -41,9 +42,8 @@ def read_mix(folder: Path, options: Data) -> DataSet:
         return read_data_set(folder, options)
     mixed = DataSet([], [], {})
     for source in options.mix:
-        found = read_data_set(
-            folder / source.path, options.model_copy(update={"format": source.format or options.format})
-        )
+        own = options.model_copy(update={"format": source.format or options.format})
+        found = read_data_set(folder / source.path, own)
         for clips, target in ((found.clips, mixed.clips), (found.non_signs, mixed.non_signs)):
             target += [replace(clip, dataset=source.name, language=source.language) for clip in clips]
         mixed.glosses.extend([gloss for gloss in found.glosses if gloss not in mixed.glosses])

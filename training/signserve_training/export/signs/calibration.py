@@ -13,6 +13,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from signserve.bundles.bundle import Bundle
 from signserve.bundles.manifest import Calibration, Manifest
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
@@ -20,10 +21,18 @@ from signserve.keypoints.track import Floats, Track
 from signserve.recognition.recogniser import Recogniser, may_exit
 from signserve.recognition.scorer import Scorer, calibrated, log_odds
 from signserve.recognition.sign_model import SignModel
+from signserve.runtime.network import CPU
 from signserve.schemas import Options
+from signserve_training.console import console
 from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.samples import Sample
+from signserve_training.data.sign_corpus import Corpus
 from signserve_training.evaluation.replay import final_captions, minutes
+from signserve_training.evaluation.signs import synonyms
+from signserve_training.export.signs.exit_thresholds import fit_thresholds
+from signserve_training.export.signs.other_signs import fit_floor, made_up_signs
+from signserve_training.export.signs.stream_limits import EVEN_ODDS, StreamTrial
+from signserve_training.recipe import Recipe
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
@@ -32,27 +41,10 @@ Outputs = tuple[Floats, Floats]  # one exit's logits and embeddings
 MIN_CLIPS_TO_CALIBRATE = 50
 _SIZES = (10, 30, 100, 300, 1000)
 _RANDOM_VOCABULARIES = 3
-_STREAM_THRESHOLDS = [step / 100 for step in range(50, 99)]  # under a half, a caption is likelier wrong than right
 _TEMPERATURES = np.geomspace(0.3, 3, 49)
 _OUTSIDE_TO_DECLINE = 0.935
 _MAX_RIGHT_DECLINED = 0.2
 _RIGHT_DECLINED_OF_ALL = 0.1  # with no sign outside, declining only spares wrong answers
-# People act on captions, so a stream's threshold is the lowest that keeps to all of these.
-_MAX_WRONG = 0.12  # of the vocabulary's signs get a wrong caption
-_MAX_OUTSIDE = 0.06  # signs from outside get a caption, for each sign inside
-_MAX_FALSE_A_MINUTE = 2  # captions while nobody signs
-
-
-def synonyms(manifest: Manifest, glosses: Iterable[str]) -> set[str]:
-    """`glosses`, and every word that shares a sign with one of them."""
-    chosen = set(glosses)
-    return {word for words in manifest.words() if not chosen.isdisjoint(words) for word in words}
-
-
-def calibration_error(confidences: Floats, right: Flags, bins: int = 10) -> float:
-    """The expected calibration error, over equal steps of confidence."""
-    which = np.minimum((confidences * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(which, confidences - right)).sum() / max(len(confidences), 1))
 
 
 @dataclass(frozen=True)
@@ -67,7 +59,33 @@ class _Trial:
         return _Trial(self.inside[rows], self.right[rows], self.outside[rows])
 
 
-def every_layer(model: Recogniser, signs: Iterable[Sign]) -> list[Outputs]:
+def calibrate(bundle: Bundle[Manifest], corpus: Corpus, recipe: Recipe, inherited: bool) -> tuple[Manifest, list[str]]:
+    """With a note on each limit that was not measured or not met. Few validation clips fit only what needs none."""
+    model = Recogniser(bundle)
+    manifest = bundle.manifest
+    samples = corpus.split("val")
+    layers = _every_layer(model, (sample.sign for sample in samples)) if len(samples) >= MIN_CLIPS_TO_CALIBRATE else []
+    if layers:
+        console.print("Calibrating")
+        temperatures = [_fit_temperature(manifest, samples, outputs) for outputs in layers]
+        manifest = manifest.model_copy(update={"temperatures": temperatures})
+    if share := recipe.readout.decline_others:
+        others = made_up_signs(corpus.split("train"), np.random.default_rng(recipe.seed))
+        manifest = fit_floor(manifest, _every_layer(model, others)[-1], share)
+    if layers:
+        thresholds = fit_thresholds(layers, Scorer(manifest, manifest.glosses), recipe.exits.budget)
+        manifest = manifest.model_copy(update={"exits": manifest.exits.model_copy(update={"confidence": thresholds})})
+        served = SignModel(Bundle(bundle.folder, manifest), CPU)
+        calibration, notes = _fit_sizes(served, corpus, recipe)
+    else:
+        calibration = [_declining(each) if share else each for each in manifest.calibration]
+        kept = "the thresholds of the model that it started from" if inherited else f"a threshold of {EVEN_ODDS}"
+        cause = f"that needs {MIN_CLIPS_TO_CALIBRATE} validation clips, and there are {len(samples)}"
+        notes = [f"Not measured: the limits on wrong and false captions, as {cause}. Streams have {kept}."]
+    return manifest.model_copy(update={"calibration": calibration}), notes
+
+
+def _every_layer(model: Recogniser, signs: Iterable[Sign]) -> list[Outputs]:
     """Each exit's outputs. The signs go in batches, since a network's memory grows with its batch."""
     batches = (model.every_layer(model.prepare(some)) for some in in_batches(signs))
     return [
@@ -76,7 +94,7 @@ def every_layer(model: Recogniser, signs: Iterable[Sign]) -> list[Outputs]:
     ]
 
 
-def fit_temperature(manifest: Manifest, samples: list[Sample], outputs: Outputs) -> float:
+def _fit_temperature(manifest: Manifest, samples: list[Sample], outputs: Outputs) -> float:
     """The one under which the right glosses are likeliest. A clip that is wholly missed counts only so far."""
     signs = Scorer(manifest, manifest.glosses).words
     right = np.array([[sample.clip.gloss in words for words in signs] for sample in samples])
@@ -89,16 +107,18 @@ def fit_temperature(manifest: Manifest, samples: list[Sample], outputs: Outputs)
     return round(best, 4)
 
 
-def calibrate(model: SignModel, samples: list[Sample], non_signs: list[Track], seed: int) -> list[Calibration]:
-    """The model's manifest has its fitted temperatures. `non_signs` are recordings of people who are not signing."""
+def _fit_sizes(model: SignModel, corpus: Corpus, recipe: Recipe) -> tuple[list[Calibration], list[str]]:
+    """With notes on the limits. The model's manifest has all else that is fitted."""
+    samples, non_signs = corpus.split("val"), corpus.non_sign_tracks("val")
     manifest = model.manifest
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(recipe.seed)
     count = len(manifest.glosses)
     cut_from, cuts = _cut_as_streams(model, chain((sample.track for sample in samples), non_signs))
-    layers = every_layer(model.recogniser, chain((sample.sign for sample in samples), cuts))
+    layers = _every_layer(model.recogniser, chain((sample.sign for sample in samples), cuts))
     glosses = [samples[n].clip.gloss if n < len(samples) else None for n in (*range(len(samples)), *cut_from)]
     named = {len(each): [each] for each in (*manifest.vocabularies.values(), manifest.glosses)}
     fitted = []
+    notes = []
     for size in sorted({*named, *(size for size in _SIZES if size < count)}):
         drawn = [[manifest.glosses[n] for n in rng.permutation(count)[: size - 1]] for _ in range(_RANDOM_VOCABULARIES)]
         trial = _try(manifest, layers, glosses, named.get(size, drawn))
@@ -106,14 +126,21 @@ def calibrate(model: SignModel, samples: list[Sample], non_signs: list[Track], s
         scale = _fit_scale(clips, size)
         outside = clips.outside[np.isfinite(clips.outside)]
         for_clips = _clip_threshold(calibrated(clips.inside[clips.right], scale), calibrated(outside, scale))
-        # By Zipf's law, a vocabulary covers a share of what is signed that grows with the logarithm of its size.
-        outside_per_inside = np.log(count / size) / np.log(max(size, 2))
-        usual, inside = _stream_thresholds(
-            trial[len(samples) :], scale, cut_from, np.isfinite(clips.outside), outside_per_inside, minutes(non_signs)
-        )
+        stream = _as_stream(trial[len(samples) :], scale, cut_from, clips, count, minutes(non_signs))
+        usual, inside = stream.thresholds()
         thresholds = {"stream_min_confidence": usual, "min_confidence_inside": inside}
-        fitted.append(scale.model_copy(update={"clip_min_confidence": round(for_clips, 4), **thresholds}))
-    return fitted
+        entry = scale.model_copy(update={"clip_min_confidence": round(for_clips, 4), **thresholds})
+        # Smaller vocabularies were tried with real signs from outside.
+        fitted.append(_declining(entry) if recipe.readout.decline_others and size == count else entry)
+        notes += [f"With {size:,} signs, {note}" for note in stream.notes(fitted[-1].stream_min_confidence)]
+    return fitted, notes
+
+
+def _declining(calibration: Calibration) -> Calibration:
+    """With thresholds at the confidence that even odds become."""
+    threshold = round(float(calibrated(np.array(EVEN_ODDS), calibration)), 4)
+    for_streams = max(calibration.stream_min_confidence, threshold)
+    return calibration.model_copy(update={"clip_min_confidence": threshold, "stream_min_confidence": for_streams})
 
 
 def _try(
@@ -187,35 +214,18 @@ def _cut_as_streams(model: SignModel, tracks: Iterable[Track]) -> tuple[Numbers,
     return np.array(cut_from, np.intp), cuts
 
 
-def _stream_thresholds(
-    cuts: _Trial,
-    scale: Calibration,
-    cut_from: Numbers,
-    is_outside: Flags,
-    outside_per_inside: float,
-    non_sign_minutes: float,
-) -> tuple[float, float]:
-    """For any stream, and for one that has nothing but the vocabulary's signs.
-
-    `is_outside` is (clips, vocabularies). Cuts from beyond the clips are from the recordings of non-signs.
-    """
+def _as_stream(
+    cuts: _Trial, scale: Calibration, cut_from: Numbers, clips: _Trial, count: int, length: float
+) -> StreamTrial:
+    """The model has `count` signs. Cuts from beyond the clips are from `length` minutes of non-signs."""
+    is_outside = np.isfinite(clips.outside)
     is_sign = cut_from < len(is_outside)
     inside = calibrated(cuts.inside, scale)
-    # For each clip, the highest confidence of a wrong caption: with its gloss in the vocabulary, and without.
-    wrong, outside = np.zeros((2, *is_outside.shape))
+    right, wrong, outside = np.zeros((3, *is_outside.shape))
+    np.fmax.at(right, cut_from[is_sign], np.where(cuts.right, inside, 0)[is_sign])
     np.fmax.at(wrong, cut_from[is_sign], np.where(cuts.right, 0, inside)[is_sign])
     np.fmax.at(outside, cut_from[is_sign], calibrated(cuts.outside, scale)[is_sign])
-
-    def holds_inside(threshold: float) -> bool:
-        return bool((wrong >= threshold).mean() <= _MAX_WRONG)
-
-    def holds(threshold: float) -> bool:
-        outside_captioned = (outside >= threshold).sum() / max(is_outside.sum(), 1)
-        return bool(
-            holds_inside(threshold)
-            and outside_captioned * outside_per_inside <= _MAX_OUTSIDE
-            and (inside[~is_sign] >= threshold).sum(0).mean() <= _MAX_FALSE_A_MINUTE * non_sign_minutes
-        )
-
-    highest = _STREAM_THRESHOLDS[-1]
-    return next(filter(holds, _STREAM_THRESHOLDS), highest), next(filter(holds_inside, _STREAM_THRESHOLDS), highest)
+    # By Zipf's law, a vocabulary covers a share of what is signed that grows with the logarithm of its size.
+    outside_per_inside = float(np.log(count / scale.size) / np.log(max(scale.size, 2)))
+    tried_minutes = length * is_outside.shape[1]
+    return StreamTrial(right, wrong, outside[is_outside], outside_per_inside, inside[~is_sign], tried_minutes)

@@ -10,15 +10,14 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
-from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import Manifest
 from signserve_models.siformer import Siformer
-from signserve_training.export.onnx_files import round_to_half, stored_weights
+from signserve_training.export.onnx_files import round_to_half
 from signserve_training.export.signs.clustering import average_linkage, spherical_k_means
 from signserve_training.export.signs.readout import embed, fit_readouts
 from signserve_training.recipe import Recipe
+from signserve_training.tasks.signs.base import Base
 from signserve_training.tasks.signs.sampler import Sampler
-from signserve_training.tasks.signs.votes import votes_on
+from signserve_training.tasks.signs.task import SignTask
 
 _BATCH = 256
 _NON_SIGN_BATCHES = 12
@@ -41,12 +40,12 @@ class Centres:
 
 
 @torch.no_grad()
-def fit_centres(model: Siformer, sampler: Sampler, recipe: Recipe, base: Bundle[Manifest] | None) -> Centres:
-    """With a `base`, the model keeps its readout, and its classes too, to decline, but for any like the new ones."""
+def fit_centres(task: SignTask, sampler: Sampler, recipe: Recipe, base: Base | None, *, refit: bool) -> Centres:
+    """A `base`'s classes are kept, to be declined, but for any like the new ones."""
     rng = np.random.default_rng(recipe.seed)
-    votes = votes_on(model, sampler.signs, recipe.features)
+    model, votes = task.model, task.votes(sampler.signs)
     varied = _augmented_votes(model, sampler, rng)
-    if base is None:
+    if refit:
         fit_readouts(model, votes, varied, sampler.memberships())
         round_to_half(model)
     copies = [embed(model, votes), embed(model, varied)]
@@ -56,8 +55,7 @@ def fit_centres(model: Siformer, sampler: Sampler, recipe: Recipe, base: Bundle[
         own = _tuned(own, signs, torch.stack(copies), sampler, recipe.readout.tuning_rate, rng)
     other_signs = non_signs = own[:0]
     if base:
-        stored = stored_weights(base)["centres"]
-        parts = stored.tensor_split([len(stored) - base.manifest.non_sign_classes])
+        parts = base.centres.tensor_split([len(base.centres) - base.non_sign_classes])
         other_signs, non_signs = (part[(part @ own.T).amax(1) < recipe.teaching.same_sign] for part in parts)
     if recipe.augmentation.non_signs:
         drawn = torch.cat([model.votes(sampler.non_signs(_BATCH, rng)[0]) for _ in range(_NON_SIGN_BATCHES)], 1)

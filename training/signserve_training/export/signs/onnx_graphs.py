@@ -1,10 +1,11 @@
-"""A Siformer as one ONNX file a layer, and the way back from those files to torch weights."""
+"""A Siformer as one ONNX file a layer, and one for its classifier."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor, nn
+from torch import Tensor
 
 from signserve.recognition.features.signs import STREAMS
 from signserve_models.siformer import Siformer
@@ -14,34 +15,17 @@ CLASSIFIER = "classifier.onnx"
 DECODER = "decoder.onnx"
 
 
-class _Layer(nn.Module):
+def _layer(index: int, model: Siformer, state: Sequence[Tensor]) -> tuple[Tensor, ...]:
     """Takes the state so far. Gives the next state, which the last layer leaves out, and then an exit's output."""
-
-    def __init__(self, model: Siformer, index: int) -> None:
-        super().__init__()
-        self.model = model
-        self.index = index
-
-    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        model = self.model
-        last = self.index == self.model.depth - 1
-        streams = model.layer(self.index, state[: len(STREAMS)])
-        memory = model.memory(streams)
-        if model.config.classifier == "linear":
-            return (model.decode(memory),) if last else (*streams, model.exits[self.index](memory))
-        votes = [*state[len(STREAMS) :], model.exits[self.index](memory), *([model.decode(memory)] if last else [])]
-        so_far = torch.cat(votes, -1)
-        embedding = model.readouts[self.index](so_far)
-        return (embedding,) if last else (*streams, so_far, embedding)
-
-
-class _Decoder(nn.Module):
-    def __init__(self, model: Siformer) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, state: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        return (self.model.decode(self.model.memory(state)),)
+    last = index == model.depth - 1
+    streams = model.layer(index, state[: len(STREAMS)])
+    memory = model.memory(streams)
+    if model.config.classifier == "linear":
+        return (model.decode(memory),) if last else (*streams, model.exits[index](memory))
+    votes = [*state[len(STREAMS) :], model.exits[index](memory), *([model.decode(memory)] if last else [])]
+    so_far = torch.cat(votes, -1)
+    embedding = model.readouts[index](so_far)
+    return (embedding,) if last else (*streams, so_far, embedding)
 
 
 @torch.no_grad()
@@ -50,19 +34,15 @@ def export_layers(model: Siformer, streams: Sequence[Tensor]) -> dict[str, bytes
     model.eval()
     files = {}
     state = list(streams)
-    for index in range(model.depth):
-        layer = _Layer(model, index).eval()
-        outputs = layer(state)
-        files[f"layer{index + 1}.onnx"] = _export(layer, state, len(outputs))
-        state = list(outputs[:-1]) or state
-    if model.config.classifier == "linear" and model.depth > 1:
-        files[DECODER] = _export(_Decoder(model).eval(), state, 1)
-    return files
-
-
-def _export(module: nn.Module, state: list[Tensor], outputs: int) -> bytes:
     names = [*STREAMS, "votes"]
-    return to_onnx(module, state, names[: len(state)], [*(f"next_{name}" for name in names[: outputs - 1]), "output"])
+    for index in range(model.depth):
+        *following, _ = _layer(index, model, state)
+        outputs = [*(f"next_{name}" for name in names[: len(following)]), "output"]
+        files[f"layer{index + 1}.onnx"] = to_onnx(model, partial(_layer, index), state, names[: len(state)], outputs)
+        state = following or state
+    if model.config.classifier == "linear" and model.depth > 1:
+        files[DECODER] = to_onnx(model, lambda m, x: (m.decode(m.memory(x)),), state, list(STREAMS), ["output"])
+    return files
 
 
 def export_classifier(centres: Tensor, scale: float) -> bytes:

@@ -11,15 +11,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from signserve.bundles.manifest import Calibration, Manifest, NonSigns
+from signserve.bundles.manifest import Manifest, NonSigns
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.skeleton import HANDS, KNUCKLE, WRISTS, as_points, as_skeletons
+from signserve.keypoints.track import Floats
 from signserve.practice.alignment import right_handed
-from signserve.recognition.recogniser import Recogniser
-from signserve.recognition.scorer import Scorer, calibrated
+from signserve.recognition.scorer import Scorer
 from signserve_training.augment.variation import scatter, vary_signer
 from signserve_training.data.samples import Sample
-from signserve_training.export.signs.calibration import every_layer
+from signserve_training.export.signs.stream_limits import EVEN_ODDS
 
 _COUNT = 512
 _FRAMES = 24
@@ -27,7 +27,6 @@ _SHIFT = 0.25  # shoulder widths
 _TURN = 0.5  # radians
 _VARIATION = 0.5
 _FLOORS = [step / 200 for step in range(201)]
-_EVEN_ODDS = 0.5
 
 
 def made_up_signs(samples: Sequence[Sample], rng: Generator) -> list[Sign]:
@@ -55,21 +54,13 @@ def made_up_signs(samples: Sequence[Sample], rng: Generator) -> list[Sign]:
     return [replace(sign, skeletons=each) for sign, each in zip(moves, skeletons, strict=True)]
 
 
-def fit_floor(model: Recogniser, manifest: Manifest, others: Sequence[Sign], share: float) -> Manifest:
-    """With the lowest floor for non-signs at which that `share` of the `others` are less likely than not any sign."""
-    outputs = every_layer(model, others)[-1]
+def fit_floor(manifest: Manifest, outputs: tuple[Floats, Floats], share: float) -> Manifest:
+    """With the lowest floor for non-signs at which that `share` of made-up signs, by their `outputs`, are declined."""
 
     def with_floor(floor: float) -> Manifest:
         return manifest.model_copy(update={"non_signs": NonSigns(floor=floor, slope=manifest.non_signs.slope)})
 
     def declined(floor: float) -> float:
-        return float((Scorer(with_floor(floor), manifest.glosses).probs(*outputs).max(1) < _EVEN_ODDS).mean())
+        return float((Scorer(with_floor(floor), manifest.glosses).probs(*outputs).max(1) < EVEN_ODDS).mean())
 
     return with_floor(_FLOORS[bisect_left(_FLOORS, share, hi=len(_FLOORS) - 1, key=declined)])
-
-
-def declining(calibration: Calibration) -> Calibration:
-    """With thresholds at the confidence that even odds become."""
-    threshold = round(float(calibrated(np.array(_EVEN_ODDS), calibration)), 4)
-    for_streams = max(calibration.stream_min_confidence, threshold)
-    return calibration.model_copy(update={"clip_min_confidence": threshold, "stream_min_confidence": for_streams})

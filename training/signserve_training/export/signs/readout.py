@@ -7,7 +7,6 @@ discriminant analysis). It also makes a taught sign the same kind of thing as a 
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import reduce
 
 import torch
@@ -15,25 +14,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from signserve_models.siformer import Siformer
+from signserve_training.tasks.signs.sampler import Memberships
 
 _SHRINKAGE = 0.3
 _RIDGE = 0.02
 _BATCH = 1024
-
-
-@dataclass(frozen=True)
-class Memberships:
-    """Sign `rows[n]` belongs to class `classes[n]` by `weights[n]`."""
-
-    rows: Tensor
-    classes: Tensor
-    weights: Tensor
-
-    def means(self, values: Tensor) -> Tensor:
-        """(signs, width) to (classes, width)."""
-        count = int(self.classes.max()) + 1
-        sums = torch.zeros(count, values.shape[1]).index_add(0, self.classes, values[self.rows] * self.weights[:, None])
-        return sums / torch.zeros(count).index_add(0, self.classes, self.weights)[:, None]
 
 
 def side_by_side(votes: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Each class's reference: an average of its training signers, and how far they differ. One person is never shown."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +13,12 @@ from signserve.practice.animation import performed
 from signserve.practice.references import Reference
 from signserve.practice.traits import measure
 from signserve.recognition.sign_model import SignModel
+from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.samples import Sample
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.export.averaging import average_sign
 from signserve_training.recipe import Data
 
-_BATCH = 256
 _MAX_MEASURED = 60
 _MAX_COMPARED = 12
 _MAX_AVERAGED = 5  # more would blur the differences in timing
@@ -33,8 +33,8 @@ class _Attempt:
     cosines: dict[int, float]
 
     @property
-    def signer(self) -> str | None:
-        return self.sample.clip.signer
+    def signer(self) -> Hashable:
+        return self.sample.clip.person
 
     @property
     def nearest(self) -> int:
@@ -62,10 +62,8 @@ def _attempts_by_sign(model: SignModel, corpus: Corpus) -> list[list[_Attempt]]:
     for number, sign in enumerate(model.manifest.classes):
         classes[sign].append(number)
     signs = {sign: number for number, sign in enumerate(corpus.classes)}
-    samples = [sample for sample in corpus.split("train") if sample.clip.signer]
     attempts = defaultdict(list)
-    for start in range(0, len(samples), _BATCH):
-        batch = samples[start : start + _BATCH]
+    for batch in in_batches(sample for sample in corpus.split("train") if sample.clip.signer):
         for sample, row in zip(batch, model.recogniser.cosines(model.embed([s.sign for s in batch])), strict=True):
             sign = signs[corpus.sign_of(sample.clip)]
             attempts[sign].append(_Attempt(sample, {number: float(row[number]) for number in classes[sign]}))
@@ -74,7 +72,7 @@ def _attempts_by_sign(model: SignModel, corpus: Corpus) -> list[list[_Attempt]]:
 
 def _members(attempts: Sequence[_Attempt], number: int, min_signers: int) -> list[_Attempt]:
     """The class's own, and as many of its sign's others as make up the signers. The signers take turns."""
-    by_signer: dict[str | None, list[_Attempt]] = {}
+    by_signer: dict[Hashable, list[_Attempt]] = {}
     for attempt in sorted(attempts, key=lambda attempt: (attempt.nearest != number, -attempt.cosines[number])):
         if attempt.nearest == number or (len(by_signer) < min_signers and attempt.signer not in by_signer):
             by_signer.setdefault(attempt.signer, []).append(attempt)

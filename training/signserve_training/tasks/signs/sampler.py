@@ -1,6 +1,7 @@
 """Training batches: sampled, augmented, and turned into features by the server's own code."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -17,10 +18,24 @@ from signserve_training.augment.signer import SignerAugmentation
 from signserve_training.data.lazy_signs import LazySigns
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.data.spool import Spool
-from signserve_training.export.signs.readout import Memberships
 from signserve_training.papers.smote import smote
 from signserve_training.papers.transforms import apply_transforms
 from signserve_training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Memberships:
+    """Sign `rows[n]` belongs to class `classes[n]` by `weights[n]`."""
+
+    rows: Tensor
+    classes: Tensor
+    weights: Tensor
+
+    def means(self, values: Tensor) -> Tensor:
+        """(signs, width) to (classes, width)."""
+        count = int(self.classes.max()) + 1
+        sums = torch.zeros(count, values.shape[1]).index_add(0, self.classes, values[self.rows] * self.weights[:, None])
+        return sums / torch.zeros(count).index_add(0, self.classes, self.weights)[:, None]
 
 
 def class_count(corpus: Corpus, recipe: Recipe) -> int:

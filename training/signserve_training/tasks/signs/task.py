@@ -1,6 +1,6 @@
 """How a Siformer is trained: its optimisers, schedule, loss and validation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
 import torch
@@ -8,29 +8,17 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from signserve.errors import SignserveError
+from signserve.keypoints.sign import Sign, SignTable
+from signserve.recognition.features.signs import views
 from signserve_models.siformer import Siformer
+from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.sign_corpus import Corpus
-from signserve_training.recipe import Recipe, Training
-from signserve_training.run.checkpoint import Epoch
-from signserve_training.tasks.muon import Muon
-from signserve_training.tasks.schedule import rate_factor
-from signserve_training.tasks.signs.sampler import Sampler
-from signserve_training.tasks.signs.votes import votes_by_batch
-
-
-def make_optimisers(model: Siformer, options: Training) -> list[Optimizer]:
-    rate = options.learning_rate
-    decay = options.weight_decay
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    if options.optimiser == "adamw":
-        return [torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)]
-    hidden = [module.weight for module in model.parts.modules() if isinstance(module, nn.Linear)]
-    rest = [parameter for parameter in trained if all(parameter is not matrix for matrix in hidden)]
-    groups = [
-        {"params": [parameter for parameter in rest if parameter.ndim > 1], "weight_decay": decay},
-        {"params": [parameter for parameter in rest if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return [Muon(hidden, rate, decay), torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), fused=True)]
+from signserve_training.papers.schedules import step_factor
+from signserve_training.recipe import Recipe
+from signserve_training.tasks.optimisers import siformer_optimisers
+from signserve_training.tasks.signs.sampler import Sampler, class_count
+from signserve_training.tasks.task import Epoch, Task
 
 
 def classification_loss(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
@@ -42,22 +30,29 @@ def classification_loss(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tens
     return -(log_probs * smoothed).sum(-1).mean()
 
 
-class IsolatedTask:
-    def __init__(self, model: Siformer, corpus: Corpus, sampler: Sampler, recipe: Recipe) -> None:
-        self.model = model
-        self._corpus = corpus
-        self._sampler = sampler
-        self._recipe = recipe
-        self.steps = len(sampler)
+class SignTask(Task):
+    model: Siformer
+    recipe: Recipe
+
+    def __init__(self, corpus: Corpus, recipe: Recipe) -> None:
+        self.corpus = corpus
+        self.recipe = recipe
+        torch.manual_seed(recipe.seed)
+        inputs = [x.shape[-1] for x in views(SignTable([corpus.samples[0].sign]), recipe.features).streams]
+        try:
+            self.model = Siformer(inputs, recipe.features.frames, class_count(corpus, recipe), recipe.model)
+        except ValueError as error:
+            raise SignserveError("bad_recipe", f"In the recipe's [model], {error}.") from error
+        self._sampler = Sampler(corpus, recipe)
+        self.steps = len(self._sampler)
         # A few signs' batch statistics would upset what was learnt from thousands.
         self.freeze_statistics_after = 0.0 if recipe.training.start_from else 1.0
 
     def optimisers(self) -> list[Optimizer]:
-        return make_optimisers(self.model, self._recipe.training)
+        return siformer_optimisers(self.model, self.recipe.training)
 
     def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
-        options = self._recipe.training
-        return rate_factor(options.schedule, done, options.epochs * self.steps)
+        return step_factor(done) if self.recipe.training.schedule == "steps" else super().lr_factor(done, history)
 
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         device = next(self.model.parameters()).device
@@ -65,19 +60,26 @@ class IsolatedTask:
             logits = network([x.to(device) for x in streams])
             targets = targets.to(device)
             right = targets.gather(1, logits[-1].argmax(1, keepdim=True)) > 0
-            yield classification_loss(logits, targets, self._recipe), right.float().mean().item()
+            yield classification_loss(logits, targets, self.recipe), right.float().mean().item()
 
+    @torch.no_grad()
     def validate(self) -> dict[str, float]:
-        return {"val_top1": _val_top1(self.model, self._corpus, self._recipe)} if self._corpus.split("val") else {}
+        """By the classifiers under training. The bundle, with its fitted readout, does better."""
+        samples = self.corpus.split("val")
+        best = []
+        for votes in map(self.votes, in_batches(sample.sign for sample in samples)):
+            logits = self.model.classifier(votes.to(next(self.model.parameters()).device))
+            best += (logits.mean(0) if self.recipe.model.classifier == "cosine" else logits[-1]).argmax(1).tolist()
+        words = list(self.corpus.classes.values())
+        hits = [n < len(words) and sample.clip.gloss in words[n] for n, sample in zip(best, samples, strict=True)]
+        return {"val_top1": fmean(hits)} if hits else {}
 
-
-@torch.no_grad()
-def _val_top1(model: Siformer, corpus: Corpus, recipe: Recipe) -> float:
-    """By the classifiers under training. The bundle, with its fitted readout, does better."""
-    samples = corpus.split("val")
-    best = []
-    for votes in votes_by_batch(model, (sample.sign for sample in samples), recipe.features):
-        logits = model.classifier(votes.to(next(model.parameters()).device))
-        best += (logits.mean(0) if recipe.model.classifier == "cosine" else logits[-1]).argmax(1).tolist()
-    words = list(corpus.classes.values())
-    return fmean(n < len(words) and sample.clip.gloss in words[n] for n, sample in zip(best, samples, strict=True))
+    @torch.no_grad()
+    def votes(self, signs: Iterable[Sign]) -> Tensor:
+        """(layers + 1, signs, vote) on the CPU, with the signs seen as the server sees them."""
+        device = next(self.model.eval().parameters()).device
+        found = []
+        for batch in (views(SignTable(some), self.recipe.features) for some in in_batches(signs)):
+            votes = self.model.votes([torch.from_numpy(x).to(device) for x in batch.streams])
+            found.append(torch.from_numpy(batch.weights) @ votes.float().cpu())
+        return torch.cat(found, 1)

@@ -1,6 +1,6 @@
 """How a speller is trained: its batches, losses, schedule and validation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -13,13 +13,12 @@ from signserve.recognition.alphabet import BLANK, CLASSES, WORD_END
 from signserve.recognition.ctc import greedy
 from signserve_models.vlt import Vlt, losses
 from signserve_models.vlt.model import Outputs
-from signserve_training.data.hands.corpus import Hands
+from signserve_training.data.hands.corpus import SpellingData, hands_of_split
 from signserve_training.error_rates import errors
 from signserve_training.recipe import SpellerRecipe
-from signserve_training.run.checkpoint import Epoch
-from signserve_training.tasks.muon import Muon
-from signserve_training.tasks.schedule import rate_factor
+from signserve_training.tasks.optimisers import vlt_optimisers
 from signserve_training.tasks.spelling import batches
+from signserve_training.tasks.task import Task
 
 _WINDOW_SECONDS = 0.8  # of the attention's Gaussian bias: about a slow letter
 # Weights. CTC alone marks a moment in each letter; with the frames' own labels, a letter has a start and an end.
@@ -28,12 +27,6 @@ _EARLY_EXIT = 0.5
 _STILLS = 0.5
 _LABEL_SMOOTHING = 0.02  # the data's labels are not all right
 _VAL_SEQUENCES = 200
-
-
-def new_model(recipe: SpellerRecipe) -> Vlt:
-    torch.manual_seed(recipe.seed)
-    values = batches.sequence_features(np.zeros((1, 1, 21, 2), np.float32)).shape[-1]
-    return Vlt(CLASSES, _WINDOW_SECONDS * recipe.data.fps, recipe.model, values)
 
 
 def run_on(model: nn.Module, features: Tensor) -> Outputs:
@@ -56,38 +49,35 @@ def _sequence_loss(logits: Tensor, batch: batches.Batch) -> Tensor:
     return _frame_loss(logits, batch) + _CTC * losses.ctc(masked, lengths, batch.labels)
 
 
-class SpellingTask:
-    freeze_statistics_after = 1.0
+class SpellingTask(Task):
+    model: Vlt
+    recipe: SpellerRecipe
 
-    def __init__(self, model: Vlt, train: Hands, val: Hands, recipe: SpellerRecipe) -> None:
-        self.model = model
-        self._train = train
-        self._recipe = recipe
+    def __init__(self, corpus: SpellingData, recipe: SpellerRecipe) -> None:
+        self.corpus = corpus
+        self.recipe = recipe
+        torch.manual_seed(recipe.seed)
+        self.example = torch.from_numpy(batches.sequence_features(np.zeros((1, 3, 21, 2), np.float32))[0])
+        self.model = Vlt(CLASSES, _WINDOW_SECONDS * recipe.data.fps, recipe.model, self.example.shape[-1])
+        self.hands = hands_of_split(corpus, "train")
         self.steps = max(recipe.data.sequences // recipe.training.batch, 1)
+        val = hands_of_split(corpus, "val")
         # Only the view and the tracking vary, and they little: the people are what is new.
         options = recipe.data.model_copy(update={"strength": 0.3})
         rng = np.random.default_rng(0)
         self._val = batches.sequences(val, _VAL_SEQUENCES, options, rng) if batches.alphabets(val) else None
 
     def optimisers(self) -> list[Optimizer]:
-        options = self._recipe.training
-        modules = (module for part in (self.model.front, self.model.layers) for module in part.modules())
-        hidden = [each.weight for each in modules if options.optimiser == "muon" and isinstance(each, nn.Linear)]
-        rest = [each for each in self.model.parameters() if all(each is not weight for weight in hidden)]
-        adamw = torch.optim.AdamW(rest, options.learning_rate, weight_decay=options.weight_decay, fused=True)
-        return [adamw, Muon(hidden, options.learning_rate, options.weight_decay)] if hidden else [adamw]
-
-    def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
-        return rate_factor("trapezoid", done, self._recipe.training.epochs * self.steps)
+        return vlt_optimisers(self.model, self.recipe.training)
 
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
-        options, size = self._recipe.data, self._recipe.training.batch
+        options, size = self.recipe.data, self.recipe.training.batch
         for own in rng.spawn(self.steps)[shard]:
-            batch = batches.sequences(self._train, size, options, own)
+            batch = batches.sequences(self.hands, size, options, own)
             *early, last = run_on(network, batch.features).exits
             loss = _sequence_loss(last, batch) + sum(_EARLY_EXIT * _sequence_loss(each, batch) for each in early)
             if options.stills:
-                stills = batches.stills(self._train, size * options.stills, options.strength, own)
+                stills = batches.stills(self.hands, size * options.stills, options.strength, own)
                 shapes, _ = self.model.front(stills.features.to(last.device))
                 loss = loss + _STILLS * _frame_loss(self.model.visual_classifier(shapes), stills)
             yield loss, None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+_HEAD = '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
 _STYLE = (
     "body{font:16px/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem}"
     "table{border-collapse:collapse}td,th{padding:.2rem .8rem;border-bottom:1px solid #ccc;text-align:left}"
@@ -11,8 +12,7 @@ _STYLE = (
 
 
 def page(title: str, sections: Iterable[str]) -> str:
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>'
-    return "\n".join([head, *sections, "</html>\n"])
+    return "\n".join([f"{_HEAD}<title>{escape(title)}</title><style>{_STYLE}</style>", *sections, "</html>\n"])
 
 
 def section(title: str, rows: Sequence[Sequence[str]]) -> str:

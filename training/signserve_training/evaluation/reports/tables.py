@@ -9,12 +9,13 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from signserve.files import write_atomically
+from signserve.cli.outputs import OutputFiles
+from signserve.errors import SignserveError
 from signserve.tables import csv_line
 from signserve_training.data.dataset import Split
-from signserve_training.evaluation.html import page, section
+from signserve_training.evaluation.reports.html import page, section
+from signserve_training.evaluation.reports.statistics import error_rate, interval
 from signserve_training.evaluation.results import ClipResult
-from signserve_training.evaluation.statistics import error_rate, interval
 
 Rows = list[dict[str, Any]]
 
@@ -70,13 +71,23 @@ def _mistakes(result: ClipResult) -> list[tuple[str, str]]:
     return pairs
 
 
-def write_files(folder: Path, summary: dict[str, Any], lines: Sequence[str], found: dict[str, Rows]) -> None:
+def check_files(folder: Path, outputs: OutputFiles, *, with_tables: bool) -> None:
+    """Raises unless `write_files` may write all of them."""
+    if folder.is_file():
+        raise SignserveError("file_exists", f"{folder} is a file. Name a folder.")
+    for name in ("evaluation.json", "evaluation.html", *(f"{name}.csv" for name in tables([], []) if with_tables)):
+        outputs.check(folder / name)
+
+
+def write_files(
+    folder: Path, outputs: OutputFiles, summary: dict[str, Any], lines: Sequence[str], found: dict[str, Rows]
+) -> None:
     """`lines` say the summary in words."""
-    write_atomically(folder / "evaluation.json", json.dumps({**summary, **found}, indent=1).encode())
+    outputs.write(folder / "evaluation.json", json.dumps({**summary, **found}, indent=1).encode())
     sections = [f"<h1>{escape(summary['model'])}</h1>", *(f"<p>{escape(line)}</p>" for line in lines)]
     for name, rows in found.items():
         cells = [list(rows[0]) if rows else [], *(list(row.values()) for row in rows)]
-        write_atomically(folder / f"{name}.csv", "".join(f"{csv_line(row)}\r\n" for row in cells).encode("utf-8-sig"))
+        outputs.write(folder / f"{name}.csv", "".join(f"{csv_line(row)}\r\n" for row in cells).encode("utf-8-sig"))
         shown = [["" if cell is None else str(cell) for cell in row] for row in cells[: _MAX_SHOWN + 1]]
         sections.append(section(name.capitalize() + (f", the first {_MAX_SHOWN}" * (len(rows) > _MAX_SHOWN)), shown))
-    write_atomically(folder / "evaluation.html", page("Evaluation", sections).encode())
+    outputs.write(folder / "evaluation.html", page("Evaluation", sections).encode())

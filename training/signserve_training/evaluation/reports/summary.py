@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from signserve.errors import SignserveError
+from signserve_training.evaluation.reports.statistics import by_signer, error_rate, p_value
+from signserve_training.evaluation.reports.tables import rates
 from signserve_training.evaluation.results import Results
-from signserve_training.evaluation.statistics import by_signer, error_rate, p_value
-from signserve_training.evaluation.tables import rates
 
 _SIGNIFICANT = 0.05
 

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve_training.data.sign_corpus import Corpus
-from signserve_training.evaluation.html import page, section
+from signserve_training.evaluation.reports.html import page, section
 from signserve_training.evaluation.signs import Outcome, outcomes, score_table
-from signserve_training.run.checkpoint import Epoch
+from signserve_training.tasks.task import Epoch
 
 _MAX_PAIRS = 20
 
@@ -21,10 +21,10 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
     manifest = model.manifest
     val = corpus.split("val")
     found = outcomes(model, Scorer(manifest, manifest.glosses), val)
-    trained = {sample.clip.signer for sample in corpus.split("train")}
+    trained = {sample.clip.person for sample in corpus.split("train")}
     if not val:
         note = "No clips could be held out, so there are no scores. Record more clips of each sign."
-    elif all(sample.clip.signer and sample.clip.signer not in trained for sample in val):
+    elif all(sample.clip.person and sample.clip.person not in trained for sample in val):
         note = "The validation clips are by signers whom training never saw."
     else:
         note = "Validation and training clips may share signers, so expect less on new people."
@@ -48,9 +48,8 @@ def _per_sign(corpus: Corpus, found: list[Outcome]) -> list[list[str]]:
     top1 = {gloss: sum(right) / len(right) for gloss, right in results.items()}
     rows = [["Sign", "Training clips", "Validation clips", "Top-1"]]
     for gloss in sorted(corpus.glosses, key=lambda gloss: top1.get(gloss, 2)):
-        rows.append(
-            [gloss, str(trained[gloss]), str(len(results[gloss])), f"{top1[gloss]:.0%}" if gloss in top1 else "–"]
-        )
+        score = f"{top1[gloss]:.0%}" if gloss in top1 else "–"
+        rows.append([gloss, str(trained[gloss]), str(len(results[gloss])), score])
     return rows
 
 

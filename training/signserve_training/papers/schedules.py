@@ -1,4 +1,4 @@
-"""Learning-rate schedules, as factors of the recipe's rate."""
+"""The papers' learning-rate schedules, as factors of the recipe's rate."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,9 @@ _DECAY = 0.7
 _MIN_RATE = 0.1
 
 
-def rate_factor(schedule: str, done: float, steps: int) -> float:
-    """The share of the learning rate when `done` of the training, from 0 to 1, is behind."""
-    if schedule == "steps":
-        return 0.1 ** ((done >= 0.6) + (done >= 0.8))
-    return min((done * steps + 1) / min(40, steps / 5), 1, (1 - done) / 0.7)
+def step_factor(done: float) -> float:
+    """×0.1 when 60% of the training is behind, and again at 80%."""
+    return 0.1 ** ((done >= 0.6) + (done >= 0.8))
 
 
 def plateau_factor(word_errors: Sequence[float]) -> float:

@@ -1,0 +1,1 @@
+"""Scores as figures, sentences, tables and pages."""

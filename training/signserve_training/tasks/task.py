@@ -1,0 +1,44 @@
+"""What the training loop needs from each kind of model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+from numpy.random import Generator
+from pydantic import BaseModel
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from signserve_training.recipe import AnyRecipe
+
+
+class Epoch(BaseModel):
+    loss: float
+    train_top1: float | None = None
+    val_top1: float | None = None
+    val_wer: float | None = None
+    val_cer: float | None = None
+    seconds: float
+
+
+class Task(ABC):
+    """A new network and the corpus to train it on."""
+
+    recipe: AnyRecipe
+    model: nn.Module
+    steps: int  # the batches in an epoch, over all processes
+    freeze_statistics_after = 1.0  # the share of the training after which BatchNorm acts as at inference
+
+    @abstractmethod
+    def optimisers(self) -> list[Optimizer]: ...
+
+    @abstractmethod
+    def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
+        """The loss, and perhaps the top-1, of each of this process's `shard` of an epoch's batches."""
+
+    @abstractmethod
+    def validate(self) -> dict[str, float]: ...
+
+    def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
+        """The factor on the learning rate when `done` of the training is behind: a trapezoid. 0 ends the training."""
+        steps = self.recipe.training.epochs * self.steps
+        return min((done * steps + 1) / min(40, steps / 5), 1, (1 - done) / 0.7)
