@@ -55,7 +55,7 @@ def test_both_give_the_same_answers(library, server, clip):
         calls = signs.predict(clip, topk=1), signs.verify(clip, "walk"), signs.caption(clip, glosses="family")
         documents = signs.keypoints(clip, region=(0, 0, 1, 1)), signs.demonstration("book")
         messages = signs.messages(frames(documents[1]), vocabulary="everyday", vocabluary="x")
-        left_out = {"timings_ms", "packed_keypoints", "confidence", "alternatives"}
+        left_out = {"timings_ms", "confidence", "alternatives"}
         return [each.model_dump(exclude=left_out) for each in (*calls, *messages)], documents
 
     with Client(server.url) as client:

@@ -59,7 +59,6 @@ class StreamSession:
             model=pipeline.model_name,
             fps=pipeline.fps,
             max_frame_bytes=max_bytes,
-            packed_keypoints=True,
             warnings=warnings,
         )
 
