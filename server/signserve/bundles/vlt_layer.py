@@ -22,10 +22,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, numpy_helper
+
+from signserve.runtime.graphs import GraphBuilder, declared
 
 OPSET = 18
-IR_VERSION = 9
 _EPSILON = 1e-6
 _UNSEEN = -6e4  # the score of a frame that is not attended to
 
@@ -54,19 +55,13 @@ class Attention:
         return np.where((self.offsets >= -back) & (self.offsets <= ahead), bias, _UNSEEN).astype(np.float32)
 
 
-class _Graph:
+class _Graph(GraphBuilder):
     """Weights are stored as float16 under their torch names. ONNX Runtime widens them once, as it loads."""
 
     def __init__(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        super().__init__()
         self.weights = weights
-        self.nodes: list[NodeProto] = []
         self.constants = [numpy_helper.from_array(weights[name].astype(np.float16), name) for name in sorted(weights)]
-
-    def __call__(self, kind: str, *inputs: Any, out: str | None = None, **attributes: Any) -> str:
-        """Adds a node and gives its output's name. An input is a name or a constant."""
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        self.nodes.append(helper.make_node(kind, names, [out := out or f"node{len(self.nodes)}"], **attributes))
-        return out
 
     def weight(self, name: str) -> str:
         return self("Cast", name, to=TensorProto.FLOAT)
@@ -88,12 +83,6 @@ class _Graph:
         taps = self.weights.get(f"{name}.convolution.weight")
         return 0 if taps is None else int(taps.shape[-1])
 
-    def _constant(self, value: Any) -> str:
-        array = np.asarray(value)
-        array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
-        self.constants.append(numpy_helper.from_array(array, name := f"constant{len(self.constants)}"))
-        return name
-
 
 def layer_graph(weights: Mapping[str, NDArray[Any]], attention: Attention) -> bytes:
     """`weights` has a `LocalLayer` under `layer.`, the LayerNorm after it under `norm.`, and the `classifier.`."""
@@ -106,23 +95,19 @@ def layer_graph(weights: Mapping[str, NDArray[Any]], attention: Attention) -> by
     graph.linear(graph.norm(x, "norm"), "classifier", out="logits")
 
     kernel, span = graph.kernel("layer.convolution") or 1, len(attention.offsets)
-    shapes: dict[str, list[str | int]] = {
-        "frames": ["new", kernel, width],
-        "frames_mask": ["new", kernel, 1],
-        "places": ["new", 2],
-        "cache": ["streams", span, 4 * width],
-        "mask": ["streams", span],
-        "rows": ["new", 4 * width],
-        "next_x": ["streams", width],
-        "logits": ["streams", classes],
-    }
-    ends = [
-        helper.make_tensor_value_info(name, TensorProto.INT64 if name == "places" else TensorProto.FLOAT, shape)
-        for name, shape in shapes.items()
+    inputs = [
+        declared("frames", ["new", kernel, width]),
+        declared("frames_mask", ["new", kernel, 1]),
+        declared("places", ["new", 2], TensorProto.INT64),
+        declared("cache", ["streams", span, 4 * width]),
+        declared("mask", ["streams", span]),
     ]
-    whole = helper.make_graph(graph.nodes, "signserve", ends[:5], ends[5:], graph.constants)
-    model = helper.make_model(whole, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
-    return bytes(model.SerializeToString())
+    outputs = [
+        declared("rows", ["new", 4 * width]),
+        declared("next_x", ["streams", width]),
+        declared("logits", ["streams", classes]),
+    ]
+    return bytes(graph.model(inputs, outputs, OPSET).SerializeToString())
 
 
 def _rows(graph: _Graph) -> str:

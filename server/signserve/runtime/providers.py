@@ -7,10 +7,10 @@ from importlib import metadata
 from typing import Literal
 
 import numpy as np
-from onnx import TensorProto, helper
 
 from signserve.errors import SignserveError
 from signserve.runtime.gpu_thread import GpuError
+from signserve.runtime.graphs import GraphBuilder, declared
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU, CUDA, TENSORRT, Network
 
@@ -54,17 +54,17 @@ def choose_provider(device: Device, recogniser_device: RecogniserDevice = "auto"
         raise SignserveError("runtime_conflict", message, 500)
     if device == "cpu":
         return Provider(CPU, "the CPU was asked for")
-    if why_not_servable := _obstacle(CUDA):
+    if obstacle := _obstacle(CUDA):
         if device == "auto":
-            return Provider(CPU, why_not_servable.cause)
-        message = f"CUDA cannot be used: {why_not_servable.cause}. {why_not_servable.advice}, or use --device cpu."
+            return Provider(CPU, obstacle.cause)
+        message = f"CUDA cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cpu."
         raise SignserveError("no_cuda", message, 500)
     keep_on_cpu = recogniser_device == "cpu"
     note = ", and the recognisers are kept on the CPU" if keep_on_cpu else ""
     if device != "tensorrt":
         return Provider(CUDA, f"a CUDA device is available{note}", keep_on_cpu)
-    if why_not_servable := _obstacle(TENSORRT):
-        message = f"TensorRT cannot be used: {why_not_servable.cause}. {why_not_servable.advice}, or use --device cuda."
+    if obstacle := _obstacle(TENSORRT):
+        message = f"TensorRT cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cuda."
         raise SignserveError("no_tensorrt", message, 500)
     return Provider(TENSORRT, f"TensorRT was asked for{note}", keep_on_cpu)
 
@@ -91,15 +91,10 @@ def _obstacle(provider: str) -> _Obstacle | None:
 
 def probe(provider: str) -> None:
     """Runs a kernel each of cuDNN, cuBLAS and ONNX Runtime itself. They are built for different ranges of cards."""
-    x, w, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 1, 1, 1]) for name in "xwy")
-    nodes = [
-        helper.make_node("Conv", ["x", "w"], ["convolved"]),
-        helper.make_node("MatMul", ["convolved", "w"], ["product"]),
-        helper.make_node("Neg", ["product"], ["y"]),
-    ]
-    graph = helper.make_graph(nodes, "probe", [x, w], [y])
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    node = GraphBuilder()
+    node("Neg", node("MatMul", node("Conv", "x", "w"), "w"), out="y")
+    x, w, y = (declared(name, [1, 1, 1, 1]) for name in "xwy")
     inputs = (np.full((1, 1, 1, 1), value, np.float32) for value in (2, 3))
-    result = Network(model.SerializeToString(), provider)(*inputs)[0].item()
+    result = Network(node.model([x, w], [y]).SerializeToString(), provider)(*inputs)[0].item()
     if result != -18:  # a kernel that cannot be launched does not always raise
         raise GpuError(f"a test network gave {result:g} instead of -18")

@@ -11,7 +11,9 @@ import numpy as np
 import onnx
 import tflite
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto
+
+from signserve.runtime.graphs import GraphBuilder, declared
 
 _TO_NCHW = [0, 3, 1, 2]
 _TO_NHWC = [0, 2, 3, 1]
@@ -39,31 +41,17 @@ class _Converter:
         self.graph = self.source.Subgraphs(0)
         operators = (self.graph.Operators(n) for n in range(self.graph.OperatorsLength()))
         self.makers = {operator.Outputs(0): operator for operator in operators}
-        self.nodes: list[onnx.NodeProto] = []
-        self.weights: list[TensorProto] = []
+        self.node = GraphBuilder()
         self.names: dict[int, str] = {}
 
     def model(self, outputs: Sequence[int], lowest: float) -> onnx.ModelProto:
         image = self.graph.Inputs(0)
-        pixels = self.node("Cast", [self.node("Transpose", ["crops"], perm=_TO_NCHW)], to=TensorProto.FLOAT)
-        pixels = self.node("Mul", [pixels, np.array((1 - lowest) / 255, np.float32)])
-        self.names[image] = self.node("Add", [pixels, np.array(lowest, np.float32)]) if lowest else pixels
-        results = []
-        for tensor in (self.graph.Outputs(position) for position in outputs):
-            shape: list[str | int] = ["n", *self.shape(tensor)[1:]]
-            results.append(helper.make_tensor_value_info(self.as_stored(tensor), TensorProto.FLOAT, shape))
-        crops = helper.make_tensor_value_info("crops", TensorProto.UINT8, ["n", *self.shape(image)[1:]])
-        graph = helper.make_graph(self.nodes, "mediapipe", [crops], results, self.weights)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-
-    def node(self, kind: str, inputs: Sequence[str | NDArray[Any]], **attributes: Any) -> str:
-        names = []
-        for value in inputs:
-            if not isinstance(value, str):
-                self.weights.append(numpy_helper.from_array(value, f"w{len(self.weights)}"))
-            names.append(value if isinstance(value, str) else self.weights[-1].name)
-        self.nodes.append(helper.make_node(kind, names, [f"t{len(self.nodes)}"], **attributes))
-        return str(self.nodes[-1].output[0])
+        pixels = self.node("Cast", self.node("Transpose", "crops", perm=_TO_NCHW), to=TensorProto.FLOAT)
+        pixels = self.node("Mul", pixels, (1 - lowest) / 255)
+        self.names[image] = self.node("Add", pixels, float(lowest)) if lowest else pixels
+        kept = map(self.graph.Outputs, outputs)
+        results = [declared(self.as_stored(tensor), ["n", *self.shape(tensor)[1:]]) for tensor in kept]
+        return self.node.model([declared("crops", ["n", *self.shape(image)[1:]], TensorProto.UINT8)], results)
 
     def shape(self, tensor: int) -> list[int]:
         return list(map(int, self.graph.Tensors(tensor).ShapeAsNumpy()))
@@ -79,7 +67,7 @@ class _Converter:
 
     def as_stored(self, tensor: int) -> str:
         name = self.value(tensor)
-        return self.node("Transpose", [name], perm=_TO_NHWC) if len(self.shape(tensor)) == 4 else name
+        return self.node("Transpose", name, perm=_TO_NHWC) if len(self.shape(tensor)) == 4 else name
 
     def constant(self, number: int) -> NDArray[Any]:
         while number in self.makers:  # through DEQUANTIZE and DENSIFY, which only unpack
@@ -102,12 +90,12 @@ class _Converter:
             case tflite.ActivationFunctionType.NONE:
                 return name
             case tflite.ActivationFunctionType.RELU:
-                return self.node("Relu", [name])
+                return self.node("Relu", name)
             case tflite.ActivationFunctionType.RELU6:
-                return self.node("Clip", [name, np.array(0, np.float32), np.array(6, np.float32)])
+                return self.node("Clip", name, 0.0, 6.0)
         raise ValueError(f"unknown activation {options.FusedActivationFunction()}")
 
-    def window(self, x: int, kernel: Sequence[int], options: Any) -> dict[str, list[int]]:
+    def window(self, x: int, kernel: Sequence[int], options: Any) -> dict[str, Any]:
         strides = [options.StrideH(), options.StrideW()]
         missing = [0, 0]
         if options.Padding() == tflite.Padding.SAME:
@@ -119,7 +107,7 @@ class _Converter:
     def convolution(self, x: int, weights: NDArray[Any], bias: int, options: Any, group: int) -> str:
         window = self.window(x, weights.shape[2:], options)
         return self.activated(
-            self.node("Conv", [self.value(x), weights, self.constant(bias)], group=group, **window), options
+            self.node("Conv", self.value(x), weights, self.constant(bias), group=group, **window), options
         )
 
     def _op_conv_2d(self, operator: Any, x: int, weights: int, bias: int) -> str:
@@ -131,51 +119,49 @@ class _Converter:
         return self.convolution(x, self.constant(weights).transpose(3, 0, 1, 2), bias, options, self.shape(x)[3])
 
     def _op_fully_connected(self, operator: Any, x: int, weights: int, bias: int) -> str:
-        name = self.node("Gemm", [self.value(x), self.constant(weights), self.constant(bias)], transB=1)
+        name = self.node("Gemm", self.value(x), self.constant(weights), self.constant(bias), transB=1)
         return self.activated(name, _table(tflite.FullyConnectedOptions, operator.BuiltinOptions()))
 
     def _op_add(self, operator: Any, a: int, b: int) -> str:
-        name = self.node("Add", [self.value(a), self.value(b)])
+        name = self.node("Add", self.value(a), self.value(b))
         return self.activated(name, _table(tflite.AddOptions, operator.BuiltinOptions()))
 
     def _op_max_pool_2d(self, operator: Any, x: int) -> str:
         options = _table(tflite.Pool2DOptions, operator.BuiltinOptions())
         window = self.window(x, [options.FilterHeight(), options.FilterWidth()], options)
-        return self.activated(self.node("MaxPool", [self.value(x)], **window), options)
+        return self.activated(self.node("MaxPool", self.value(x), **window), options)
 
     def _op_pad(self, _: Any, x: int, pads: int) -> str:
-        return self.node("Pad", [self.value(x), self.constant(pads)[_TO_NCHW].T.flatten()])
+        return self.node("Pad", self.value(x), self.constant(pads)[_TO_NCHW].T.flatten())
 
     def _op_mean(self, _: Any, x: int, _axes: int) -> str:
-        return self.node("Flatten", [self.node("GlobalAveragePool", [self.value(x)])])
+        return self.node("Flatten", self.node("GlobalAveragePool", self.value(x)))
 
     def _op_logistic(self, _: Any, x: int) -> str:
-        return self.node("Sigmoid", [self.value(x)])
+        return self.node("Sigmoid", self.value(x))
 
     def _op_prelu(self, _: Any, x: int, slopes: int) -> str:
-        return self.node("PRelu", [self.value(x), self.constant(slopes).reshape(-1, 1, 1)])
+        return self.node("PRelu", self.value(x), self.constant(slopes).reshape(-1, 1, 1))
 
     def _op_reshape(self, operator: Any, x: int, *_: int) -> str:
-        return self.node("Reshape", [self.as_stored(x), np.array([-1, *self.shape(operator.Outputs(0))[1:]], np.int64)])
+        return self.node("Reshape", self.as_stored(x), [-1, *self.shape(operator.Outputs(0))[1:]])
 
     def _op_concatenation(self, operator: Any, *parts: int) -> str:
         axis = _table(tflite.ConcatenationOptions, operator.BuiltinOptions()).Axis()
-        return self.node("Concat", [self.value(part) for part in parts], axis=axis)
+        return self.node("Concat", *map(self.value, parts), axis=axis)
 
     def _op_resize_bilinear(self, operator: Any, x: int, size: int) -> str:
         options = _table(tflite.ResizeBilinearOptions, operator.BuiltinOptions())
         grid = (
             "half_pixel" if options.HalfPixelCenters() else "align_corners" if options.AlignCorners() else "asymmetric"
         )
-        scales = np.array([1, 1, *(self.constant(size) / self.shape(x)[1:3])], np.float32)
-        return self.node("Resize", [self.value(x), "", scales], mode="linear", coordinate_transformation_mode=grid)
+        scales = [1, 1, *(self.constant(size) / self.shape(x)[1:3])]
+        return self.node("Resize", self.value(x), "", scales, mode="linear", coordinate_transformation_mode=grid)
 
     def _op_depth_to_space(self, operator: Any, x: int) -> str:
         block = _table(tflite.DepthToSpaceOptions, operator.BuiltinOptions()).BlockSize()
-        return self.node("DepthToSpace", [self.value(x)], blocksize=block, mode="DCR")
+        return self.node("DepthToSpace", self.value(x), blocksize=block, mode="DCR")
 
     def _op_strided_slice(self, operator: Any, x: int, begin: int, *_: int) -> str:
         first = self.constant(begin)[3:]  # these networks only ever slice channels
-        return self.node(
-            "Slice", [self.value(x), first, first + self.shape(operator.Outputs(0))[3], np.array([1], np.int64)]
-        )
+        return self.node("Slice", self.value(x), first, first + self.shape(operator.Outputs(0))[3], [1])

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto
 
 from signserve.media.frame import Pixels
 from signserve.runtime.bound import device_of
 from signserve.runtime.gpu_thread import on_gpu_thread
+from signserve.runtime.graphs import GraphBuilder, declared
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU, CUDA, open_session
 from signserve.tracking.crops import Crop
@@ -43,24 +44,12 @@ class Cutter:
 def _graph(size: int, repeat_edge: bool) -> bytes:
     y, x = np.mgrid[:size, :size]
     places = np.stack([x, y, np.ones_like(x)], -1)[None, ..., None].astype(np.float32)
-    node = helper.make_node
-    nodes = [
-        # Not a MatMul, which a GPU may do in TF32 and so miss by a third of a pixel.
-        node("Mul", ["places", "matrix"], ["terms"]),
-        node("ReduceSum", ["terms", "axis"], ["grid"], keepdims=0),
-        node("Cast", ["picture"], ["floats"], to=TensorProto.FLOAT),
-        node("Transpose", ["floats"], ["planes"], perm=[0, 3, 1, 2]),
-        node("GridSample", ["planes", "grid"], ["sampled"], padding_mode="border" if repeat_edge else "zeros"),
-        node("Transpose", ["sampled"], ["interleaved"], perm=[0, 2, 3, 1]),
-        node("Round", ["interleaved"], ["rounded"]),
-        node("Cast", ["rounded"], ["crop"], to=TensorProto.UINT8),
-    ]
-    inputs = [
-        helper.make_tensor_value_info("picture", TensorProto.UINT8, [1, "height", "width", 3]),
-        helper.make_tensor_value_info("matrix", TensorProto.FLOAT, [3, 2]),
-    ]
-    crop = helper.make_tensor_value_info("crop", TensorProto.UINT8, [1, size, size, 3])
-    constants = [numpy_helper.from_array(places, "places"), numpy_helper.from_array(np.array([3], np.int64), "axis")]
-    graph = helper.make_graph(nodes, "cutter", inputs, [crop], constants)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    return bytes(model.SerializeToString())
+    node = GraphBuilder()
+    # Not a MatMul, which a GPU may do in TF32 and so miss by a third of a pixel.
+    grid = node("ReduceSum", node("Mul", places, "matrix"), [3], keepdims=0)
+    planes = node("Transpose", node("Cast", "picture", to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
+    sampled = node("GridSample", planes, grid, padding_mode="border" if repeat_edge else "zeros")
+    rounded = node("Round", node("Transpose", sampled, perm=[0, 2, 3, 1]))
+    crop = declared(node("Cast", rounded, to=TensorProto.UINT8, out="crop"), [1, size, size, 3], TensorProto.UINT8)
+    inputs = [declared("picture", [1, "height", "width", 3], TensorProto.UINT8), declared("matrix", [3, 2])]
+    return bytes(node.model(inputs, [crop]).SerializeToString())

@@ -15,7 +15,8 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from signserve.bundles.vlt_layer import IR_VERSION, OPSET
+from signserve.bundles.vlt_layer import OPSET
+from signserve.runtime.graphs import GraphBuilder
 
 Function = Callable[[Any, Sequence[Tensor]], tuple[Tensor, ...]]
 
@@ -62,17 +63,13 @@ def _compact(model: onnx.ModelProto) -> bytes:
     used = {name for node in graph.node for name in node.input}
     weights = [weight for weight in graph.initializer if weight.name in used]
     halved = {weight.name for weight in weights if weight.data_type == TensorProto.FLOAT}
-    nodes = [helper.make_node("Cast", [name], [f"{name}:float"], to=TensorProto.FLOAT) for name in sorted(halved)]
-    for node in graph.node:
-        inputs = [f"{name}:float" if name in halved else name for name in node.input]
-        nodes.append(helper.make_node(node.op_type, inputs, node.output))
-        nodes[-1].attribute.extend(node.attribute)
-    arrays = {weight.name: numpy_helper.to_array(weight) for weight in weights}
-    weights = [numpy_helper.from_array(x.astype(np.float16) if key in halved else x, key) for key, x in arrays.items()]
+    node = GraphBuilder()
+    widened = {name: node("Cast", name, to=TensorProto.FLOAT, out=f"{name}:float") for name in sorted(halved)}
+    for each in graph.node:
+        node.nodes.append(helper.make_node(each.op_type, [widened.get(name, name) for name in each.input], each.output))
+        node.nodes[-1].attribute.extend(each.attribute)
+    for weight in weights:
+        x, name = numpy_helper.to_array(weight), weight.name
+        node.constants.append(numpy_helper.from_array(x.astype(np.float16) if name in halved else x, name))
     ends = [[helper.make_value_info(value.name, value.type) for value in side] for side in (graph.input, graph.output)]
-    return serialise(helper.make_graph(nodes, "signserve", ends[0], ends[1], weights))
-
-
-def serialise(graph: onnx.GraphProto) -> bytes:
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
-    return bytes(model.SerializeToString())
+    return bytes(node.model(ends[0], ends[1], OPSET).SerializeToString())

@@ -41,7 +41,7 @@ class MetricsAggregator:
         self._lock = threading.Lock()
 
     def report(self, process: str, number: int, increments: Values, gauges: Values) -> None:
-        """A report whose answer was lost comes aincrement with the same `number`, and counts once."""
+        """A report whose answer was lost comes again with the same `number`, and counts once."""
         with self._lock:
             if self._numbers.get(process) != number:
                 for series, increment in increments.items():

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, numpy_helper
 from torch import Tensor
 
+from signserve.bundles.vlt_layer import OPSET
 from signserve.recognition.features.signs import STREAMS
+from signserve.runtime.graphs import GraphBuilder, declared
 from signserve_models.siformer import Siformer
-from signserve_training.export.onnx_files import serialise, to_onnx
+from signserve_training.export.onnx_files import to_onnx
 
 CLASSIFIER = "classifier.onnx"
 DECODER = "decoder.onnx"
@@ -46,11 +48,8 @@ def export_layers(model: Siformer, streams: Sequence[Tensor]) -> dict[str, bytes
 
 
 def export_classifier(centres: Tensor, scale: float) -> bytes:
-    nodes = [
-        helper.make_node("Cast", ["centres"], ["centres:float"], to=TensorProto.FLOAT),
-        helper.make_node("Gemm", ["embedding", "centres:float"], ["logits"], alpha=scale, transB=1),
-    ]
-    embedding = helper.make_tensor_value_info("embedding", TensorProto.FLOAT, ["n", centres.shape[1]])
-    logits = helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["n", len(centres)])
-    stored = numpy_helper.from_array(centres.half().numpy(), "centres")
-    return serialise(helper.make_graph(nodes, "classifier", [embedding], [logits], [stored]))
+    node = GraphBuilder()
+    node.constants.append(numpy_helper.from_array(centres.half().numpy(), "centres"))
+    node("Gemm", "embedding", node("Cast", "centres", to=TensorProto.FLOAT), alpha=scale, transB=1, out="logits")
+    embedding, logits = declared("embedding", ["n", centres.shape[1]]), declared("logits", ["n", len(centres)])
+    return bytes(node.model([embedding], [logits], OPSET).SerializeToString())
