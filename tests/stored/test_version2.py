@@ -119,6 +119,7 @@ def test_a_run_from_the_shipped_model_declines_other_signs_when_that_has_been_re
     with signserve.load() as shipped:
         others = [shipped.demonstration(gloss) for gloss in ("book", "family", "walk", "drink", "father")]
     unpack_from_asl()
+    shutil.copytree(bundles.PRETRAINED / bundles.DEFAULT_SPELLER, Path("shipped", bundles.DEFAULT_SPELLER))
     monkeypatch.setattr(bundles, "PRETRAINED", copy("bundle", "shipped/asl").parent.resolve())
     begun = load_checkpoint(Path("from-asl")).progress.recipe
     assert load_recipe("finetune", ["training.epochs=0"], "from-asl", begun) == begun

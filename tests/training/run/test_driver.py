@@ -25,7 +25,8 @@ def _in_a_folder_with_clips(tmp_path, monkeypatch):
 def test_a_run_ends_alike_when_the_shipped_model_has_been_replaced(tmp_path, monkeypatch):
     shipped = shutil.copytree(STORED / "version2/bundle", tmp_path / "shipped/asl")
     monkeypatch.setattr(bundles, "PRETRAINED", shipped.parent)
-    changes, save = ["name=mine", "training.epochs=3", "teaching.same_sign=0.99"], loop.save_checkpoint
+    # No cosine reaches this `same_sign`, so that every one of the base's classes is kept.
+    changes, save = ["name=mine", "training.epochs=3", "teaching.same_sign=1.01"], loop.save_checkpoint
     command("train", "clips", "--out=whole", changes=changes)
     whole = open_bundle("whole").manifest
     assert whole.calibration == open_bundle("asl").manifest.calibration and whole.non_sign_classes == 24

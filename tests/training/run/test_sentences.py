@@ -49,7 +49,9 @@ def table(tmp_path_factory):
     folder, rng, rows = tmp_path_factory.mktemp("sentences"), np.random.default_rng(0), ["file;glosses"]
     for number in range(30):
         kinds = rng.permutation(KINDS)[: rng.integers(1, 4)]
-        (folder / f"{number}.json").write_bytes(keypoint_file(gestures(kinds)))
+        track = gestures(kinds)
+        # No two are alike, since a bundle would take a copy of a training clip for that clip.
+        (folder / f"{number}.json").write_bytes(keypoint_file(replace(track, t_ms=track.t_ms + number)))
         rows.append(f"{number};{' '.join(kinds)}")
     (folder / "labels.csv").write_text("\n".join(rows))
     return folder
