@@ -18,14 +18,12 @@ from signserve.cli import flags
 from signserve.engine import Engine
 from signserve.errors import SignserveError
 from signserve.library import Library
-from signserve.recognition.registry import ModelRegistry
 from signserve.recognition.sign_model import SignModel
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.library import onnxruntime
 from signserve.runtime.network import CPU
-from signserve.runtime.providers import Provider, choose_provider, installed_builds
+from signserve.runtime.providers import Provider, installed_builds
 from signserve.runtime.steps import run_steps
-from signserve.settings import Settings
 from signserve.tracking.crops import whole_picture
 from signserve.tracking.extractors import HolisticExtractor
 from signserve.tracking.inference import InputImage, crop_networks
@@ -48,11 +46,11 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Load and run all that a server would, and say which provider it uses and why. Exits with 1 on a fault."""
-    settings = flags.settings_of(context)
+    engine = context.with_resource(closing(Engine(flags.settings_of(context))))
     report = {}
     for name, check in _CHECKS.items():
         try:
-            report[name] = {"ok": True, "detail": check(settings)}
+            report[name] = {"ok": True, "detail": check(engine)}
         except SignserveError as error:
             report[name] = {"ok": False, "detail": error.message}
         if not as_json:
@@ -63,34 +61,30 @@ def doctor(
         raise typer.Exit(1)
 
 
-def _system(_: Settings) -> str:
+def _system(_: Engine) -> str:
     system = f"{platform.system()} {platform.machine()}"
     return f"signserve {__version__}, Python {platform.python_version()}, {system}, {usable_cores()} usable cores"
 
 
-def _runtime(_: Settings) -> str:
+def _runtime(_: Engine) -> str:
     builds = ", ".join(f"{name} {version}" for name, version in installed_builds().items())
     return f"{builds or onnxruntime.__version__}, built with {', '.join(onnxruntime.get_available_providers())}"
 
 
-def _provider(settings: Settings) -> str:
-    provider = choose_provider(settings.device, settings.recogniser_device)
-    return f"{provider.name}: {provider.reason}"
-
-
-def _usable_provider(settings: Settings) -> Provider:
-    """A fault here has been reported; the other checks go on without it."""
+def _provider(engine: Engine) -> str:
     try:
-        return choose_provider(settings.device, settings.recogniser_device)
+        return f"{engine.provider.name}: {engine.provider.reason}"
     except SignserveError:
-        return Provider(CPU, "the one asked for cannot be had")
+        engine.provider = Provider(CPU, "the one asked for cannot be had")  # so that the other checks can go on
+        raise
 
 
-def _tracker(settings: Settings) -> str:
+def _tracker(engine: Engine) -> str:
+    settings = engine.settings
     if settings.extractor == "mediapipe":
         HolisticExtractor().close()
         return "MediaPipe's own runtime, on the CPU"
-    provider = _usable_provider(settings).name
+    provider = engine.provider.name
     files = network_files(settings.cache_dir, settings.networks)
     networks = crop_networks(files, provider, settings.cache_dir)
     pixels = np.zeros((480, 640, 3), np.uint8)
@@ -102,18 +96,16 @@ def _tracker(settings: Settings) -> str:
     return f"a hand takes {statistics.median(times):.1f} ms on {provider}; the networks are in {files['hand'].parent}"
 
 
-def _models(settings: Settings) -> str:
-    models = ModelRegistry(settings.model, _usable_provider(settings).for_models, settings.speller)
+def _models(engine: Engine) -> str:
+    models = engine.models
     listed = [f"{each.manifest.name}, {len(each.manifest.glosses)} signs, on {each.provider}" for each in models]
     return "; ".join([*listed, f"{models.speller.manifest.name}, for spelling"])
 
 
-def _recognition(settings: Settings) -> str:
+def _recognition(engine: Engine) -> str:
     """Each model's own demonstration of a sign, from keypoints to an answer."""
-    device = "cpu" if _usable_provider(settings).name == CPU else settings.device
-    with closing(Engine(settings.model_copy(update={"device": device})).load()) as engine:
-        library = Library(engine)
-        found = [_recognised(library, model.manifest) for model in engine.models if isinstance(model, SignModel)]
+    library = Library(engine.load())
+    found = [_recognised(library, model.manifest) for model in engine.models if isinstance(model, SignModel)]
     return "; ".join(filter(None, found)) or "no model has a demonstration to try"
 
 
@@ -133,7 +125,8 @@ def _recognised(library: Library, manifest: Manifest) -> str | None:
     return None
 
 
-def _vocabularies(settings: Settings) -> str:
+def _vocabularies(engine: Engine) -> str:
+    settings = engine.settings
     store = VocabularyStore(settings.data_dir, settings.max_examples)
     stored = [(name, each) for name in store.names() for each in store.listing(name).examples]
     examples = [run_steps(store.example(*each)).gloss for each in stored]
@@ -146,7 +139,7 @@ def _vocabularies(settings: Settings) -> str:
     return f"{len(store.names())} with {len(examples)} taught examples, in {settings.data_dir}"
 
 
-_CHECKS: dict[str, Callable[[Settings], str]] = {
+_CHECKS: dict[str, Callable[[Engine], str]] = {
     "system": _system,
     "onnxruntime": _runtime,
     "provider": _provider,
