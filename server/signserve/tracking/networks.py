@@ -73,51 +73,47 @@ ORIGINALS = {
 def network_files(cache_dir: Path, originals: Path | None = None) -> dict[str, Path]:
     """The tracker's ONNX files by name. `originals` is a folder with the .tflite files or the wheel, or the wheel."""
     folder = cache_dir / _CACHE_FOLDER
-    if len(files := _intact(folder)) == len(ORIGINALS):
+    files = {name: folder / f"{name}.onnx" for name in ORIGINALS}
+    if _are_intact(folder, files):
         return files
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
-            if len(_intact(folder)) < len(ORIGINALS):
-                _fill(folder, originals)
+            if not _are_intact(folder, files):
+                _fill(folder, files, originals)
     except OSError as error:
         message = f"Cannot store the tracker's networks in {folder}: {error.strerror or error}."
         raise SignserveError("no_cache", f"{message} Name a writable folder with --cache-dir.", 500) from error
-    return _intact(folder)
+    return files
 
 
-def _digest_line(path: Path) -> str:
-    return f"{_sha256(path.read_bytes())}  {path.name}\n"
+def _digest_line(path: Path) -> bytes:
+    return f"{_sha256(path.read_bytes())}  {path.name}\n".encode()
 
 
 def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _intact(folder: Path) -> dict[str, Path]:
-    paths = {name: folder / f"{name}.onnx" for name in ORIGINALS}
+def _are_intact(folder: Path, files: dict[str, Path]) -> bool:
     try:
-        listed = (folder / _DIGESTS).read_bytes()
-        return {name: path for name, path in paths.items() if path.exists() and _digest_line(path).encode() in listed}
+        return all(_digest_line(path) in (folder / _DIGESTS).read_bytes() for path in files.values())
     except OSError:
-        return {}
+        return False
 
 
-def _fill(folder: Path, originals: Path | None) -> None:
+def _fill(folder: Path, files: dict[str, Path], originals: Path | None) -> None:
     from signserve.tracking.convert import convert  # tflite is slow to import, and only needed this once
 
     with Progress(console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("Fetching MediaPipe's networks (36 MB, once)", total=None)
         flatbuffers = fetch_originals(originals)
-        files = _intact(folder)
-        wanted = [name for name in flatbuffers if name not in files]
-        progress.update(task, description="Converting them to ONNX", total=len(wanted))
-        for name in wanted:
+        progress.update(task, description="Converting them to ONNX", total=len(files))
+        for name, path in files.items():
             model = convert(flatbuffers[name], ORIGINALS[name].outputs, ORIGINALS[name].lowest)
-            files[name] = folder / f"{name}.onnx"
-            write_atomically(files[name], model.SerializeToString())
+            write_atomically(path, model.SerializeToString())
             progress.advance(task)
-    write_atomically(folder / _DIGESTS, "".join(map(_digest_line, files.values())).encode())
+    write_atomically(folder / _DIGESTS, map(_digest_line, files.values()))
 
 
 def fetch_originals(place: Path | None = None) -> dict[str, bytes]:
