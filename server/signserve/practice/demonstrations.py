@@ -60,13 +60,13 @@ class Demonstrator:
 
     def _letter(self, target: SpelledTarget) -> Reference | None:
         known = self.speller.manifest.glosses
-        return self.references.of(self.speller).get(known.index(target.gloss)) if target.gloss in known else None
+        return self.references.get(self.speller, known.index(target.gloss)) if target.gloss in known else None
 
     def _sign(self, model: Model[Any], target: SignTarget) -> Reference | None:
         """Of its variants, the one that most signers used."""
         if not isinstance(model, SignModel):
             return None
-        found = filter(None, map(self.references.of(model).get, model.classes_of(target.gloss)))
+        found = filter(None, (self.references.get(model, number) for number in model.classes_of(target.gloss)))
         return max(found, key=lambda reference: reference.signers, default=None)
 
     def _refusal(self, target: SignTarget | SpelledTarget) -> SignserveError:

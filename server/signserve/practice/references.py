@@ -9,17 +9,14 @@ each frame has.
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from signserve.bundles.bundle import Bundle
-from signserve.bundles.manifest import BaseManifest
 from signserve.keypoints.skeleton import BODY, KNUCKLES
 from signserve.keypoints.track import Floats
-from signserve.practice.traits import Traits
+from signserve.practice.traits import Traits, quantile
 from signserve.recognition.model import Model
 from signserve.recognition.speller import Speller
 
@@ -44,16 +41,11 @@ class Reference:
         """`usual.other_hand` is the share of `attempts` that use it, and `usual.movement` that of the stiller ones."""
         top, side, movement, other_hand = np.array(attempts).T
         usual = Traits(
-            _quantile(top, 0.5), _quantile(side, 0.5), _quantile(movement, 0.2), float((other_hand > 0.5).mean())
+            quantile(top, 0.5), quantile(side, 0.5), quantile(movement, 0.2), float((other_hand > 0.5).mean())
         )
         deviations = np.abs(top - usual.top)[np.isfinite(top)]
         spread = (deviations.sum() + _USUAL_SPREAD) / max(len(deviations), 1)  # a few attempts understate it
         return cls(skeletons, duration_ms, signers, float(spread), usual)
-
-
-def _quantile(values: Floats, share: float) -> float:
-    known = values[np.isfinite(values)]
-    return float(np.quantile(known, share)) if len(known) else np.nan
 
 
 def write_references(references: Mapping[int, Reference]) -> bytes:
@@ -72,34 +64,22 @@ def write_references(references: Mapping[int, Reference]) -> bytes:
     return file.getvalue()
 
 
-class References:
-    """A bundle's, which may be none. The file is read at the first call, so none is for the event loop."""
+class ReferenceShelf:
+    """Each model's references, which may be none. A file is read at the first call, so none is for the event loop."""
 
-    def __init__(self, bundle: Bundle[BaseManifest]) -> None:
-        self._bundle = bundle
+    def __init__(self) -> None:
+        self._arrays: dict[Model[Any] | Speller, dict[str, NDArray[Any]]] = {}
 
-    def get(self, number: int) -> Reference | None:
-        arrays = self._arrays
-        if not arrays or not len(rows := np.flatnonzero(arrays["numbers"] == number)):
+    def get(self, model: Model[Any] | Speller, number: int) -> Reference | None:
+        if REFERENCES not in model.bundle.manifest.checksums:
+            return None
+        if model not in self._arrays:
+            with model.bundle.blamed_for(f"{REFERENCES} cannot be read"):
+                self._arrays[model] = dict(np.load(io.BytesIO(model.bundle.read(REFERENCES))))
+        arrays = self._arrays[model]
+        if not len(rows := np.flatnonzero(arrays["numbers"] == number)):
             return None
         skeletons = (arrays["steps"][rows[0]].cumsum(0).cumsum(1) * _UNIT).astype(np.float32)
         skeletons[:, : BODY.start][~arrays["seen"][rows[0]].repeat(BODY.start // 2, 1)] = np.nan
         duration_ms, signers, spread, *usual = arrays["figures"][rows[0]].tolist()
         return Reference(skeletons, duration_ms, int(signers), spread, Traits(*usual))
-
-    @cached_property
-    def _arrays(self) -> dict[str, NDArray[Any]]:
-        if REFERENCES not in self._bundle.manifest.checksums:
-            return {}
-        with self._bundle.blamed_for(f"{REFERENCES} cannot be read"):
-            return dict(np.load(io.BytesIO(self._bundle.read(REFERENCES))))
-
-
-class ReferenceShelf:
-    """The references of each model that has been asked for."""
-
-    def __init__(self) -> None:
-        self._by_model: dict[Model[Any] | Speller, References] = {}
-
-    def of(self, model: Model[Any] | Speller) -> References:
-        return self._by_model.setdefault(model, References(model.bundle))

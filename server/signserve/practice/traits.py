@@ -24,20 +24,20 @@ class Traits(NamedTuple):
 def measure(skeletons: Floats) -> Traits:
     """Of a right-handed sign's (FRAMES, 52, 2). What cannot be measured, for want of a hand, is NaN."""
     core = skeletons[CORE]
-    tops = _seen(skeletons[:, RIGHT_HAND, 1].min(1))
-    sides = _seen(core[:, KNUCKLES[1], 0])
+    sides = core[:, KNUCKLES[1], 0]
     other_hand = np.isfinite(core[:, KNUCKLES[0], 0]) | (core[:, WRISTS.start, 1] < _ARM_UP)
     return Traits(
-        top=float(np.percentile(tops, 15)) if len(tops) else np.nan,
-        side=abs(float(np.median(sides))) if len(sides) else np.nan,
-        movement=max(map(_movement, hands_of(core).swapaxes(0, 1))) if len(sides) >= len(core) / 2 else np.nan,
+        top=quantile(skeletons[:, RIGHT_HAND, 1].min(1), 0.15),
+        side=abs(quantile(sides, 0.5)),
+        movement=max(map(_movement, hands_of(core).swapaxes(0, 1))) if np.isfinite(sides).mean() >= 0.5 else np.nan,
         other_hand=float(other_hand.mean()),
     )
 
 
-def _seen(values: Floats) -> Floats:
-    result: Floats = values[np.isfinite(values)]
-    return result
+def quantile(values: Floats, share: float) -> float:
+    """Of those that are known, or NaN. `np.nanquantile` would warn of that."""
+    known = values[np.isfinite(values)]
+    return float(np.quantile(known, share)) if len(known) else np.nan
 
 
 def _movement(hand: Floats) -> float:

@@ -86,7 +86,7 @@ class Verifier:
         expected = ExpectedSign(model, target.gloss, list(target.examples.values()))
         embeddings = model.embed([sign])
         variants: dict[int | None, Reference | None] = {None: (yield from self._taught(target, embeddings[0]))}
-        variants |= {number: self.references.of(model).get(number) for number in expected.classes}
+        variants |= {number: self.references.get(model, number) for number in expected.classes}
         nearest = next(filter(None, map(variants.get, expected.likely_variants(embeddings[0]))), None)
         notes = feedback(sign, nearest, list(filter(None, variants.values())), expected.margins)
         confidence = confidence_of(expected.margins_of(embeddings)[0]) * _FAULT_FACTOR ** len(notes)
