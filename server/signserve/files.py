@@ -47,13 +47,6 @@ def building_folder(path: Path) -> Iterator[Path]:
         sync_folder(path.parent)
 
 
-def abandoned_folders(parent: Path) -> Iterator[tuple[str, Path]]:
-    """Those that a kill may have left while they were built or deleted, each with its own name if that is known."""
-    for path in parent.glob(".*"):
-        if path.suffix in (".tmp", ".deleted") and path.is_dir():
-            yield path.stem.rpartition(".")[0][1:], path
-
-
 def sync_folder(path: Path) -> None:
     """Makes a rename or a deletion in the folder survive a power cut. Windows has no such call."""
     if os.name == "posix":

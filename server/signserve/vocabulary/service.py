@@ -9,7 +9,6 @@ from typing import IO, Any
 
 from signserve import schemas
 from signserve.errors import SignserveError, restarting
-from signserve.keypoints.formats.json_file import write_json
 from signserve.keypoints.track import Track
 from signserve.recognition.model import Model
 from signserve.recognition.registry import ModelRegistry
@@ -69,10 +68,8 @@ class VocabularyService:
         return [schemas.VocabularySummary(name=name, read_only=self._is_shipped(model, name)) for name in names]
 
     def example_file(self, name: str, example_id: str) -> Steps[str]:
-        """A keypoint file with its `gloss`."""
         example = yield from self._store.example(name, example_id)
-        track = example.track
-        return (yield from write_json(track.frames(), track.width, track.height, gloss=example.gloss))
+        return (yield from example.as_json())
 
     def tracks(self, name: str, example_ids: Sequence[str]) -> Steps[list[Track]]:
         """Of those of the examples that have not been deleted since a snapshot listed them."""

@@ -25,7 +25,7 @@ from filelock import FileLock, Timeout
 
 from signserve.bundles.manifest import NAME_PATTERN
 from signserve.errors import SignserveError
-from signserve.files import abandoned_folders, building_folder, sync_folder, write_atomically
+from signserve.files import building_folder, sync_folder, write_atomically
 from signserve.jsontext import load_json
 from signserve.keypoints.formats.json_file import read_json, write_json
 from signserve.keypoints.formats.recorded import RecordedKeypoints, Stepwise
@@ -61,6 +61,10 @@ class Listing:
 class Example:
     gloss: str
     track: Track
+
+    def as_json(self) -> Steps[str]:
+        """A keypoint file with its `gloss`."""
+        return write_json(self.track.frames(), self.track.width, self.track.height, gloss=self.gloss)
 
 
 class VocabularyStore:
@@ -121,7 +125,7 @@ class VocabularyStore:
             sync_folder(self._root)
 
     def add(self, name: str, example: Example, run: StepRunner = run_steps) -> str:
-        content = run(_encode_example(example))
+        content = run(example.as_json()).encode()
         example_id = f"{time.time_ns():016x}{uuid4().hex[:8]}"  # so ids sort by age
         with self._writing(name):
             self._check_count(len(self.listing(name).examples) + 1)
@@ -180,7 +184,8 @@ class VocabularyStore:
     def remove_leftovers(self) -> None:
         """Of imports and deletions that were killed. One that is under way holds its vocabulary's lock."""
         with suppress(OSError):
-            for name, path in abandoned_folders(self._root):
+            for path in (*self._root.glob(".*.tmp"), *self._root.glob(".*.deleted")):
+                name = path.stem.rpartition(".")[0][1:]
                 with suppress(Timeout), FileLock(self._root / _LOCKS / name, timeout=0) if name else nullcontext():
                     shutil.rmtree(path, ignore_errors=True)
 
@@ -254,11 +259,6 @@ def _parse_head(content: bytes) -> tuple[str, ...]:
     if version != FORMAT_VERSION or not isinstance(head.get("glosses"), list):
         raise SignserveError("bad_vocabulary", f'{_HEAD} needs "format_version" and a list of "glosses".')
     return tuple(map(clean_gloss, head["glosses"]))
-
-
-def _encode_example(example: Example) -> Steps[bytes]:
-    track = example.track
-    return (yield from write_json(track.frames(), track.width, track.height, gloss=example.gloss)).encode()
 
 
 def _read_example(file: IO[bytes]) -> Stepwise[Example]:
