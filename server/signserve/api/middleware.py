@@ -15,6 +15,7 @@ from signserve.api.error_responses import INTERNAL, JSON_LINES, error_response, 
 from signserve.api.interruption import Interruption
 from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
 from signserve.errors import SignserveError
+from signserve.settings import Settings
 
 _MAX_PUT_BYTES = 1 << 20  # a list of glosses, which is parsed on the event loop
 _CLIENT_LEFT = 499  # as nginx counts it
@@ -23,14 +24,17 @@ _ROUTINE = ("/healthz", "/readyz", "/metrics", "other")
 logger = logging.getLogger(__name__)
 
 
-def _bounded(receive: Receive, announced_bytes: int, max_bytes: int, idle_s: float) -> Receive:
+def _bounded(receive: Receive, method: str, headers: Headers, settings: Settings) -> Receive:
     """Refuses a body that is too large or has stalled, but only when it is read: after the key has been checked."""
+    max_put_bytes = min(settings.max_json_bytes or _MAX_PUT_BYTES, _MAX_PUT_BYTES)
+    max_bytes = max_put_bytes if method == "PUT" else settings.max_upload_bytes
+    idle_s = settings.max_idle_seconds
     whole = False
     received = 0
 
     async def receive_within_bounds() -> Message:
         nonlocal whole, received
-        if announced_bytes > max_bytes:
+        if int(headers.get("content-length", 0)) > max_bytes:
             raise too_large(max_bytes)
         try:
             async with asyncio.timeout(None if whole else idle_s):
@@ -67,7 +71,7 @@ class RequestMiddleware:
         start = perf_counter()
         headers = Headers(scope=scope)
         request_id = begin_request(headers)
-        interruption = Interruption(self._bounded(scope, headers, receive))
+        interruption = Interruption(_bounded(receive, scope["method"], headers, self._settings))
         status = None
         is_json_lines = is_whole = False
 
@@ -104,12 +108,6 @@ class RequestMiddleware:
         finally:
             self._open_requests.discard(interruption)
             self._record(scope, status if status and is_whole else _CLIENT_LEFT, perf_counter() - start)
-
-    def _bounded(self, scope: Scope, headers: Headers, receive: Receive) -> Receive:
-        settings = self._settings
-        max_put_bytes = min(settings.max_json_bytes or _MAX_PUT_BYTES, _MAX_PUT_BYTES)
-        max_bytes = max_put_bytes if scope["method"] == "PUT" else settings.max_upload_bytes
-        return _bounded(receive, int(headers.get("content-length", 0)), max_bytes, settings.max_idle_seconds)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         route = getattr(scope.get("route"), "path", "other")

@@ -157,7 +157,6 @@ class SignTable:
         result: Floats = near + change * np.abs(step - nearest).astype(np.float32)[..., None, None]
         return result
 
-    def evenly(self, frames: int, rows: NDArray[np.intp] | None = None) -> Floats:
-        """The signs as recognition sees them; by default all."""
-        rows = np.arange(len(self)) if rows is None else rows
-        return self.sample(rows, np.tile((np.arange(frames) + 0.5) / frames, (len(rows), 1)))
+    def evenly(self, frames: int) -> Floats:
+        """The signs as recognition sees them."""
+        return self.sample(np.arange(len(self)), np.tile((np.arange(frames) + 0.5) / frames, (len(self), 1)))

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
+import numpy as np
+
+from signserve.keypoints import landmarks
 from signserve.keypoints.plausibility import Body, HandSides
-from signserve.keypoints.region import contains
-from signserve.keypoints.track import Keypoints, no_points
+from signserve.keypoints.track import PARTS, Floats, Keypoints, no_points
 from signserve.keypoints.turns import Turns
 from signserve.schemas import Region
 
@@ -30,7 +32,7 @@ class SignerPicker:
     def __call__(self, people: Sequence[Keypoints]) -> Keypoints:
         if len(people) == len(self._places) == 1 and self._region is None:
             return self._alone(people[0])
-        inside = [each for each in people if self._region is None or contains(self._region, each.points)]
+        inside = [each for each in people if self._region is None or _contains(self._region, each.points)]
         bodies = [Body(each) for each in inside]
         faults = [body.fault(spelling=self._spelling) for body in bodies]
         self.fault = faults[0] if faults and all(faults) else None
@@ -71,3 +73,12 @@ class SignerPicker:
                 del self._sides[number]
         self._places = {number: body.middle for number, body in zip(numbers, bodies, strict=True)}
         return numbers
+
+
+def _contains(region: Region, points: Floats) -> bool:
+    """Whether the person with those (75, 4) points is there: the middle of the shoulders, or else of the hands."""
+    for part in (points[landmarks.SHOULDERS, :2], points[PARTS["pose"].stop :, :2]):
+        if len(seen := part[np.isfinite(part[:, 0])]):
+            x, y = seen.mean(0).tolist()
+            return bool(region.left <= x <= region.right and region.top <= y <= region.bottom)
+    return False

@@ -41,7 +41,8 @@ def _local_camera(source: int | str, stop: threading.Event) -> Iterator[tuple[fl
         start_s = time.perf_counter()
         read, picture = capture.read()
         if not read:
-            raise _no_camera(source)
+            advice = "Check that it is connected, that no other program has it, and that this one is allowed to use it."
+            raise SignserveError("no_camera", f"The camera {source} gives no picture. {advice}")
         while read and not stop.is_set():
             t_ms = capture.get(cv2.CAP_PROP_POS_MSEC) if recorded else 1000 * (time.perf_counter() - start_s)
             yield t_ms, np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), np.uint8)
@@ -50,8 +51,3 @@ def _local_camera(source: int | str, stop: threading.Event) -> Iterator[tuple[fl
             raise SignserveError("no_camera", f"The camera {source} stopped. Check its cable, and start again.")
     finally:
         capture.release()
-
-
-def _no_camera(source: int | str) -> SignserveError:
-    advice = "Check that it is connected, that no other program has it, and that this one is allowed to use it."
-    return SignserveError("no_camera", f"The camera {source} gives no picture. {advice}")

@@ -10,10 +10,6 @@ _MAX_FPS = 1000
 _MAX_BURST = 100  # frames beyond that rate, as when a recorder catches up
 
 
-def too_long(max_seconds: float) -> SignserveError:
-    return SignserveError("too_long", f"The video is longer than {max_seconds:g} s. Send a shorter part.", 413)
-
-
 class VideoClock:
     """Where a file's own times start again, as in recordings that were joined, these go on from the last."""
 
@@ -55,7 +51,8 @@ class VideoClock:
 
     def _check(self, length_s: float) -> None:
         if length_s > self._max_seconds:
-            raise too_long(self._max_seconds)
+            message = f"The video is longer than {self._max_seconds:g} s. Send a shorter part."
+            raise SignserveError("too_long", message, 413)
         if self._frames > length_s * _MAX_FPS + _MAX_BURST:
             raise self.too_fast()
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from signserve.keypoints.region import in_whole_picture
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Frame
 from signserve.runtime.steps import Steps
@@ -26,7 +25,7 @@ class View:
     def step(self, frame: Frame, rate_share: float = 1) -> Steps[Keypoints]:
         frame, cut = cut_region(frame, self._region) if self._region else (frame, None)
         self._signer = yield from self._extractor.step(self._brighten(frame, self._signer), rate_share)
-        return in_whole_picture(cut, self._signer) if cut else self._signer
+        return _in_whole_picture(cut, self._signer) if cut else self._signer
 
     def close(self) -> None:
         self._extractor.close()
@@ -39,3 +38,10 @@ def cut_region(frame: Frame, region: Region) -> tuple[Frame, Region]:
     right, bottom = max(math.ceil(region.right * width), left + 1), max(math.ceil(region.bottom * height), top + 1)
     pixels = np.ascontiguousarray(frame.pixels[top:bottom, left:right])
     return replace(frame, pixels=pixels), Region(left / width, top / height, right / width, bottom / height)
+
+
+def _in_whole_picture(region: Region, frame: Keypoints) -> Keypoints:
+    """`frame` has fractions of the region, and the result fractions of the picture."""
+    width, height = region.right - region.left, region.bottom - region.top
+    points = frame.points * (width, height, width, 1) + (region.left, region.top, 0, 0)
+    return replace(frame, points=points.astype(np.float32))

@@ -61,7 +61,11 @@ def looks_like_pose(start: bytes) -> bool:
 
 
 def read_pose(content: bytes, into: RecordedKeypoints) -> Stepwise[None]:
-    pose = _read(content)
+    library = _library()
+    try:
+        pose = library.Pose.read(content)
+    except Exception as error:  # the library has no exceptions of its own
+        raise invalid("The .pose file is cut off or damaged. Save it again.") from error
     size = pose.header.dimensions
     fps = float(pose.body.fps)
     if not (pose.body.data.size and size.width and size.height and 0 < fps < np.inf):
@@ -139,11 +143,3 @@ def _library() -> Any:
         message = ".pose files need the `formats` extra: in a clone, `pip install '.[formats]'`."
         raise SignserveError("missing_extra", message, 415) from error
     return pose_format
-
-
-def _read(content: bytes) -> Any:
-    library = _library()
-    try:
-        return library.Pose.read(content)
-    except Exception as error:  # the library has no exceptions of its own
-        raise invalid("The .pose file is cut off or damaged. Save it again.") from error
