@@ -9,7 +9,7 @@ import numpy as np
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, POINTS, Track
-from signserve_training.data.dataset import SPLIT_NAMES, Clip, DataSet, Split
+from signserve_training.data.dataset import SPLIT_NAMES, Clip, Split
 from signserve_training.data.readers.csv_table import Row
 
 _FINGERS = [f + j for f in ("index", "middle", "ring", "little") for j in ("mcp", "pip", "dip", "tip")]
@@ -26,11 +26,8 @@ def is_spoter(headings: set[str]) -> bool:
     return {"labels", "rightshoulderx", "indextiplefty"} <= headings
 
 
-def read_spoter(rows: list[Row], fps: float | None, aspect: float | None, split: Split | None = None) -> DataSet:
-    tracks = (partial(_track, row, fps, aspect) for row in rows)
-    return DataSet.of(
-        [Clip(row.place, row.cells["labels"], track, split=split) for row, track in zip(rows, tracks, strict=True)]
-    )
+def read_spoter(rows: list[Row], fps: float | None, aspect: float | None, split: Split | None = None) -> list[Clip]:
+    return [Clip(row.place, row.cells["labels"], partial(_track, row, fps, aspect), split=split) for row in rows]
 
 
 def split_files(folder: Path) -> dict[Path, Split]:

@@ -10,7 +10,7 @@ from pyarrow import parquet
 from signserve.keypoints import landmarks
 from signserve.keypoints.track import PARTS, POINTS, Floats, Track
 from signserve_training.data.dataset import Clip
-from signserve_training.data.readers.label_table import read_sentence_rows
+from signserve_training.data.readers.label_table import read_sentence_table
 
 # CopyCat records no body, rate or picture shape. These fit its hands' sizes and places.
 _FPS = 30
@@ -24,7 +24,7 @@ def read_copycat(folder: Path, encoding: str | None) -> list[Clip]:
     hands = np.stack([table[name].to_numpy() for name in columns], 1).astype(np.float32).reshape(-1, 2, 21, 2) / 1000
     names, starts, counts = np.unique(table["clip"].to_numpy().astype(str), return_index=True, return_counts=True)
     found = {name: hands[start : start + count] for name, start, count in zip(names, starts, counts, strict=True)}
-    clips = read_sentence_rows(folder / "clips.csv", encoding)
+    clips = read_sentence_table(folder / "clips.csv", encoding)
     return [replace(clip, source=partial(_track, found[clip.name])) for clip in clips]
 
 

@@ -7,12 +7,11 @@ from signserve.errors import SignserveError
 from signserve_training.data.dataset import Clip, DataSet
 from signserve_training.data.readers.copycat import read_copycat
 from signserve_training.data.readers.csv_table import read_table
-from signserve_training.data.readers.elan import elan_files, read_elan_sentences, read_elan_signs
-from signserve_training.data.readers.folders import read_folders
+from signserve_training.data.readers.elan import elan_files, read_elan
+from signserve_training.data.readers.folders import read_folders, read_lsa64
 from signserve_training.data.readers.kaggle import is_kaggle, read_kaggle
 from signserve_training.data.readers.keypoint_table import read_keypoint_folder
 from signserve_training.data.readers.label_table import is_label_table, read_label_table, read_sentence_table
-from signserve_training.data.readers.lsa64 import read_lsa64
 from signserve_training.data.readers.wlasl_json import read_wlasl_json
 from signserve_training.data_formats import DataFormat
 from signserve_training.papers.phoenix import phoenix_tables, read_phoenix
@@ -60,7 +59,7 @@ def read_sentences(
     elif kind in (None, "keypoints") and (path / "keypoints.parquet").is_file():
         clips = read_copycat(path, encoding)
     elif kind == "elan" or (kind is None and not (path / "labels.csv").is_file() and elan_files(path)):
-        clips = read_elan_sentences(path, tier)
+        clips = read_elan(path, tier, as_sentences=True)
     else:
         clips = read_sentence_table(path / "labels.csv" if path.is_dir() else path, encoding)
     if not clips:
@@ -83,7 +82,7 @@ def _read_folder(folder: Path, options: Data) -> DataSet:
         if may_be("table", "kaggle", "spoter") and table.is_file():
             return _read_file(table, options)
     if may_be("elan") and elan_files(folder):
-        return read_elan_signs(folder, options.tier)
+        return DataSet.of(read_elan(folder, options.tier))
     by_name = read_lsa64(folder) if may_be("lsa64") else DataSet.of([])
     by_folder = read_folders(folder) if may_be("folders") else DataSet.of([])
     # Numbered files in a folder for each sign are better named by the folders.
@@ -92,7 +91,7 @@ def _read_folder(folder: Path, options: Data) -> DataSet:
 
 def _read_spoter_files(folder: Path, options: Data) -> list[Clip]:
     tables = ((read_table(path, is_spoter, options.encoding), split) for path, split in split_files(folder).items())
-    return [clip for rows, split in tables for clip in read_spoter(rows, options.fps, options.aspect, split).clips]
+    return [clip for rows, split in tables for clip in read_spoter(rows, options.fps, options.aspect, split)]
 
 
 def _read_file(path: Path, options: Data) -> DataSet:
@@ -100,11 +99,11 @@ def _read_file(path: Path, options: Data) -> DataSet:
     if kind == "wlasl":
         return read_wlasl_json(path)
     if kind == "elan":
-        return read_elan_signs(path, options.tier)
+        return DataSet.of(read_elan(path, options.tier))
     rows = read_table(path, lambda names: is_spoter(names) or is_label_table(names), options.encoding)
     headings = set(rows[0].cells) if rows else set()
     if kind in (None, "spoter") and is_spoter(headings):
-        return read_spoter(rows, options.fps, options.aspect)
+        return DataSet.of(read_spoter(rows, options.fps, options.aspect))
     if kind in (None, "kaggle") and is_kaggle(headings):
         return read_kaggle(rows, path.parent, options.fps, options.aspect)
     return read_label_table(rows if kind in (None, "table") else [], path.parent, options.fps)

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, parse
 
 from signserve.errors import SignserveError
 from signserve.files import files_under
-from signserve_training.data.dataset import SPLIT_NAMES, Clip, DataSet, Excerpt
+from signserve_training.data.dataset import SPLIT_NAMES, Clip, Excerpt
 from signserve_training.data.readers.finder import Finder
 
 _RECORDINGS = (".mp4", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".m4v", ".json", ".pose", ".npz")
@@ -28,16 +28,8 @@ def elan_files(path: Path) -> list[Path]:
     return [each for each in (files_under(path) if path.is_dir() else [path]) if each.suffix.lower() == ".eaf"]
 
 
-def read_elan_signs(path: Path, tier: str | None) -> DataSet:
-    """Each annotation is a sign. Letter case is kept, since glossing conventions give it meaning."""
-    return DataSet.of(_read(path, tier, as_sentences=False))
-
-
-def read_elan_sentences(path: Path, tier: str | None) -> list[Clip]:
-    return _read(path, tier, as_sentences=True)
-
-
-def _read(path: Path, tier_name: str | None, *, as_sentences: bool) -> list[Clip]:
+def read_elan(path: Path, tier_name: str | None, *, as_sentences: bool = False) -> list[Clip]:
+    """By default each annotation is a sign. Letter case is kept, since glossing conventions give it meaning."""
     folder = path if path.is_dir() else path.parent
     find = Finder(folder)
     clips = []

@@ -1,9 +1,12 @@
-"""Clips labelled by the folders that they are in."""
+"""Clips labelled by their paths: the folders that they are in, or LSA64's file names."""
 
+import re
 from pathlib import Path
 
 from signserve.files import files_under
 from signserve_training.data.dataset import SPLIT_NAMES, Clip, DataSet, Excerpt
+
+_LSA64_NAME = re.compile(r"(\d{3})_(\d{3})_\d{3}(_left|_right)?")
 
 
 def read_folders(folder: Path) -> DataSet:
@@ -18,3 +21,9 @@ def read_folders(folder: Path) -> DataSet:
         )
         clips.append(Clip(file.as_posix(), gloss, Excerpt(folder / file), signer[0] if signer else None, split))
     return DataSet.of(clips)
+
+
+def read_lsa64(folder: Path) -> DataSet:
+    """Files named SIGN_SIGNER_REPETITION. The names give only a sign's number, so that is its gloss."""
+    named = ((path, _LSA64_NAME.fullmatch(path.stem)) for path in files_under(folder))
+    return DataSet.of([Clip(path.name, match[1], Excerpt(path), match[2]) for path, match in named if match])

@@ -22,11 +22,8 @@ def is_kaggle(headings: set[str]) -> bool:
 
 def read_kaggle(rows: list[Row], folder: Path, fps: float | None, aspect: float | None) -> DataSet:
     track = partial(_track, folder, fps or _FPS, aspect or _ASPECT)
-
-    def clip(path: str, sign: str, signer: str) -> Clip:
-        return Clip(path, sign, partial(track, path), signer)
-
-    return DataSet.of([clip(row.cells["path"], row.cells["sign"], row.cells["participantid"]) for row in rows])
+    listed = ((row.cells["path"], row.cells["sign"], row.cells["participantid"]) for row in rows)
+    return DataSet.of([Clip(path, sign, partial(track, path), signer) for path, sign, signer in listed])
 
 
 def _track(folder: Path, fps: float, aspect: float, name: str) -> Track:

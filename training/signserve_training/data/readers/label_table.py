@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 from signserve_training.data.dataset import Clip, DataSet, Excerpt, split_of
@@ -43,26 +42,11 @@ def _name(file: str, source: Excerpt) -> str:
     return f"{file} at {source.start_ms / 1000:.2f} s" if source.is_cut else file
 
 
-def read_sentence_rows(path: Path, encoding: str | None) -> list[Clip]:
-    """Each clip's `source` is the table itself, for the caller to replace."""
-    rows = read_table(path, lambda names: bool(names & {*FILE} and names & {*_SENTENCE}), encoding)
-    return [
-        Clip(
-            name=row.first(*FILE),
-            gloss=row.first(*_SENTENCE),
-            source=excerpt_of(row, path, None),
-            signer=row.first(*SIGNER) or None,
-            split=split_of(row.first("split", "signersplit"), row.place),
-        )
-        for row in rows
-    ]
-
-
 def read_sentence_table(path: Path, encoding: str | None) -> list[Clip]:
     find = Finder(path.parent)
     clips = []
-    for clip in read_sentence_rows(path, encoding):
-        assert isinstance(clip.source, Excerpt)
-        source = replace(clip.source, path=find(clip.name, path.name))
-        clips.append(replace(clip, name=_name(clip.name, source), source=source))
+    for row in read_table(path, lambda names: bool(names & {*FILE} and names & {*_SENTENCE}), encoding):
+        source = excerpt_of(row, find(name := row.first(*FILE), path.name), None)
+        split = split_of(row.first("split", "signersplit"), row.place)
+        clips.append(Clip(_name(name, source), row.first(*_SENTENCE), source, row.first(*SIGNER) or None, split))
     return clips
