@@ -1,6 +1,5 @@
 """A sentence data set made ready: read, split, and with the window D that its frames and glosses give."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +17,7 @@ from signserve_training.data.readers.detect import read_data_set, read_sentences
 from signserve_training.data.samples import Sample, Skipped, announce, read_samples, read_tracks
 from signserve_training.data.splits import assign_splits
 from signserve_training.data.stitching import stitch
+from signserve_training.grouping import grouped
 from signserve_training.papers.videos import Video, open_videos
 from signserve_training.recipe import Data, SentenceRecipe
 
@@ -122,11 +122,9 @@ def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings, pooled: bo
     wanted = set(data.glosses[: recipe.data.first_glosses])
     clips = [clip for clip in data.clips if clip.gloss in wanted]
     samples = read_samples(assign_splits(clips, recipe.data.val_share, recipe.seed, pooled=pooled), settings)[0]
-    by_signer = defaultdict(list)
+    shuffled = (samples[number] for number in rng.permutation(len(samples)).tolist())
     sentences = []
-    for number in rng.permutation(len(samples)).tolist():
-        by_signer[samples[number].clip.split, samples[number].clip.signer].append(samples[number])
-    for group in by_signer.values():
+    for group in grouped(shuffled, lambda sample: (sample.clip.split, sample.clip.signer)).values():
         for some in (group[start : start + SIGNS_A_SENTENCE] for start in range(0, len(group), SIGNS_A_SENTENCE)):
             track = as_track(stitch([sample.sign for sample in some], fps, rng, pauses=0).skeletons, fps)
             sentences.append(Sentence(replace(some[0].clip, gloss="\t".join(s.clip.gloss for s in some)), track))

@@ -1,6 +1,6 @@
 """Holds clips out for validation: whole signers where they are known, as new people are what a model will meet."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from numpy.random import Generator
 from signserve.bundles.migrations import pooled_splits_knew_signers
 from signserve_training.console import console
 from signserve_training.data.dataset import Clip
+from signserve_training.grouping import grouped
 
 Signers = Sequence[str | None]
 
@@ -106,10 +107,7 @@ def _hold_out_clips(clips: list[Clip], signers: Signers, share: float, rng: Gene
 
 
 def _groups(rows: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
-    groups = defaultdict(list)
-    for n in rows:
-        groups[key(n)].append(n)
-    return list(groups.values())
+    return list(grouped(rows, key).values())
 
 
 def _shuffled(groups: list[list[int]], rng: Generator) -> list[list[int]]:

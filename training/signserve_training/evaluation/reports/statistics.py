@@ -1,13 +1,13 @@
 """How far an error rate may be off, and whether two differ by more than chance."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from signserve_training.evaluation.results import ClipResult
+from signserve_training.grouping import grouped
 
 _Z = 1.96
 _DRAWS = 10_000
@@ -26,11 +26,8 @@ def by_signer(results: Sequence[ClipResult]) -> bool:
 
 def _totals(results: Sequence[ClipResult]) -> NDArray[np.int64]:
     """Each observation's errors and words."""
-    groups = defaultdict(list)
-    grouped = by_signer(results)
-    for number, each in enumerate(results):
-        groups[each.clip.signer if grouped else number].append((each.errors, each.words))
-    return np.array([np.sum(group, 0) for group in groups.values()])
+    groups = grouped(results, lambda each: each.clip.signer).values() if by_signer(results) else zip(results)
+    return np.array([np.sum([(each.errors, each.words) for each in group], 0) for group in groups])
 
 
 def interval(results: Sequence[ClipResult]) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """An evaluation's rows for each clip, sign, signer and confusion, and the files that hold them."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from html import escape
@@ -16,6 +16,7 @@ from signserve_training.data.dataset import Split
 from signserve_training.evaluation.reports.html import page, section
 from signserve_training.evaluation.reports.statistics import error_rate, interval
 from signserve_training.evaluation.results import ClipResult
+from signserve_training.grouping import grouped
 
 Rows = list[dict[str, Any]]
 
@@ -31,9 +32,7 @@ def rates(results: Sequence[ClipResult]) -> dict[str, Any]:
 def tables(results: Sequence[ClipResult], trained_as: Sequence[Split | None]) -> dict[str, Rows]:
     """Each has its worst rows first, but for the clips."""
     scored = [each for each in results if each.words]
-    by_signer = defaultdict(list)
-    for each in scored:
-        by_signer[each.clip.signer or ""].append(each)
+    by_signer = grouped(scored, lambda each: each.clip.signer or "")
     confusions = Counter(pair for each in scored for pair in _mistakes(each))
     signed = Counter(gloss for each in scored for gloss in each.expected)
     missed = Counter(gloss for gloss, _ in confusions.elements())

@@ -1,7 +1,7 @@
 """A training run's `report.html`: curves, scores, each sign's result, the most confused pairs and what was skipped."""
 
 import io
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from html import escape
 
@@ -12,6 +12,7 @@ from signserve.recognition.scorer import Scorer
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.evaluation.reports.html import page, section
 from signserve_training.evaluation.signs import Outcome, outcomes, score_table
+from signserve_training.grouping import grouped
 from signserve_training.tasks.task import Epoch
 
 _MAX_PAIRS = 20
@@ -42,14 +43,12 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
 
 def _per_sign(corpus: Corpus, found: list[Outcome]) -> list[list[str]]:
     trained = Counter(sample.clip.gloss for sample in corpus.split("train"))
-    results = defaultdict(list)
-    for outcome in found:
-        results[outcome.gloss].append(outcome.right)
-    top1 = {gloss: sum(right) / len(right) for gloss, right in results.items()}
+    results = grouped(found, lambda outcome: outcome.gloss)
+    top1 = {gloss: sum(outcome.right for outcome in own) / len(own) for gloss, own in results.items()}
     rows = [["Sign", "Training clips", "Validation clips", "Top-1"]]
     for gloss in sorted(corpus.glosses, key=lambda gloss: top1.get(gloss, 2)):
         score = f"{top1[gloss]:.0%}" if gloss in top1 else "–"
-        rows.append([gloss, str(trained[gloss]), str(len(results[gloss])), score])
+        rows.append([gloss, str(trained[gloss]), str(len(results.get(gloss, ()))), score])
     return rows
 
 

@@ -1,6 +1,5 @@
 """From a trained network to a bundle: fitted, converted, calibrated, measured and described."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from signserve_training.export.signs.centres import Centres, fit_centres
 from signserve_training.export.signs.onnx_graphs import CLASSIFIER, DECODER, export_classifier, export_layers
 from signserve_training.export.signs.references import fit_references
 from signserve_training.export.signs.stream_limits import EVEN_ODDS
+from signserve_training.grouping import grouped
 from signserve_training.recipe import Readout, Recipe
 from signserve_training.tasks.signs.base import Base
 from signserve_training.tasks.signs.sampler import Sampler, class_count
@@ -111,10 +111,8 @@ def _manifest(corpus: Corpus, recipe: Recipe, centres: Centres, files: dict[str,
 
 def _data_summary(corpus: Corpus) -> dict[str, Any]:
     """Named as the scores are."""
-    groups = defaultdict(list)
-    for clip in corpus.clips:
-        is_first = clip.dataset == corpus.samples[0].clip.dataset
-        groups[f"{clip.split}" if is_first else f"{clip.split} {clip.dataset}"].append(clip)
+    first = corpus.samples[0].clip.dataset
+    groups = grouped(corpus.clips, lambda clip: f"{clip.split}" + (f" {clip.dataset}" if clip.dataset != first else ""))
     return {
         name: {"clips": len({clip.name for clip in clips}), "signers": len({clip.signer for clip in clips} - {None})}
         for name, clips in sorted(groups.items())

@@ -4,7 +4,6 @@ Both depend on how many signs a vocabulary has. Each size is tried on the model'
 on random ones. The server's scorer scores every clip once with its gloss added to the vocabulary, and once without.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +31,7 @@ from signserve_training.evaluation.signs import synonyms
 from signserve_training.export.signs.exit_thresholds import fit_thresholds
 from signserve_training.export.signs.other_signs import fit_floor, made_up_signs
 from signserve_training.export.signs.stream_limits import EVEN_ODDS, StreamTrial
+from signserve_training.grouping import grouped
 from signserve_training.recipe import Recipe
 
 Flags = NDArray[np.bool_]
@@ -149,9 +149,7 @@ def _try(
     """`glosses` has the right one for each row of the layers' outputs, or None for what is no sign."""
     shape = len(glosses), len(vocabularies)
     trial = _Trial(np.zeros(shape), np.zeros(shape, bool), np.zeros(shape))
-    rows_of = defaultdict(list)
-    for row, gloss in enumerate(glosses):
-        rows_of[gloss].append(row)
+    rows_of = grouped(range(len(glosses)), glosses.__getitem__)
     for column, vocabulary in enumerate(vocabularies):
         without = Scorer(manifest, vocabulary)
         covered = synonyms(manifest, vocabulary)

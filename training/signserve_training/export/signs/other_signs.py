@@ -4,7 +4,6 @@ A model of a few signs puts any other near one of its own. How near depends on h
 """
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +19,7 @@ from signserve.recognition.scorer import Scorer
 from signserve_training.augment.variation import scatter, vary_signer
 from signserve_training.data.samples import Sample
 from signserve_training.export.signs.stream_limits import EVEN_ODDS
+from signserve_training.grouping import grouped
 
 _COUNT = 512
 _FRAMES = 24
@@ -31,10 +31,7 @@ _FLOORS = [step / 200 for step in range(201)]
 
 def made_up_signs(samples: Sequence[Sample], rng: Generator) -> list[Sign]:
     """Each has one sign's movement, perhaps backward, somewhere else, with another's hand shapes, turned."""
-    by_gloss = defaultdict(list)
-    for sample in samples:
-        by_gloss[sample.clip.gloss].append(sample)
-    groups = list(by_gloss.values())
+    groups = list(grouped(samples, lambda sample: sample.clip.gloss).values())
     pairs = [rng.choice(len(groups), 2, replace=False) for _ in range(_COUNT)]
     moves, shapes = (
         [right_handed(groups[n][rng.integers(len(groups[n]))].sign) for n in side] for side in zip(*pairs, strict=True)

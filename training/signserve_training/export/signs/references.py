@@ -17,6 +17,7 @@ from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.samples import Sample
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.export.averaging import average_sign
+from signserve_training.grouping import grouped
 from signserve_training.recipe import Data
 
 _MAX_MEASURED = 60
@@ -58,9 +59,7 @@ def fit_references(model: SignModel, corpus: Corpus, options: Data) -> dict[int,
 
 
 def _attempts_by_sign(model: SignModel, corpus: Corpus) -> list[list[_Attempt]]:
-    classes = defaultdict(list)
-    for number, sign in enumerate(model.manifest.classes):
-        classes[sign].append(number)
+    classes = grouped(range(len(model.manifest.classes)), model.manifest.classes.__getitem__)
     signs = {sign: number for number, sign in enumerate(corpus.classes)}
     attempts = defaultdict(list)
     for batch in in_batches(sample for sample in corpus.split("train") if sample.clip.signer):

@@ -1,6 +1,5 @@
 """Each character's demonstration: an average of several people's hands, held up beside a made-up body."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,6 +26,7 @@ from signserve.practice.traits import measure
 from signserve_training.data.hands.corpus import OTHER_THUMB, Hands, Recording
 from signserve_training.data.hands.kinematics import to_points
 from signserve_training.export.averaging import USUAL_SHOULDERS, average_sign, mean_hand
+from signserve_training.grouping import grouped
 
 _MIN_PEOPLE = 2
 _MAX_GROUPS = 3  # of those who make it most alike
@@ -66,9 +66,7 @@ def _mean_shape(poses: Floats, character: str) -> Points:
 
 
 def _drawn(recordings: Sequence[Recording]) -> Reference | None:
-    by_signer = defaultdict(list)
-    for recording in recordings:
-        by_signer[recording.signer].append(recording)
+    by_signer = grouped(recordings, lambda recording: recording.signer)
     if len(by_signer) < _MIN_PEOPLE:
         return None
     takes = []
