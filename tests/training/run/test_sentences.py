@@ -21,10 +21,11 @@ from signserve_training.data.sentence_corpus import prepare_sentences
 from signserve_training.error_rates import word_errors
 from signserve_training.evaluation.run import Evaluation
 from signserve_training.export.bundle_writer import Destination
+from signserve_training.export.onnx_files import round_to_half
 from signserve_training.export.vlt.bundle import export_sentences
 from signserve_training.papers import videos
 from signserve_training.recipe import load_recipe
-from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint
+from signserve_training.run.checkpoint import BEST, CHECKPOINT, load_checkpoint
 from signserve_training.run.driver import fit
 from signserve_training.tasks.sentences.inputs import make_batch, ticked
 from signserve_training.tasks.sentences.task import SentenceTask, run_on
@@ -135,6 +136,20 @@ def test_the_card_and_evaluate_count_the_errors_that_the_server_makes(table, tmp
         json.loads(command("evaluate", table, "--model", tmp_path, "--split=val", "--json").splitlines()[0]) == expected
     )
     assert min(epoch.val_wer for epoch in load_checkpoint(tmp_path).progress.history) == expected["wer"]
+
+
+@pytest.mark.parametrize("beam", [1, 5])
+def test_a_recipe_with_a_beam_prints_that_score_beside_the_servers(table, tmp_path, beam):
+    changes = [*TINY, "model.layers=1", "training.epochs=2", "data.val_share=0.4", f"training.beam={beam}"]
+    said = command("train", table, "--recipe=sentences", "--out", tmp_path, changes=changes)
+    checkpoint = load_checkpoint(tmp_path / BEST)
+    task = SentenceTask(prepare_sentences(table, checkpoint.progress.recipe, Settings()), checkpoint.progress.recipe)
+    checkpoint.restore(task.model)
+    round_to_half(task.model)
+    by_beam, served = task.score(task.corpus.split("val"), 5), open_bundle(tmp_path).manifest.scores["val"]
+    assert by_beam != served and f"glosses, WER {served['wer']:.1%}" in said
+    expected = [f"val, with a beam of 5: WER {by_beam['wer']:.1%}"] if beam > 1 else []
+    assert [line for line in said.splitlines() if "with a beam" in line] == expected
 
 
 def test_a_keypoint_bundle_is_served(keypoint_model):

@@ -125,5 +125,9 @@ def _export_task(task: AnyTask, progress: Progress, destination: Destination) ->
     if isinstance(task, SignTask):
         return export_signs(task, progress.base, destination)
     if isinstance(task, SentenceTask):
-        return export_sentences(task, destination)
+        bundle = export_sentences(task, destination)
+        if (beam := task.recipe.training.beam) > 1:  # as the papers score; the card has what the server gives
+            for split, some in task.corpus.scored().items():
+                console.print(f"{split}, with a beam of {beam}: WER {task.score(some, beam)['wer']:.1%}")
+        return bundle
     return export_speller(task, progress.data, destination)
