@@ -22,9 +22,12 @@ def copy(model, tmp_path):
 
 def test_the_shipped_bundle(model):
     manifest = model.manifest
-    released = open_bundle("asl-v1").manifest
-    assert set(manifest.glosses) == {*released.glosses, "i love you"}
-    assert manifest.vocabularies == released.vocabularies | {"everyday": manifest.vocabularies["everyday"]}
+    # Users' vocabularies name the first release's 2,000 glosses, and its three vocabularies.
+    glosses = sorted(set(manifest.glosses) - {"i love you"})
+    vocabularies = {name: each for name, each in manifest.vocabularies.items() if name != "everyday"}
+    released = "7776bb4c0d1214e8bc3ecf4709e6fe65fe856aa352bd9214673e9ff4ac587e19"
+    assert checksum(json.dumps([glosses, vocabularies], sort_keys=True).encode()) == released
+    assert "i love you" in manifest.glosses and "everyday" in manifest.vocabularies
     assert sum(path.stat().st_size for path in PRETRAINED.glob("*/*")) <= 16_000_000
     assert "Non-commercial" in model.bundle.card
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -79,9 +80,13 @@ def test_a_word_with_a_one_handed_way_is_never_said_to_need_two(server):
     assert "hands" not in aspects(verify(server, MISTAKES["movement"](track_of(server, "thank you")), "thank you"))
 
 
-def test_a_model_with_no_references_still_judges(server):
+def test_a_model_with_no_references_still_judges(server, tmp_path):
     attempt = track_of(server, "father")
-    with serve("--model", "asl-v1") as first:
+    folder = shutil.copytree(PRETRAINED / "asl", tmp_path / "bundle", ignore=shutil.ignore_patterns(REFERENCES))
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    del manifest["checksums"][REFERENCES]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    with serve("--model", folder) as first:
         assert [verify(first, attempt, gloss)["match"] for gloss in ("father", "book")] == [True, False]
         assert first.http.get("/demonstration?gloss=father").status_code == 404
 
