@@ -24,9 +24,9 @@ import psutil
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from benchmarks.documents import track_document
 from signserve.inputs.file import InputFile
 from signserve.inputs.preparation import FramePreparer
-from signserve.keypoints.formats.json_file import track_document
 from signserve.keypoints.formats.json_frame import frame_parts
 from signserve.keypoints.track import Track
 from signserve.runtime.steps import run_steps

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import signserve
 from benchmarks.accuracy.mistakes import MISTAKES
+from benchmarks.documents import track_document
 from benchmarks.wlasl import arguments, percent, videos
 from signserve.bundles.bundle import open_bundle
 from signserve.errors import SignserveError
 from signserve.inputs.reader import TrackReader
-from signserve.keypoints.formats.json_file import track_document
 from signserve.keypoints.track import Track
 from signserve.library import Library
 from signserve.recognition.alphabet import CHARACTERS

@@ -4,18 +4,22 @@ Each row is the `siformer-paper` recipe with one change. Nothing is chosen here,
 `test` signers are scored together. A run that is cut short resumes.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from torch import Tensor
 
 from benchmarks.wlasl import arguments, percent
 from signserve.keypoints.sign import SignTable
 from signserve.papers.rectification import rectify_abduction, rectify_flexion
 from signserve.recognition.features.signs import views
 from signserve.settings import Settings
+from signserve_models.siformer.classifiers import JoinedLinearExits
+from signserve_models.siformer.model import Siformer
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.sign_corpus import prepare_corpus
 from signserve_training.recipe import Recipe, load_recipe
@@ -49,6 +53,29 @@ ROWS: list[tuple[str, str, str, list[str]]] = [
 ]
 
 
+def patient(model: Siformer, streams: Sequence[Tensor], patience: int) -> tuple[Tensor, list[int]]:
+    """The paper's inference for one clip, with linear classifiers: each encoder stops by itself once its
+    label has repeated `patience` times, and the decoder answers. Also gives the layers that each ran."""
+    outputs = []
+    depths = []
+    for part, (encoder, x) in enumerate(zip(model.encoders, streams, strict=True)):
+        x = encoder.embed(x)
+        last = -1
+        repeats = 0
+        depth = 0
+        for layer, leave in zip(encoder.layers, model.exits, strict=True):
+            x = layer(x)
+            depth = depth + 1
+            label = int(cast(JoinedLinearExits, leave).parts[part](encoder.norm(x)).argmax())
+            repeats = repeats + 1 if label == last else 0
+            last = label
+            if patience and repeats == patience:
+                break
+        outputs.append(x)
+        depths.append(depth)
+    return model.decode(model.memory(outputs)), depths
+
+
 @torch.no_grad()
 def score(trained: SignTask, patience: int) -> tuple[list[bool], list[bool]]:
     """Whether each clip is right, and whether any of its encoders left early, by the paper's own mechanism."""
@@ -58,7 +85,7 @@ def score(trained: SignTask, patience: int) -> tuple[list[bool], list[bool]]:
     early = []
     for sample in corpus.split("val") + corpus.split("test"):
         streams = views(SignTable([sample.sign]), trained.recipe.features).streams
-        logits, depths = model.patient([torch.from_numpy(x) for x in streams], patience)
+        logits, depths = patient(model, [torch.from_numpy(x) for x in streams], patience)
         right.append(list(corpus.classes.values())[int(logits.argmax())][0] == sample.clip.gloss)
         early.append(min(depths) < model.depth)
     return right, early

@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from signserve.keypoints.formats.json_file import track_document
+from benchmarks.documents import track_document
 from signserve.keypoints.track import Track
 from signserve.media.frame import Frame
 from signserve.media.video import read_video

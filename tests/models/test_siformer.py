@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch import nn
 
+from benchmarks.papers.siformer import patient
 from signserve_models.siformer import Siformer, SiformerConfig
 from signserve_models.siformer.attention import SelfAttention, probsparse, sample_size
 from signserve_models.siformer.encoder import Distil
@@ -116,6 +117,6 @@ def test_each_encoder_has_its_own_patience_and_the_decoder_answers(patience, dep
             leave.parts[part].over_features.weight.zero_()
             leave.parts[part].over_features.bias.copy_(torch.eye(3)[label])
             leave.parts[part].over_frames.weight.fill_(1)
-    logits, ran = model.patient(x, patience)
+    logits, ran = patient(model, x, patience)
     assert ran == depths
     assert torch.allclose(logits, model(x)[-1]) == (patience == 0)

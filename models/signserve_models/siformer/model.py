@@ -80,25 +80,3 @@ class Siformer(nn.Module):
         """The logits to train on: (layers + 1, batch, classes)."""
         logits: Tensor = self.classifier(self.votes(streams))
         return logits
-
-    def patient(self, streams: Sequence[Tensor], patience: int) -> tuple[Tensor, list[int]]:
-        """The paper's inference for one clip, with linear classifiers: each encoder stops by itself once its
-        label has repeated `patience` times, and the decoder answers. Also gives the layers that each ran."""
-        outputs = []
-        depths = []
-        for part, (encoder, x) in enumerate(zip(self.encoders, streams, strict=True)):
-            x = encoder.embed(x)
-            last = -1
-            repeats = 0
-            depth = 0
-            for layer, leave in zip(encoder.layers, self.exits, strict=True):
-                x = layer(x)
-                depth = depth + 1
-                label = int(cast(JoinedLinearExits, leave).parts[part](encoder.norm(x)).argmax())
-                repeats = repeats + 1 if label == last else 0
-                last = label
-                if patience and repeats == patience:
-                    break
-            outputs.append(x)
-            depths.append(depth)
-        return self.decode(self.memory(outputs)), depths

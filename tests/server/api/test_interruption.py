@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+from benchmarks.documents import track_document
 from benchmarks.faults.hostile_files import looped, looped_keypoints
-from signserve.keypoints.formats.json_file import track_document
 from tests import made_up
 from tests.servers import eventually, exported_vocabulary, keypoint_file, serve
 

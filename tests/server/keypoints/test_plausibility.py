@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.documents import track_document
 from signserve.errors import SignserveError
-from signserve.keypoints.formats.json_file import track_document
 from signserve.keypoints.track import PARTS
 from tests import made_up
 from tests.servers import keypoint_file, keypoints_message, picture_message, read_keypoint_file

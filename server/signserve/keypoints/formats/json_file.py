@@ -9,7 +9,7 @@ from signserve.jsontext import DEFAULT_DEPTH, is_number
 from signserve.keypoints.formats.json_frame import frame_parts, parse_frame, picture_size
 from signserve.keypoints.formats.json_reader import JsonReader
 from signserve.keypoints.formats.recorded import MAX_FRAMES, RecordedKeypoints, Stepwise, invalid, too_many_frames
-from signserve.keypoints.track import Keypoints, Track
+from signserve.keypoints.track import Keypoints
 from signserve.protocol import Notice
 
 FORMAT_VERSION = 1
@@ -91,15 +91,6 @@ def _check_head(head: dict[str, Any], keys: list[str]) -> None:
         raise SignserveError("unknown_version", f"{message} Upgrade signserve.")
 
 
-def _frame_document(frame: Keypoints) -> dict[str, Any]:
-    return {"t_ms": frame.t_ms, **({"person": frame.person} if frame.person else {}), **frame_parts(frame.points)}
-
-
-def track_document(track: Track) -> dict[str, Any]:
-    frames = list(map(_frame_document, track.frames()))
-    return {"format_version": FORMAT_VERSION, "width": track.width, "height": track.height, "frames": frames}
-
-
 def write_json(
     frames: Iterable[Keypoints], width: int, height: int, warnings: Sequence[Notice] = (), **more: Any
 ) -> Stepwise[str]:
@@ -109,6 +100,7 @@ def write_json(
     head = encode({**more, "format_version": FORMAT_VERSION, "width": width, "height": height})
     pieces = []
     for frame in frames:
-        pieces.append(encode(_frame_document(frame)))
+        person = {"person": frame.person} if frame.person else {}
+        pieces.append(encode({"t_ms": frame.t_ms, **person, **frame_parts(frame.points)}))
         yield None
     return f'{head[:-1]},"frames":[{",".join(pieces)}]}}'

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.documents import track_document
 from signserve.errors import SignserveError
 from signserve.jsontext import load_json
-from signserve.keypoints.formats.json_file import looks_like_json, track_document
+from signserve.keypoints.formats.json_file import looks_like_json
 from signserve.keypoints.formats.json_reader import MAX_VALUE_LENGTH
 from tests import made_up
 from tests.servers import read_keypoint_file

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from benchmarks.documents import track_document
 from signserve.errors import SignserveError
-from signserve.keypoints.formats.json_file import track_document
 from signserve.keypoints.track import PARTS
 from tests import made_up
 from tests.servers import read_keypoint_file
