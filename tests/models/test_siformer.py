@@ -6,10 +6,11 @@ import torch
 from torch import nn
 
 from benchmarks.papers.siformer import patient
-from signserve_models.siformer import Siformer, SiformerConfig
 from signserve_models.siformer.attention import SelfAttention, probsparse, sample_size
+from signserve_models.siformer.config import SiformerConfig
 from signserve_models.siformer.encoder import Distil
 from signserve_models.siformer.layers import CrossAttention, Positions
+from signserve_models.siformer.model import Siformer
 from signserve_training.recipe import load_recipe
 
 PAPER = load_recipe("siformer-paper").model

@@ -8,7 +8,8 @@ import torch
 from safetensors.torch import save_file
 
 from signserve.errors import SignserveError
-from signserve_models.vlt import Vlt, VltConfig, losses
+from signserve_models.vlt import losses
+from signserve_models.vlt.config import VltConfig
 from signserve_models.vlt.fronts import SpatialAttention, Vgg
 from signserve_models.vlt.local_transformer import (
     DepthwiseConvolution,
@@ -17,6 +18,7 @@ from signserve_models.vlt.local_transformer import (
     context,
     gaussian_bias,
 )
+from signserve_models.vlt.model import Vlt
 from signserve_training.tasks.start_weights import start_front
 
 SMALL = VltConfig(channels=2, width=16, heads=2, feedforward=8, dropout=0)

@@ -12,8 +12,8 @@ from signserve.bundles.bundle import open_bundle
 from signserve.bundles.manifest import FeatureSettings, Manifest, Name, NonSigns, Teaching
 from signserve.bundles.migrations import names_start
 from signserve.errors import SignserveError, explain
-from signserve_models.siformer import SiformerConfig
-from signserve_models.vlt import VltConfig
+from signserve_models.siformer.config import SiformerConfig
+from signserve_models.vlt.config import VltConfig
 from signserve_training.data_formats import DataFormat
 
 RECIPES = Path(__file__).parent / "recipes"

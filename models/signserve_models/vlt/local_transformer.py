@@ -1,13 +1,14 @@
 """The Local Transformer. Sequences are (batch, frames, width), and `mask` is (batch, frames): false on padding."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from signserve_models.vlt.config import VltConfig
 
-_EPSILON = 1e-6
+layer_norm = partial(nn.LayerNorm, eps=1e-6)
 
 
 def gaussian_bias(offsets: Tensor, window: float) -> Tensor:
@@ -79,7 +80,7 @@ class LocalLayer(nn.Module):
             nn.Dropout(config.dropout),
             nn.Linear(config.feedforward, width),
         )
-        self.norms = nn.ModuleList(nn.LayerNorm(width, _EPSILON) for _ in range(3 if self.convolution else 2))
+        self.norms = nn.ModuleList(layer_norm(width) for _ in range(3 if self.convolution else 2))
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -95,10 +96,6 @@ class LocalLayer(nn.Module):
         x = x + self.dropout(self.attention(self.norms[0](x), mask))
         result: Tensor = x + self.dropout(self.feedforward(self.norms[1](x)))
         return result
-
-
-def final_norm(width: int) -> nn.Module:
-    return nn.LayerNorm(width, _EPSILON)
 
 
 def context(config: VltConfig, window: float) -> tuple[int, int] | None:

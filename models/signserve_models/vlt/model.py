@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from signserve_models.vlt.config import VltConfig
 from signserve_models.vlt.fronts import Hand, Hands, Vgg
-from signserve_models.vlt.local_transformer import LocalLayer, final_norm
+from signserve_models.vlt.local_transformer import LocalLayer, layer_norm
 from signserve_models.vlt.sentence_embedding import SentenceEmbedding
 
 
@@ -32,7 +32,7 @@ class Vlt(nn.Module):
         self.front = Vgg(config) if config.input == "rgb" else keypoint_front(values, config)
         self.dropout = nn.Dropout(config.dropout)
         self.layers = nn.ModuleList(LocalLayer(config, window) for _ in range(config.layers))
-        self.norms = nn.ModuleList(final_norm(config.width) for _ in range(config.layers))
+        self.norms = nn.ModuleList(layer_norm(config.width) for _ in range(config.layers))
         self.classifier = nn.Linear(config.width, classes)
         self.visual_classifier = nn.Linear(config.width, classes)
         self.sentence = SentenceEmbedding(config)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from signserve_models.vlt.config import VltConfig
-from signserve_models.vlt.local_transformer import LocalLayer, final_norm
+from signserve_models.vlt.local_transformer import LocalLayer, layer_norm
 
 
 def sinusoids(frames: int, width: int) -> Tensor:
@@ -22,7 +22,7 @@ class SentenceEmbedding(nn.Module):
         super().__init__()
         self.token = nn.Parameter(torch.randn(1, 1, config.width))
         self.layer = LocalLayer(replace(config, local=False, relative=0, query_convolution=0, reach=None), 1)
-        self.norm = final_norm(config.width)
+        self.norm = layer_norm(config.width)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """(batch, frames, width) to (batch, width)."""

@@ -12,8 +12,9 @@ from signserve.bundles.vlt_layer import layer_graph
 from signserve.recognition.vlt import StreamingVlt, VltStream
 from signserve.runtime.network import CPU
 from signserve.runtime.steps import run_steps
-from signserve_models.vlt import Vlt, VltConfig
+from signserve_models.vlt.config import VltConfig
 from signserve_models.vlt.local_transformer import context
+from signserve_models.vlt.model import Vlt
 from signserve_training.export.onnx_files import round_to_half
 
 WIDTH, WINDOW = 8, 3.0

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
-from signserve_models.siformer import Siformer
-from signserve_models.vlt import Vlt
+from signserve_models.siformer.model import Siformer
+from signserve_models.vlt.model import Vlt
 from signserve_training.recipe import BaseTraining
 
 _SLOW_RATE = 0.1

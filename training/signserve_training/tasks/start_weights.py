@@ -8,7 +8,7 @@ from torch import Tensor
 from signserve.bundles.bundle import Bundle, open_bundle
 from signserve.bundles.manifest import Manifest
 from signserve.errors import SignserveError
-from signserve_models.vlt import Vlt
+from signserve_models.vlt.model import Vlt
 from signserve_training.papers.imagenet import read_vgg
 
 

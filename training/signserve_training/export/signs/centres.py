@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
-from signserve_models.siformer import Siformer
+from signserve_models.siformer.model import Siformer
 from signserve_training.export.onnx_files import round_to_half
 from signserve_training.export.signs.clustering import average_linkage, spherical_k_means
 from signserve_training.export.signs.readout import embed, fit_readouts

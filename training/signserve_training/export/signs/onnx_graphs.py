@@ -10,7 +10,7 @@ from torch import Tensor
 from signserve.bundles.vlt_layer import OPSET
 from signserve.recognition.features.signs import STREAMS
 from signserve.runtime.graphs import GraphBuilder, declared
-from signserve_models.siformer import Siformer
+from signserve_models.siformer.model import Siformer
 from signserve_training.export.onnx_files import to_onnx
 
 CLASSIFIER = "classifier.onnx"

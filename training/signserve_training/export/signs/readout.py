@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from signserve_models.siformer import Siformer
+from signserve_models.siformer.model import Siformer
 from signserve_training.tasks.signs.sampler import Memberships
 
 _SHRINKAGE = 0.3

@@ -16,15 +16,14 @@ from signserve.practice.animation import as_track
 from signserve.recognition.ctc import greedy
 from signserve.recognition.features.frames import frame_features
 from signserve.recognition.features.signs import right_handedness
-from signserve_models.vlt import Vlt, losses
+from signserve_models.vlt import losses
 from signserve_models.vlt.local_transformer import context
-from signserve_models.vlt.model import Outputs
+from signserve_models.vlt.model import Outputs, Vlt
 from signserve_training.data.sentence_corpus import SIGNS_A_SENTENCE, Sentence, SentenceCorpus
 from signserve_training.data.stitching import stitch
 from signserve_training.error_rates import word_errors
 from signserve_training.papers.beam_search import prefix_beam
 from signserve_training.papers.phoenix_scoring import tidied
-from signserve_training.papers.picture_losses import picture_losses
 from signserve_training.papers.schedules import plateau_factor
 from signserve_training.papers.videos import Video
 from signserve_training.recipe import SentenceLosses, SentenceRecipe
@@ -42,7 +41,13 @@ def total_loss(outputs: Outputs, batch: Batch, labels: list[list[int]], weights:
         loss = loss + weights.exits * losses.ctc(each, batch.lengths, labels)
     if outputs.embeddings:
         loss = loss + weights.sec * losses.sec(*outputs.embeddings)
-    return sum(picture_losses(outputs, batch.lengths, batch.heatmaps, labels, weights), loss)
+    if weights.sac and outputs.masks is not None and batch.heatmaps is not None:
+        loss = loss + weights.sac * losses.sac(outputs.masks, batch.heatmaps.to(outputs.masks.device))
+    if weights.visual_enhancement:
+        loss = loss + weights.visual_enhancement * losses.ctc(outputs.visual_logits, batch.lengths, labels)
+    if weights.visual_alignment:
+        loss = loss + weights.visual_alignment * losses.visual_alignment(logits, outputs.visual_logits, batch.lengths)
+    return loss
 
 
 def run_on(model: nn.Module, batch: Batch, *, embed: bool = False) -> Outputs:

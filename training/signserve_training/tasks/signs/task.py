@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.recognition.features.signs import views
-from signserve_models.siformer import Siformer
+from signserve_models.siformer.model import Siformer
 from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.papers.schedules import step_factor

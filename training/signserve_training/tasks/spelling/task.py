@@ -11,8 +11,8 @@ from torch.optim import Optimizer
 
 from signserve.recognition.alphabet import BLANK, CLASSES, WORD_END
 from signserve.recognition.ctc import greedy
-from signserve_models.vlt import Vlt, losses
-from signserve_models.vlt.model import Outputs
+from signserve_models.vlt import losses
+from signserve_models.vlt.model import Outputs, Vlt
 from signserve_training.data.hands.corpus import SpellingData, hands_of_split
 from signserve_training.error_rates import errors
 from signserve_training.recipe import SpellerRecipe
