@@ -21,7 +21,7 @@ from signserve_training.augment.spelling.words import random_word
 from signserve_training.data.dataset import Clip, Selection
 from signserve_training.data.hands.corpus import Hands, SpellingData, hands_of_split, read_spelling_data, track_of
 from signserve_training.data.readers.hand_shapes import HandShapes
-from signserve_training.error_rates import errors
+from signserve_training.error_rates import word_errors
 from signserve_training.evaluation.replay import final_captions
 from signserve_training.evaluation.results import Results
 from signserve_training.recipe import SpellerRecipe
@@ -82,7 +82,7 @@ def word_scores(speller: Speller, hands: Hands, early_exit: bool) -> dict[str, f
     for characters in alphabets(hands)[:1]:
         for pace in _PACES:
             rng = np.random.default_rng(0)
-            wrong = count = 0
+            pairs = []
             for word in [random_word(characters, rng) for _ in range(_WORDS)]:
                 synthesiser = Synthesiser(hands, characters, pace, fps, _STRENGTH, rng)
                 synthesiser.away()
@@ -92,9 +92,8 @@ def word_scores(speller: Speller, hands: Hands, early_exit: bool) -> dict[str, f
                 flat = camera.project(frames.points[None], frames.places[None], _STRENGTH, rng)
                 flat = camera.add_noise(flat, _STRENGTH, rng)[0]
                 flat[~frames.seen] = np.nan
-                wrong += errors(word, read(speller, hand_track(flat, fps), characters, early_exit))
-                count += len(word)
-            scores[f"{pace:g}"] = round(wrong / count, 4)
+                pairs.append((word, read(speller, hand_track(flat, fps), characters, early_exit)))
+            scores[f"{pace:g}"] = word_errors(pairs)["wer"]
     return scores
 
 

@@ -1,6 +1,5 @@
 """A hand's movement as key poses, each with the class of the frames on the way to it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,17 +15,7 @@ _FINGER_LAG = 0.3  # spread of the logarithm of the power to which a finger's pr
 _STRAIGHT = 0.25  # the share of timelines whose points go in straight lines, as a tracker that fills in frames has them
 
 
-class _Key(NamedTuple):
-    seconds: float
-    pose: Floats
-    place: Floats
-    label: int
-    seen: bool
-    recorded: bool
-
-
-@dataclass(frozen=True)
-class Frames:
+class Frames(NamedTuple):
     """`points` is (frames, 21, 3) from the wrist, and `places` the wrist's, in palms.
 
     Where `sure` is false, a neighbour's label is as good as the frame's own.
@@ -40,29 +29,25 @@ class Frames:
 
 
 class Timeline:
+    """`seconds`, `pose` and `place` are those of its last key."""
+
     def __init__(self, pose: Floats) -> None:
-        self._keys = [_Key(0.0, pose, np.zeros(2), BLANK, True, False)]
+        self._keys: list[tuple[float, Floats, Floats, int, bool, bool]] = []
+        self.seconds = 0.0
+        self.move(pose, np.zeros(2), 0, BLANK)
 
-    @property
-    def seconds(self) -> float:
-        return self._keys[-1].seconds
-
-    @property
-    def pose(self) -> Floats:
-        return self._keys[-1].pose
-
-    @property
-    def place(self) -> Floats:
-        return self._keys[-1].place
-
-    def move(self, pose: Floats, place: Floats, seconds: float, label: int, *, seen: bool = True) -> None:
-        self._keys.append(_Key(self.seconds + seconds, pose, place, label, seen, False))
+    def move(
+        self, pose: Floats, place: Floats, seconds: float, label: int, *, seen: bool = True, recorded: bool = False
+    ) -> None:
+        self.seconds += seconds
+        self.pose, self.place = pose, place
+        self._keys.append((self.seconds, pose, place, label, seen, recorded))
 
     def play(self, poses: Floats, path: Floats, seconds: float, labels: list[int]) -> None:
         """Recorded frames, from where the hand is. They are shown as they are, with no blending."""
         start = self.place - path[0]
         for pose, place, label in zip(poses, path, labels, strict=True):
-            self._keys.append(_Key(self.seconds + seconds / len(poses), pose, start + place, label, True, True))
+            self.move(pose, start + place, seconds / len(poses), label, recorded=True)
 
     def frames(self, times: Floats, rng: Generator) -> Frames:
         ends, poses, places, labels, seen, recorded = map(np.array, zip(*self._keys, strict=True))

@@ -60,16 +60,14 @@ def sequences(hands: Hands, count: int, options: SpellerData, rng: Generator) ->
         synthesiser = Synthesiser(hands, characters, pace, options.fps, options.strength, rng)
         synthesiser.fill(options.frames / options.fps)
         drawn.append(synthesiser.timeline.frames((np.arange(options.frames) + rng.random()) / options.fps, rng))
-    points = np.stack([each.points for each in drawn])
-    flat = camera.project(points, np.stack([each.places for each in drawn]), options.strength, rng)
-    flat[~np.stack([each.seen for each in drawn])] = np.nan
+    points, places, seen, labels, sure = map(np.stack, zip(*drawn, strict=True))
+    flat = camera.project(points, places, options.strength, rng)
+    flat[~seen] = np.nan
     flat = camera.add_lag(camera.add_noise(flat, options.strength, rng), rng)
     shown = np.stack([camera.shown_frames(options.frames, options.fps, rng) for _ in drawn])
-    rows = np.arange(count)[:, None]
-    labels = np.stack([each.labels for each in drawn])[rows, shown]
-    sure = np.stack([each.sure for each in drawn])[rows, shown]
+    flat, labels, sure = (each[np.arange(count)[:, None], shown] for each in (flat, labels, sure))
     return Batch(
-        torch.from_numpy(sequence_features(flat[rows, shown])),
+        torch.from_numpy(sequence_features(flat)),
         bias,
         torch.from_numpy(np.where(sure, labels, IGNORED)),
         [[label for label, _ in groupby(row) if label != BLANK] for row in labels.tolist()],
