@@ -20,6 +20,7 @@ from signserve.runtime.cores import usable_cores
 from signserve.settings import Settings
 from signserve.tracking.tracker import REVISION
 from signserve_training.data.fingerprint import file_digest
+from signserve_training.data.lazy_signs import in_batches
 
 _FILES_AT_ONCE = 512  # the tracks that may wait in memory behind a slow one
 
@@ -29,28 +30,27 @@ def extract_all(
 ) -> Iterator[tuple[Path, Track | str]]:
     """Each path with its track, or with the reason that it has none. Those that are `long` may have any length."""
     folder = settings.cache_dir / f"keypoints-{settings.extractor}-{REVISION}"
-    wanted: dict[Path, str] = {}
+    wanted: dict[Path, Path] = {}
     for path in paths:
         try:
             digest = file_digest(path).hex()
         except OSError as error:
             yield path, f"It cannot be opened: {error.strerror}."
             continue
-        name = f"{digest}-recording.npz" if path in long else f"{digest}.npz"
-        if track := _load(folder / name):
+        stored = folder / (f"{digest}-recording.npz" if path in long else f"{digest}.npz")
+        if track := _load(stored):
             yield path, track
         else:
-            wanted[path] = name
+            wanted[path] = stored
     if wanted:
         options = settings.model_dump_json()
         _reader(options)  # fetches the networks once, and fails here rather than in each worker
         # A fork would copy the locks of torch's and ONNX Runtime's threads.
         with ProcessPoolExecutor(min(usable_cores(), len(wanted)), multiprocessing.get_context("spawn")) as pool:
-            listed = list(wanted)
-            for start in range(0, len(listed), _FILES_AT_ONCE):
-                some = listed[start : start + _FILES_AT_ONCE]
-                stored = (folder / wanted[path] for path in some)
-                tracks = pool.map(_extract, some, stored, repeat(options), (path in long for path in some))
+            for some in in_batches(wanted, _FILES_AT_ONCE):
+                tracks = pool.map(
+                    _extract, some, map(wanted.__getitem__, some), repeat(options), (path in long for path in some)
+                )
                 yield from zip(some, tracks, strict=True)
 
 

@@ -11,12 +11,11 @@ from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 
 T = TypeVar("T")
-_BATCH = 128
 
 
-def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+def in_batches(items: Iterable[T], size: int = 128) -> Iterator[list[T]]:
     waiting = iter(items)
-    while batch := list(islice(waiting, _BATCH)):
+    while batch := list(islice(waiting, size)):
         yield batch
 
 

@@ -54,7 +54,7 @@ def read_tracks(
 
 
 def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample], list[Skipped]]:
-    """Their keypoints stay on disk. A clip that cannot be used is named on the terminal, and returned with why."""
+    """Their keypoints stay on disk."""
     spool = Spool()
 
     def sample(clip: Clip, track: Track) -> Sample:
@@ -64,14 +64,13 @@ def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample
         source = clip.source if isinstance(clip.source, Excerpt) else read_track  # so its file is parsed only once
         return Sample(replace(clip, gloss=gloss, source=source), read_track, read_sign)
 
-    samples, skipped = _read_each(clips, settings, sample)
-    return samples, announce(skipped)
+    return _read_each(clips, settings, sample)
 
 
 def _read_each(
     clips: Sequence[Clip], settings: Settings, use: Callable[[Clip, Track], T], *, any_length: bool = False
 ) -> tuple[list[T], list[Skipped]]:
-    """What `use` makes of each clip's track, in the clips' order."""
+    """What `use` makes of each clip's track, in order. One that cannot be used is named, and returned with why."""
     found = {}
     skipped = {}
     with progress_bar() as progress:
@@ -82,7 +81,7 @@ def _read_each(
                 raise
             except (SignserveError, OSError) as error:
                 skipped[n] = Skipped(clips[n], str(error))
-    return [found[n] for n in sorted(found)], [skipped[n] for n in sorted(skipped)]
+    return [found[n] for n in sorted(found)], announce([skipped[n] for n in sorted(skipped)])
 
 
 def _readers(clips: Sequence[Clip], settings: Settings, any_length: bool) -> Iterator[tuple[int, Callable[[], Track]]]:

@@ -58,8 +58,9 @@ class SentenceCorpus:
 
     def window(self, recipe: SentenceRecipe) -> float:
         """D: the training sentences' mean of frames over glosses, at the model's own rate."""
-        frames = [min(frame_count(s.content, recipe.data.fps), recipe.data.most_frames) for s in self.split("train")]
-        return float(np.mean([count / len(s.glosses) for count, s in zip(frames, self.split("train"), strict=True)]))
+        spans_ms, glosses = np.array([(np.ptp(s.content.t_ms), len(s.glosses)) for s in self.split("train")]).T
+        frames = np.floor(spans_ms * recipe.data.fps / 1000 + 0.25) + 1
+        return float(np.mean(np.minimum(frames, recipe.data.most_frames) / glosses))
 
     @property
     def clips(self) -> list[Clip]:
@@ -67,10 +68,6 @@ class SentenceCorpus:
 
     def fingerprint(self) -> Fingerprint:
         return Fingerprint.of(self.clips, [(s.clip.name, s.clip.gloss, s.clip.split) for s in self.sentences])
-
-
-def frame_count(content: Track | Video, fps: float) -> int:
-    return int((content.t_ms[-1] - content.t_ms[0]) * fps / 1000 + 0.25) + 1
 
 
 def prepare_sentences(
@@ -95,13 +92,10 @@ def prepare_sentences(
         alike = [replace(clip, gloss="") for clip in clips]
         splits = assign_splits(alike, options.val_share, recipe.seed, pooled=pooled)
     clips = _keep_phrases_out([replace(c, split=s.split) for c, s in zip(clips, splits, strict=True)], recipe)
-    if recipe.model.input == "rgb":
-        needs_points = bool(recipe.losses.sac) or recipe.model.spatial == "heatmaps"
-        corpus = SentenceCorpus([Sentence(*pair) for pair in open_videos(clips, settings, points=needs_points)])
-    else:
-        tracks, skipped = read_tracks(clips, settings)
-        announce(skipped)
-        corpus = SentenceCorpus([Sentence(*pair) for pair in tracks])
+    is_rgb = recipe.model.input == "rgb"
+    points = bool(recipe.losses.sac) or recipe.model.spatial == "heatmaps"
+    pairs = open_videos(clips, settings, points=points) if is_rgb else read_tracks(clips, settings)[0]
+    corpus = SentenceCorpus([Sentence(*pair) for pair in pairs])
     if not scored and len(corpus.split("train")) < 2:
         raise SignserveError("too_little_data", "Training needs at least two readable sentences.")
     return corpus

@@ -123,7 +123,7 @@ def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings, *, pooled:
     others = data.non_signs if pooled else split_non_signs(data.non_signs, split, options.val_share, recipe.seed)
     non_signs, unread = read_tracks(others, settings)
     samples = [sample for sample in samples if sample.clip.gloss in trained]
-    return Corpus(samples, skipped + announce(unread), known(data.glosses), vocabularies, lexicon, non_signs)
+    return Corpus(samples, skipped + unread, known(data.glosses), vocabularies, lexicon, non_signs)
 
 
 def _with_own_ids(clip: Clip) -> Clip:

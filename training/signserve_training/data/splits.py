@@ -23,7 +23,7 @@ def assign_splits(clips: list[Clip], val_share: float, seed: int, *, pooled: boo
     `pooled` is for a run whose checkpoint has `pooled_splits`.
     """
     clips = [replace(clip, split=clip.split or "train") for clip in clips]
-    for rows in _groups(range(len(clips)), lambda n: "" if pooled else clips[n].dataset):
+    for rows in grouped(range(len(clips)), lambda n: "" if pooled else clips[n].dataset).values():
         if val_share and not any(clips[n].split == "val" for n in rows):
             pool = [n for n in rows if clips[n].split == "train"]
             for n in _hold_out([clips[n] for n in pool], val_share, np.random.default_rng(seed), pooled):
@@ -74,11 +74,11 @@ def _hold_out_recordings(files: Sequence[Hashable], signers: Signers, share: flo
         for file, signer in zip(files, signers, strict=True):
             if signer and root(file) != root((signer,)):
                 joined[root(file)] = root((signer,))
-        people = _shuffled(_groups(range(len(files)), lambda n: root(files[n])), rng)
+        people = _shuffled_groups(range(len(files)), lambda n: root(files[n]), rng)
         # A recording with no signer comes last, since it may be of someone who trains.
         if held := take(sorted(people, key=lambda group: not any(signers[n] for n in group))):
             return held
-    return take(_shuffled(_groups(range(len(files)), files.__getitem__), rng))
+    return take(_shuffled_groups(range(len(files)), files.__getitem__, rng))
 
 
 def _hold_out_clips(clips: list[Clip], signers: Signers, share: float, rng: Generator) -> list[int]:
@@ -86,7 +86,7 @@ def _hold_out_clips(clips: list[Clip], signers: Signers, share: float, rng: Gene
 
     def take(groups: list[list[int]], room: Counter[str], wanted: float) -> list[int]:
         held: list[int] = []
-        for group in _shuffled(groups, rng):
+        for group in groups:
             glosses = Counter(clips[n].gloss for n in group)
             if not _is_enough(held, group, wanted) and all(count <= room[gloss] for gloss, count in glosses.items()):
                 held += group
@@ -96,21 +96,18 @@ def _hold_out_clips(clips: list[Clip], signers: Signers, share: float, rng: Gene
     rows = range(len(clips))
     # A signer may take up to half of a sign's clips; single clips are spread evenly over the signs.
     halves = Counter({gloss: n // 2 for gloss, n in Counter(clip.gloss for clip in clips).items()})
-    held = take(_groups((n for n in rows if signers[n]), signers.__getitem__), halves, share * len(clips))
+    held = take(_shuffled_groups((n for n in rows if signers[n]), signers.__getitem__, rng), halves, share * len(clips))
     if len(held) >= share * len(clips) / 2:
         return held
     nameless = [n for n in rows if not signers[n]]
     rest = nameless if held or len(nameless) > len(clips) / 2 else rows
     totals = Counter(clips[n].gloss for n in rest)
     room = Counter({gloss: min(round(n * share + 0.2), n // 2) for gloss, n in totals.items()})
-    return held + take(_groups(rest, lambda n: clips[n].duplicate_group or n), room, np.inf)
+    return held + take(_shuffled_groups(rest, lambda n: clips[n].duplicate_group or n, rng), room, np.inf)
 
 
-def _groups(rows: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
-    return list(grouped(rows, key).values())
-
-
-def _shuffled(groups: list[list[int]], rng: Generator) -> list[list[int]]:
+def _shuffled_groups(rows: Iterable[int], key: Callable[[int], Hashable], rng: Generator) -> list[list[int]]:
+    groups = list(grouped(rows, key).values())
     return [groups[n] for n in rng.permutation(len(groups))]
 
 

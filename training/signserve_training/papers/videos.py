@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -53,10 +53,9 @@ def frames_of(path: Path) -> list[Frame]:
     return [read_image(file.read_bytes(), n * 1000 / _FOLDER_FPS, _MAX_PIXELS) for n, file in enumerate(files)]
 
 
-def open_videos(clips: Sequence[Clip], settings: Settings, *, points: bool) -> Iterator[tuple[Clip, Video]]:
+def open_videos(clips: Sequence[Clip], settings: Settings, *, points: bool) -> list[tuple[Clip, Video]]:
     """With `points`, the tracker finds the face and the hands. Both that and the frames' times are cached."""
     reader = TrackReader(settings) if points else None
-    skipped = []
 
     def attempt(clip: Clip) -> Video | str:
         if clip.recording:
@@ -67,13 +66,9 @@ def open_videos(clips: Sequence[Clip], settings: Settings, *, points: bool) -> I
             return str(error)
 
     with ThreadPoolExecutor(usable_cores()) as pool, progress_bar() as progress:
-        videos = progress.track(pool.map(attempt, clips), len(clips), description="Reading")
-        for clip, video in zip(clips, videos, strict=True):
-            if isinstance(video, str):
-                skipped.append(Skipped(clip, video))
-            else:
-                yield clip, video
-    announce(skipped)
+        found = list(progress.track(pool.map(attempt, clips), len(clips), description="Reading"))
+    announce([Skipped(clip, reason) for clip, reason in zip(clips, found, strict=True) if isinstance(reason, str)])
+    return [(clip, video) for clip, video in zip(clips, found, strict=True) if isinstance(video, Video)]
 
 
 def _open(path: Path, reader: TrackReader | None, settings: Settings) -> Video:
