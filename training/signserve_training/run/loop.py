@@ -19,6 +19,7 @@ from torch.utils.tensorboard import SummaryWriter
 from signserve.errors import SignserveError
 from signserve_training.console import console, progress_bar
 from signserve_training.run.checkpoint import BEST, Checkpoint, Progress, save_checkpoint
+from signserve_training.tasks.optimisers import optimisers_for
 from signserve_training.tasks.task import Epoch, Task
 
 
@@ -36,7 +37,7 @@ def run_epochs(task: Task, run: Path, progress: Progress, resume: Checkpoint | N
     unused = DistributedDataParallelKwargs(find_unused_parameters=True)  # a recipe may leave out a loss
     accelerator = Accelerator(cpu=on_cpu, mixed_precision=precision, kwargs_handlers=[unused])
     model.to(accelerator.device)
-    optimisers = task.optimisers()
+    optimisers = optimisers_for(model, recipe.training)
     rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
     if resume:
         resume.restore(model, optimisers)

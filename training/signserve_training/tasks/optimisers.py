@@ -1,7 +1,7 @@
 """Each network's optimisers. A checkpoint knows their state by position, so the groups must keep their order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -53,7 +53,11 @@ class Muon(Optimizer):
                     parameter.add_(step.reshape_as(parameter), alpha=-0.2 * group["lr"] * max(shape) ** 0.5)
 
 
-def siformer_optimisers(model: Siformer, options: BaseTraining) -> list[Optimizer]:
+def optimisers_for(model: Siformer | Vlt, options: BaseTraining) -> list[Optimizer]:
+    return _for_siformer(model, options) if isinstance(model, Siformer) else _for_vlt(model, options)
+
+
+def _for_siformer(model: Siformer, options: BaseTraining) -> list[Optimizer]:
     rate, decay = options.learning_rate, options.weight_decay
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     if options.optimiser == "adamw":
@@ -67,8 +71,9 @@ def siformer_optimisers(model: Siformer, options: BaseTraining) -> list[Optimize
     return [Muon(hidden, rate, decay), AdamW(groups, rate, betas=(0.9, 0.98), fused=True)]
 
 
-def vlt_optimisers(model: Vlt, options: BaseTraining, slow: Sequence[Tensor] = ()) -> list[Optimizer]:
-    """The `slow` parameters learn at a fraction of the rate."""
+def _for_vlt(model: Vlt, options: BaseTraining) -> list[Optimizer]:
+    """A sentence model's embedding extractor learns at a fraction of the rate."""
+    slow = [] if model.config.input == "hand" else list(model.sentence.parameters())
     rate, decay = options.learning_rate, options.weight_decay
     modules = (module for part in (model.front, model.layers) for module in part.modules())
     hidden = [m.weight for m in modules if options.optimiser == "muon" and isinstance(m, nn.Linear | nn.Conv2d)]

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from numpy.random import Generator
 from pydantic import BaseModel
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
+from signserve_models.siformer.model import Siformer
+from signserve_models.vlt.model import Vlt
 from signserve_training.recipe import AnyRecipe
 
 
@@ -24,12 +25,9 @@ class Task(ABC):
     """A new network and the corpus to train it on."""
 
     recipe: AnyRecipe
-    model: nn.Module
+    model: Siformer | Vlt
     steps: int  # the batches in an epoch, over all processes
     freeze_statistics_after = 1.0  # the share of the training after which BatchNorm acts as at inference
-
-    @abstractmethod
-    def optimisers(self) -> list[Optimizer]: ...
 
     @abstractmethod
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:

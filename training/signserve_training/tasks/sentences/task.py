@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from signserve.keypoints.skeleton import mirror
 from signserve.keypoints.track import Track
@@ -27,7 +26,6 @@ from signserve_training.papers.phoenix_scoring import tidied
 from signserve_training.papers.schedules import plateau_factor
 from signserve_training.papers.videos import Video
 from signserve_training.recipe import SentenceLosses, SentenceRecipe
-from signserve_training.tasks.optimisers import vlt_optimisers
 from signserve_training.tasks.sentences.inputs import Batch, make_batch
 from signserve_training.tasks.task import Epoch, Task
 
@@ -80,9 +78,6 @@ class SentenceTask(Task):
         if config.input == "rgb" and config.spatial == "heatmaps":
             return "it needs heatmaps as well as pictures"
         return None if context(config, self.model.window) else "its attention has no bound, so it cannot stream"
-
-    def optimisers(self) -> list[Optimizer]:
-        return vlt_optimisers(self.model, self.recipe.training, slow=list(self.model.sentence.parameters()))
 
     def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
         if self.recipe.training.schedule == "plateau":

@@ -6,7 +6,6 @@ from statistics import fmean
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign, SignTable
@@ -16,7 +15,6 @@ from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.papers.schedules import step_factor
 from signserve_training.recipe import Recipe
-from signserve_training.tasks.optimisers import siformer_optimisers
 from signserve_training.tasks.signs.sampler import Sampler, class_count
 from signserve_training.tasks.task import Epoch, Task
 
@@ -47,9 +45,6 @@ class SignTask(Task):
         self.steps = len(self._sampler)
         # A few signs' batch statistics would upset what was learnt from thousands.
         self.freeze_statistics_after = 0.0 if recipe.training.start_from else 1.0
-
-    def optimisers(self) -> list[Optimizer]:
-        return siformer_optimisers(self.model, self.recipe.training)
 
     def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
         return step_factor(done) if self.recipe.training.schedule == "steps" else super().lr_factor(done, history)

@@ -7,7 +7,6 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.optim import Optimizer
 
 from signserve.recognition.alphabet import BLANK, CLASSES, WORD_END
 from signserve.recognition.ctc import greedy
@@ -16,7 +15,6 @@ from signserve_models.vlt.model import Outputs, Vlt
 from signserve_training.data.hands.corpus import SpellingData, hands_of_split
 from signserve_training.error_rates import errors
 from signserve_training.recipe import SpellerRecipe
-from signserve_training.tasks.optimisers import vlt_optimisers
 from signserve_training.tasks.spelling import batches
 from signserve_training.tasks.task import Task
 
@@ -66,9 +64,6 @@ class SpellingTask(Task):
         options = recipe.data.model_copy(update={"strength": 0.3})
         rng = np.random.default_rng(0)
         self._val = batches.sequences(val, _VAL_SEQUENCES, options, rng) if batches.alphabets(val) else None
-
-    def optimisers(self) -> list[Optimizer]:
-        return vlt_optimisers(self.model, self.recipe.training)
 
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         options, size = self.recipe.data, self.recipe.training.batch
