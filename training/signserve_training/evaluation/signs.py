@@ -89,37 +89,30 @@ def calibration_error(confidences: Floats, right: NDArray[np.bool_], bins: int =
     return float(np.abs(np.bincount(which, confidences - right)).sum() / max(len(confidences), 1))
 
 
-def _vocabularies(manifest: Manifest) -> dict[str, list[str]]:
-    return manifest.vocabularies | {"all": manifest.glosses}
+def _vocabularies(manifest: Manifest, names: Collection[str] | None) -> dict[str, list[str]]:
+    """The model's own, or those of `names`, and `all`."""
+    own = {name: each for name, each in manifest.vocabularies.items() if names is None or name in names}
+    return own | {"all": manifest.glosses}
 
 
-def outcomes_by_vocabulary(
-    model: Recogniser, samples: Sequence[Sample], early_exit: ExitMode = "auto", names: Collection[str] | None = None
-) -> dict[str, list[Outcome]]:
-    """For each of the model's vocabularies, or those of `names`, and for `all`."""
-    return {
-        name: outcomes(model, Scorer(model.manifest, glosses), samples, early_exit)
-        for name, glosses in _vocabularies(model.manifest).items()
-        if names is None or name in (*names, "all")
-    }
-
-
-def summarise(
-    manifest: Manifest, by_vocabulary: dict[str, list[Outcome]], unread: Sequence[str]
-) -> dict[str, dict[str, Any]]:
-    """Each vocabulary's scores.
+def _score(
+    model: Recogniser, samples: list[Sample], unread: list[str], early_exit: ExitMode, names: Collection[str] | None
+) -> tuple[dict[str, dict[str, Any]], list[Outcome]]:
+    """Each vocabulary's scores, and the outcomes in `all`.
 
     `unread` has the glosses of clips that gave no sign to recognise, which count as wrong. Shares are from 0 to 1.
 
     `top1` counts any word of the right sign, and `exact_top1` only the clip's own.
     """
     scores = {}
-    for name, found in by_vocabulary.items():
-        known = set(_vocabularies(manifest)[name])
+    by_name = {}
+    for name, glosses in _vocabularies(model.manifest, names).items():
+        found = by_name[name] = outcomes(model, Scorer(model.manifest, glosses), samples, early_exit)
+        known = set(glosses)
         inside = [outcome for outcome in found if outcome.gloss in known]
         if not inside:
             continue
-        covered = synonyms(manifest, known)
+        covered = synonyms(model.manifest, known)
         clips = len(inside) + sum(gloss in known for gloss in unread)
         right = np.array([outcome.right for outcome in inside])
         scores[name] = {
@@ -132,7 +125,7 @@ def summarise(
             "outside_declined": _mean([outcome.declined for outcome in found if outcome.gloss not in covered]),
             "mean_exit_layer": _mean([outcome.exit_layer for outcome in inside]),
         }
-    return scores
+    return scores, by_name["all"]
 
 
 def evaluate_signs(bundle: Bundle[Manifest], selection: Selection, early_exit: ExitMode, settings: Settings) -> Results:
@@ -143,15 +136,13 @@ def evaluate_signs(bundle: Bundle[Manifest], selection: Selection, early_exit: E
     if selection.videos:
         clips = [replace(clip, source=clip.video) for clip in clips if clip.video]
     samples, skipped = read_samples(clips, settings)
-    model = Recogniser(bundle)
-    found = outcomes_by_vocabulary(model, samples, early_exit)
-    scores = summarise(bundle.manifest, found, [skip.clip.gloss for skip in skipped])
+    scores, found = _score(Recogniser(bundle), samples, [skip.clip.gloss for skip in skipped], early_exit, None)
     if not scores:
         message = f"No readable clip in the split `{split}` has one of the model's signs."
         raise SignserveError("nothing_to_score", message)
     known = set(bundle.manifest.glosses)
     results = []
-    for each in found["all"]:  # as in `top1`, the likeliest sign counts even if it would be declined
+    for each in found:  # as in `top1`, the likeliest sign counts even if it would be declined
         words = int(each.gloss in known)
         errors = words * (not each.right)
         results.append(ClipResult(each.clip, [each.gloss], [each.guess], errors, words, each.confidence, each.declined))
@@ -174,8 +165,7 @@ def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
         wanted = {(split, dataset, gloss) for gloss in glosses}
         unread = [s.clip.gloss for s in corpus.skipped if (s.clip.split, s.clip.dataset, s.clip.gloss) in wanted]
         if samples := [s for s in corpus.samples if (s.clip.split, s.clip.dataset, s.clip.gloss) in wanted]:
-            found = outcomes_by_vocabulary(model.recogniser, samples, names=names)
-            scores[name] = summarise(model.manifest, found, unread)
+            scores[name] = _score(model.recogniser, samples, unread, "auto", names)[0]
 
     for split in ("val", "test"):
         add(split, split, first, corpus.glosses, None)
@@ -188,8 +178,7 @@ def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
     if takes or corpus.non_sign_tracks("test"):
         scores[STREAMS] = {
             name: score_streams(model, model.scorer(glosses), takes, corpus.non_sign_tracks("test"))
-            for name, glosses in _vocabularies(model.manifest).items()
-            if name in (*listed, "all")
+            for name, glosses in _vocabularies(model.manifest, listed).items()
         }
     return scores
 

@@ -55,8 +55,7 @@ def _per_sign(corpus: Corpus, found: list[Outcome]) -> list[list[str]]:
 def _curves(history: Sequence[Epoch]) -> str:
     figure = Figure((9, 3.2), layout="constrained")
     epochs = range(1, len(history) + 1)
-    loss = figure.add_subplot(1, 2, 1)
-    top1 = figure.add_subplot(1, 2, 2)
+    loss, top1 = figure.subplots(1, 2)
     loss.plot(epochs, [epoch.loss for epoch in history], ".-")
     loss.set(xlabel="epoch", ylabel="training loss")
     top1.plot(epochs, [100 * (epoch.train_top1 or 0) for epoch in history], ".-", label="training, augmented")

@@ -28,18 +28,12 @@ _TIMINGS_TRIED = 3
 
 @dataclass(frozen=True)
 class _Attempt:
-    """`cosines` are to its sign's classes, by their numbers."""
+    """`cosines` are to its sign's classes, by their numbers, and `nearest` is the class with the highest."""
 
     sample: Sample
+    signer: Hashable
     cosines: dict[int, float]
-
-    @property
-    def signer(self) -> Hashable:
-        return self.sample.clip.person
-
-    @property
-    def nearest(self) -> int:
-        return max(self.cosines, key=self.cosines.__getitem__)
+    nearest: int
 
 
 def fit_references(model: SignModel, corpus: Corpus, options: Data) -> dict[int, Reference]:
@@ -65,7 +59,8 @@ def _attempts_by_sign(model: SignModel, corpus: Corpus) -> list[list[_Attempt]]:
     for batch in in_batches(sample for sample in corpus.split("train") if sample.clip.signer):
         for sample, row in zip(batch, model.recogniser.cosines(model.embed([s.sign for s in batch])), strict=True):
             sign = signs[corpus.sign_of(sample.clip)]
-            attempts[sign].append(_Attempt(sample, {number: float(row[number]) for number in classes[sign]}))
+            cosines = {number: float(row[number]) for number in classes[sign]}
+            attempts[sign].append(_Attempt(sample, sample.clip.person, cosines, max(cosines, key=cosines.__getitem__)))
     return list(attempts.values())
 
 
