@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import IO
 
 from signserve.inputs.preparation import RawFrame
-from signserve.keypoints.formats.reader import SNIFFED_BYTES, Limits, is_keypoint_file, read_keypoints
+from signserve.keypoints.formats.reader import SNIFFED_BYTES, is_keypoint_file, read_keypoints
 from signserve.keypoints.formats.recorded import RecordedKeypoints
 from signserve.media.frame import FrameSampler
 from signserve.media.video import decode_video
@@ -17,8 +17,6 @@ from signserve.settings import Settings
 Frames = Generator[RawFrame | None]
 
 _MAX_KEYPOINT_FPS = 60
-_JSON_BYTES = 1 << 30  # four hours from /keypoints take two thirds of this
-_OTHER_BYTES = 32 << 20
 
 
 class InputFile:
@@ -46,7 +44,7 @@ class InputFile:
         start = self._file.read(SNIFFED_BYTES)
         self._file.seek(0)
         frames: Frames = (
-            self._keypoints(max_seconds)
+            self._keypoints(start, max_seconds)
             if is_keypoint_file(start)
             else decode_video(self._file, fps, max_seconds, self._settings.max_pixels)
         )
@@ -59,12 +57,11 @@ class InputFile:
                         return
                 yield frame
 
-    def _keypoints(self, max_seconds: float) -> Frames:
+    def _keypoints(self, start: bytes, max_seconds: float) -> Frames:
         options = self._options
-        max_bytes = self._settings.max_json_bytes
-        limits = Limits(max_bytes or _JSON_BYTES, max_bytes or _OTHER_BYTES, self._settings.max_json_depth)
+        limits = self._settings.max_json_bytes, self._settings.max_json_depth
         with closing(RecordedKeypoints()) as recorded:
-            yield from read_keypoints(self._file, recorded, options, limits)
+            yield from read_keypoints(self._file, start, recorded, options, *limits)
             recorded.check(max_seconds, spelling=options.reads_spelling)
             self.warnings = recorded.warnings
             sampler = FrameSampler(_MAX_KEYPOINT_FPS)

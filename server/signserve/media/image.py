@@ -27,16 +27,13 @@ def read_image(content: bytes, t_ms: float, max_pixels: int) -> Frame:
     try:
         with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP")) as header:
             width, height = header.size
+        if width * height > max_pixels:
+            raise too_large
+        factor = max(n for n in _REDUCTIONS if n == 1 or max(width, height) / n >= _LONGEST_SIDE * 0.75)
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), _REDUCTIONS[factor] | cv2.IMREAD_COLOR_RGB)
     except Image.DecompressionBombError as error:
         raise too_large from error
-    except (OSError, ValueError) as error:
-        raise unreadable from error
-    if width * height > max_pixels:
-        raise too_large
-    factor = max(n for n in _REDUCTIONS if n == 1 or max(width, height) / n >= _LONGEST_SIDE * 0.75)
-    try:
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), _REDUCTIONS[factor] | cv2.IMREAD_COLOR_RGB)
-    except cv2.error as error:
+    except (OSError, ValueError, cv2.error) as error:
         raise unreadable from error
     if pixels is None:
         raise unreadable

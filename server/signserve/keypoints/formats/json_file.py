@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from signserve.errors import SignserveError
 from signserve.jsontext import DEFAULT_DEPTH, is_number
-from signserve.keypoints.formats.json_frame import frame_parts, parse_frame, picture_size
+from signserve.keypoints.formats.json_frame import checked_size, frame_parts, parse_frame
 from signserve.keypoints.formats.json_reader import JsonReader
 from signserve.keypoints.formats.recorded import MAX_FRAMES, RecordedKeypoints, Stepwise, invalid, too_many_frames
 from signserve.keypoints.track import Keypoints
@@ -52,7 +52,7 @@ def read_json(
     _check_head(head, keys)
     if fault or not len(into):
         raise fault or invalid("The keypoint file has no frames.")
-    into.width, into.height = picture_size(head)
+    into.width, into.height = checked_size(head.get("width"), head.get("height"))
     return head.get("gloss")
 
 

@@ -30,13 +30,9 @@ _NOBODY = np.empty((0, POINTS, 4), np.float32)
 
 def parse_message(message: Mapping[str, Any]) -> list[Keypoints]:
     """For each person in it, and for at least one."""
-    size = picture_size(message)
+    size = checked_size(message.get("width"), message.get("height"))
     t_ms, people, person = parse_frame(message)
     return [Keypoints(t_ms, points, *size, person) for points in list(people) or [no_points()]]
-
-
-def picture_size(document: Mapping[str, Any]) -> tuple[int, int]:
-    return checked_size(document.get("width", 0), document.get("height", 0))
 
 
 def checked_size(width: Any, height: Any) -> tuple[int, int]:

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import count
 from typing import IO
 
@@ -21,6 +20,8 @@ from signserve.keypoints.track import Floats
 from signserve.schemas import InputOptions, Notice
 
 SNIFFED_BYTES = 1 << 16
+_JSON_BYTES = 1 << 30  # four hours from /keypoints take two thirds of this
+_OTHER_BYTES = 32 << 20  # JSON is read a frame at a time, and the other formats whole
 _USUAL_FPS = 30
 _HEIGHT = 1000
 _ASPECTS = (9 / 16, 3 / 4, 1, 4 / 3, 16 / 9)
@@ -28,31 +29,23 @@ _EYES_ABOVE_SHOULDERS = 0.66  # shoulder widths, in most adults
 _BYTES_A_FRAME = 256  # of JSON, for each that it may have beyond `MAX_FRAMES`
 
 
-@dataclass(frozen=True)
-class Limits:
-    """JSON is read a frame at a time, and the other formats whole."""
-
-    json_bytes: int
-    other_bytes: int
-    json_depth: int
-
-
 def is_keypoint_file(start: bytes) -> bool:
     kinds = (looks_like_json, looks_like_pose, looks_like_numpy, looks_like_npz, looks_like_parquet, looks_like_csv)
     return any(looks_like(start) for looks_like in kinds)
 
 
-def read_keypoints(file: IO[bytes], into: RecordedKeypoints, options: InputOptions, limits: Limits) -> Stepwise[None]:
+def read_keypoints(
+    file: IO[bytes], start: bytes, into: RecordedKeypoints, options: InputOptions, limit: int | None, max_depth: int
+) -> Stepwise[None]:
+    """`start` is the file's first `SNIFFED_BYTES`. By default, the `limit` on its bytes depends on its format."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
-    start = file.read(SNIFFED_BYTES)
-    file.seek(0)
     is_json = looks_like_json(start) and not looks_like_pose(start)
-    if size > (max_bytes := limits.json_bytes if is_json else limits.other_bytes):
+    if size > (max_bytes := limit or (_JSON_BYTES if is_json else _OTHER_BYTES)):
         message = f"A keypoint file of this kind may have {max_bytes:,} bytes. Send a shorter part."
         raise SignserveError("too_large", message, 413)
     if is_json:
-        yield from read_json(file, into, limits.json_depth, max(MAX_FRAMES, size // _BYTES_A_FRAME))
+        yield from read_json(file, into, max_depth, max(MAX_FRAMES, size // _BYTES_A_FRAME))
     elif looks_like_pose(start):
         yield from read_pose(file.read(), into)
     elif looks_like_npz(start):

@@ -9,7 +9,6 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from signserve.errors import SignserveError, cannot_spool
 from signserve.keypoints.plausibility import MAX_INTERVAL_MS, MIN_INTERVAL_MS, WRONG_TIME_UNIT, Body
@@ -85,7 +84,7 @@ class RecordedKeypoints:
 
     def frames(self) -> Iterator[list[Keypoints]]:
         """Each frame's people, or one with no points, in order of time. Of two with one time, the first is kept."""
-        return map(self._frame, self._order()[1])
+        return map(self._frame, np.unique(self._t_ms, return_index=True)[1])
 
     def sample(self) -> list[Keypoints]:
         """People from all through the file."""
@@ -94,7 +93,7 @@ class RecordedKeypoints:
 
     def check(self, max_seconds: float, *, spelling: bool) -> None:
         """Refuses a file whose times or coordinates cannot be meant, or that is too long."""
-        times = self._order()[0]
+        times = np.unique(self._t_ms)
         interval_ms = float(np.median(np.diff(times))) if len(times) > 1 else 0
         if len(self) >= _MIN_FRAMES_TO_TIME and not MIN_INTERVAL_MS <= interval_ms <= MAX_INTERVAL_MS:
             unit = "microseconds or less" if interval_ms > MAX_INTERVAL_MS else "seconds or frames"
@@ -110,10 +109,6 @@ class RecordedKeypoints:
         if faults[None] < faults.total() / 2:
             del faults[None]
             raise invalid(str(faults.most_common(1)[0][0]))
-
-    def _order(self) -> tuple[Floats, NDArray[np.intp]]:
-        times, numbers = np.unique(self._t_ms, return_index=True)
-        return times, numbers
 
     def _frame(self, number: int | np.intp) -> list[Keypoints]:
         start, end = self._starts[number], self._starts[number + 1]
