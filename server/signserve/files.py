@@ -1,9 +1,7 @@
 """Listing a folder, and writes that a crash cannot leave half done."""
 
 import os
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
 
@@ -33,18 +31,6 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
-
-
-@contextmanager
-def building_folder(path: Path) -> Iterator[Path]:
-    """Yields an empty folder, which becomes `path` if the block ends without an error. It never replaces a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent) as workspace:
-        draft = Path(workspace) / "new"
-        draft.mkdir()
-        yield draft
-        draft.rename(path)
-        sync_folder(path.parent)
 
 
 def sync_folder(path: Path) -> None:

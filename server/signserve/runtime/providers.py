@@ -35,12 +35,6 @@ class Provider:
         return CPU if self.models_on_cpu or self.name == CPU else CUDA
 
 
-@dataclass(frozen=True)
-class _Obstacle:
-    cause: str
-    advice: str
-
-
 def installed_builds() -> dict[str, str]:
     """The version of each of onnxruntime and onnxruntime-gpu that is installed."""
     found = {(package.name or "").lower().replace("_", "-"): package for package in metadata.distributions()}
@@ -54,26 +48,27 @@ def choose_provider(device: Device, recogniser_device: RecogniserDevice = "auto"
         raise SignserveError("runtime_conflict", message, 500)
     if device == "cpu":
         return Provider(CPU, "the CPU was asked for")
-    if obstacle := _obstacle(CUDA):
+    if fault := _why_unusable(CUDA):
+        cause, advice = fault
         if device == "auto":
-            return Provider(CPU, obstacle.cause)
-        message = f"CUDA cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cpu."
-        raise SignserveError("no_cuda", message, 500)
+            return Provider(CPU, cause)
+        raise SignserveError("no_cuda", f"CUDA cannot be used: {cause}. {advice}, or use --device cpu.", 500)
     keep_on_cpu = recogniser_device == "cpu"
     note = ", and the recognisers are kept on the CPU" if keep_on_cpu else ""
     if device != "tensorrt":
         return Provider(CUDA, f"a CUDA device is available{note}", keep_on_cpu)
-    if obstacle := _obstacle(TENSORRT):
-        message = f"TensorRT cannot be used: {obstacle.cause}. {obstacle.advice}, or use --device cuda."
-        raise SignserveError("no_tensorrt", message, 500)
+    if fault := _why_unusable(TENSORRT):
+        cause, advice = fault
+        raise SignserveError("no_tensorrt", f"TensorRT cannot be used: {cause}. {advice}, or use --device cuda.", 500)
     return Provider(TENSORRT, f"TensorRT was asked for{note}", keep_on_cpu)
 
 
 @cache
-def _obstacle(provider: str) -> _Obstacle | None:
+def _why_unusable(provider: str) -> tuple[str, str] | None:
+    """The cause, and advice."""
     if provider not in onnxruntime.get_available_providers():
         cause = "the installed onnxruntime is the CPU build" if provider == CUDA else "this onnxruntime lacks it"
-        return _Obstacle(cause, _GET_CUDA)
+        return cause, _GET_CUDA
     # Libraries that pip installed are not on the loader's path.
     if provider == CUDA:
         onnxruntime.preload_dlls()
@@ -83,9 +78,9 @@ def _obstacle(provider: str) -> _Obstacle | None:
     try:
         probe(provider)
     except SignserveError as error:
-        return _Obstacle(error.message, _FIND_CUDA if provider == CUDA else _GET_TENSORRT)
+        return error.message, _FIND_CUDA if provider == CUDA else _GET_TENSORRT
     except GpuError as error:
-        return _Obstacle(str(error), _CHECK_DRIVER)
+        return str(error), _CHECK_DRIVER
     return None
 
 

@@ -1,13 +1,10 @@
 """Where MediaPipe's networks come from: found or downloaded once, verified, converted and cached."""
 
-import hashlib
 import importlib.util
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +12,7 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import Progress
 
+from signserve.bundles.bundle import checksum
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
 
@@ -88,11 +86,7 @@ def network_files(cache_dir: Path, originals: Path | None = None) -> dict[str, P
 
 
 def _digest_line(path: Path) -> bytes:
-    return f"{_sha256(path.read_bytes())}  {path.name}\n".encode()
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    return f"{checksum(path.read_bytes())}  {path.name}\n".encode()
 
 
 def _are_intact(folder: Path, files: dict[str, Path]) -> bool:
@@ -124,8 +118,7 @@ def fetch_originals(place: Path | None = None) -> dict[str, bytes]:
         installed = importlib.util.find_spec("mediapipe")
         found = _read(Path(installed.origin).parent) if installed and installed.origin else {}
         if len(found) < len(ORIGINALS):
-            with _downloaded_wheel() as wheel:
-                found = _read(wheel)
+            found = _download()
     if missing := [Path(ORIGINALS[name].path).name for name in sorted(ORIGINALS.keys() - found.keys())]:
         message = f"{place} lacks an intact {', '.join(missing)}. Name the wheel of {_RELEASE}, or a folder with it."
         raise SignserveError("no_networks", message, 500)
@@ -140,13 +133,12 @@ def _read(place: Path) -> dict[str, bytes]:
         for wheel in filter(zipfile.is_zipfile, wheels):
             member = zipfile.Path(wheel, f"mediapipe/modules/{original.path}")
             copies += [member.read_bytes()] if member.exists() else []
-        if intact := next((copy for copy in copies if _sha256(copy) == original.sha256), None):
+        if intact := next((copy for copy in copies if checksum(copy) == original.sha256), None):
             found[name] = intact
     return found
 
 
-@contextmanager
-def _downloaded_wheel() -> Iterator[Path]:
+def _download() -> dict[str, bytes]:
     """Through pip, so that the user's own index and proxy apply."""
     advice = f"Try again, or run `{_DOWNLOAD}` elsewhere and name the wheel with --networks."
     with tempfile.TemporaryDirectory() as folder:
@@ -158,6 +150,6 @@ def _downloaded_wheel() -> Iterator[Path]:
             cause = str(getattr(error, "stderr", "") or error).strip().splitlines()[-1]
             raise SignserveError("no_networks", f"Could not download {_RELEASE} ({cause}). {advice}", 500) from error
         wheel = next(Path(folder).glob("*.whl"))
-        if _sha256(wheel.read_bytes()) != _WHEEL_SHA256:
+        if checksum(wheel.read_bytes()) != _WHEEL_SHA256:
             raise SignserveError("no_networks", f"The download of {_RELEASE} has the wrong checksum. {advice}", 500)
-        yield wheel
+        return _read(wheel)

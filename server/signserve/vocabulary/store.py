@@ -12,6 +12,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +26,7 @@ from filelock import FileLock, Timeout
 
 from signserve.bundles.manifest import NAME_PATTERN
 from signserve.errors import SignserveError
-from signserve.files import building_folder, sync_folder, write_atomically
+from signserve.files import sync_folder, write_atomically
 from signserve.jsontext import load_json
 from signserve.keypoints.formats.json_file import read_json, write_json
 from signserve.keypoints.formats.recorded import RecordedKeypoints, Stepwise
@@ -172,7 +173,8 @@ class VocabularyStore:
             archive = VocabularyArchive(file, pattern, self._max_import_bytes)
             examples = archive.names - {_HEAD}
             self._check_count(len(examples))
-            with building_folder(folder) as draft:
+            with tempfile.TemporaryDirectory(prefix=f".{name}.", suffix=".tmp", dir=self._root) as workspace:
+                draft = Path(workspace) / "new"
                 write_atomically(draft / _HEAD, archive.pieces(_HEAD))
                 with (draft / _HEAD).open("rb") as head:
                     _parse_head(head.read(_MAX_HEAD_BYTES))
@@ -180,6 +182,8 @@ class VocabularyStore:
                     write_atomically(draft / member, archive.pieces(member))
                     with (draft / member).open("rb") as example:
                         run(_read_example(example))
+                draft.rename(folder)
+                sync_folder(self._root)
 
     def remove_leftovers(self) -> None:
         """Of imports and deletions that were killed. One that is under way holds its vocabulary's lock."""

@@ -63,7 +63,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [TENSORRT, CUDA, CPU])
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
     monkeypatch.setattr("signserve.runtime.bound.device_of", lambda _: "cpu")
-    monkeypatch.setattr(providers, "_obstacle", providers._obstacle.__wrapped__)  # without its cache
+    monkeypatch.setattr(providers, "_why_unusable", providers._why_unusable.__wrapped__)  # without its cache
     return gpu
 
 
