@@ -13,6 +13,7 @@ import onnx
 
 from signserve.bundles.manifest import BaseManifest, VltManifest
 from signserve.bundles.vlt_layer import layer_graph
+from signserve.runtime.graphs import weights_of
 
 _SPELLER_WINDOW_SECONDS = 0.8
 _FIRST_WEIGHTS = "asl-v1"  # shipped as `asl` at first, and then beside it under this name
@@ -39,9 +40,7 @@ def upgraded_network(manifest: BaseManifest, name: str, content: bytes) -> bytes
     """Before version 3, a VLT's layer cached nothing. Its file is read for the weights alone."""
     if not (isinstance(manifest, VltManifest) and manifest.format_version < 3 and name in manifest.layers):
         return content
-    stored = onnx.load_from_string(content).graph.initializer
-    weights = {each.name: onnx.numpy_helper.to_array(each) for each in stored}
-    return layer_graph(weights, manifest.attention)
+    return layer_graph(weights_of(onnx.load_from_string(content).graph), manifest.attention)
 
 
 def upgraded_progress(stored: dict[str, Any]) -> dict[str, Any]:

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from torch import Tensor, nn
 
 from signserve.bundles.vlt_layer import OPSET
-from signserve.runtime.graphs import GraphBuilder
+from signserve.runtime.graphs import GraphBuilder, weights_of
 
 Function = Callable[[Any, Sequence[Tensor]], tuple[Tensor, ...]]
 
@@ -61,15 +61,14 @@ def _compact(model: onnx.ModelProto) -> bytes:
     """Drops unused weights and the exporter's notes, which hold local paths, and halves the weights."""
     graph = model.graph
     used = {name for node in graph.node for name in node.input}
-    weights = [weight for weight in graph.initializer if weight.name in used]
-    halved = {weight.name for weight in weights if weight.data_type == TensorProto.FLOAT}
+    weights = {name: array for name, array in weights_of(graph).items() if name in used}
+    halved = {name for name, array in weights.items() if array.dtype == np.float32}
     node = GraphBuilder()
     widened = {name: node("Cast", name, to=TensorProto.FLOAT, out=f"{name}:float") for name in sorted(halved)}
     for each in graph.node:
         node.nodes.append(helper.make_node(each.op_type, [widened.get(name, name) for name in each.input], each.output))
         node.nodes[-1].attribute.extend(each.attribute)
-    for weight in weights:
-        x, name = numpy_helper.to_array(weight), weight.name
-        node.constants.append(numpy_helper.from_array(x.astype(np.float16) if name in halved else x, name))
+    for name, array in weights.items():
+        node.constant(array.astype(np.float16) if name in halved else array, name)
     ends = [[helper.make_value_info(value.name, value.type) for value in side] for side in (graph.input, graph.output)]
     return bytes(node.model(ends[0], ends[1], OPSET).SerializeToString())

@@ -2,12 +2,12 @@
 
 import onnx
 import torch
-from onnx import numpy_helper
 from torch import Tensor
 
 from signserve.bundles.bundle import Bundle, open_bundle
 from signserve.bundles.manifest import Manifest
 from signserve.errors import SignserveError
+from signserve.runtime.graphs import weights_of
 from signserve_models.vlt.model import Vlt
 from signserve_training.papers.imagenet import read_vgg
 
@@ -16,9 +16,9 @@ def stored_weights(bundle: Bundle[Manifest]) -> dict[str, Tensor]:
     """A bundle's weights by their names in a `Siformer`, and its `centres`."""
     weights = {}
     for name in bundle.manifest.networks:
-        for stored in onnx.load_from_string(bundle.read(name)).graph.initializer:
-            tensor = torch.from_numpy(numpy_helper.to_array(stored).copy())
-            weights[stored.name.removeprefix("model.")] = tensor.float() if tensor.is_floating_point() else tensor
+        for key, array in weights_of(onnx.load_from_string(bundle.read(name)).graph).items():
+            tensor = torch.tensor(array)
+            weights[key.removeprefix("model.")] = tensor.float() if tensor.is_floating_point() else tensor
     return weights
 
 

@@ -4,9 +4,8 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto
 
-from signserve.runtime.graphs import GraphBuilder, declared
+from signserve.runtime.graphs import GraphBuilder, declared, replace_nodes
 from signserve.tracking.outputs import HEAT_WINDOW, HEATMAP_CELLS, POSE_POINTS, SIZES
-from signserve.tracking.tuning.graphs import replace_nodes
 
 
 def crop_heatmap(graph: onnx.GraphProto) -> None:
@@ -29,5 +28,4 @@ def crop_heatmap(graph: onnx.GraphProto) -> None:
     heat = add("GatherElements", add("Reshape", to_channels_last.input[0], flat), add("Reshape", indices, flat), axis=2)
     windows = add("Reshape", heat, [0, POSE_POINTS, side, side])
     heatmap.CopyFrom(declared(windows, [None, POSE_POINTS, side, side]))
-    graph.initializer.extend(add.constants)
-    replace_nodes(graph, nodes + add.nodes)
+    replace_nodes(graph, nodes + add.nodes, add.constants)

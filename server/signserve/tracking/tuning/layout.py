@@ -3,7 +3,7 @@
 import onnx
 from onnx import TensorProto, helper
 
-from signserve.tracking.tuning.graphs import constant, replace_nodes, weights_of
+from signserve.runtime.graphs import GraphBuilder, replace_nodes, weights_of
 
 
 def fold_pads(graph: onnx.GraphProto) -> None:
@@ -24,21 +24,15 @@ def fold_pads(graph: onnx.GraphProto) -> None:
 def prelu_as_convolutions(graph: onnx.GraphProto) -> None:
     """As a·x + (1 − a)·relu(x). The CPU's PRelu leaves the blocked layout, and takes half of `hand_finder`'s time."""
     weights = weights_of(graph)
-    nodes = []
+    add = GraphBuilder("prelu_")
     for node in graph.node:
         if node.op_type != "PRelu":
-            nodes.append(node)
+            add.nodes.append(node)
             continue
-        x = node.input[0]
-        y = node.output[0]
-        slopes = weights[node.input[1]].reshape(-1, 1, 1, 1)
-        nodes += [
-            helper.make_node("Conv", [x, constant(graph, slopes)], [f"{y}_line"], group=len(slopes)),
-            helper.make_node("Relu", [x], [f"{y}_relu"]),
-            helper.make_node("Conv", [f"{y}_relu", constant(graph, 1 - slopes)], [f"{y}_up"], group=len(slopes)),
-            helper.make_node("Add", [f"{y}_line", f"{y}_up"], [y]),
-        ]
-    replace_nodes(graph, nodes)
+        x, slopes = node.input[0], weights[node.input[1]].reshape(-1, 1, 1, 1)
+        line = add("Conv", x, slopes, group=len(slopes))
+        add("Add", line, add("Conv", add("Relu", x), 1 - slopes, group=len(slopes)), out=node.output[0])
+    replace_nodes(graph, add.nodes, add.constants)
 
 
 def cast_first(graph: onnx.GraphProto) -> None:

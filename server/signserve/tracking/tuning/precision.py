@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from signserve.tracking.tuning.graphs import constant, replace_nodes, weights_of
+from signserve.runtime.graphs import GraphBuilder, replace_nodes, weights_of
 
 _MAX_WEIGHT = 63  # seven bits: without VNNI, x86 adds pairs of products in sixteen, and eight would overflow
 
@@ -17,7 +17,7 @@ def to_int8(graph: onnx.GraphProto, ranges: Mapping[str, Sequence[float]]) -> No
     ONNX Runtime fuses each operator with the rounding on both sides of it into an integer one.
     """
     weights = weights_of(graph)
-    nodes = []
+    add = GraphBuilder("int8_")
     ends = {node.input[0]: node.output[0] for node in graph.node if node.op_type in ("Clip", "Relu")}
     steps = {name: np.float32((high - low) / 255) for name, (low, high) in ranges.items()}
     for node in graph.node:
@@ -30,17 +30,15 @@ def to_int8(graph: onnx.GraphProto, ranges: Mapping[str, Sequence[float]]) -> No
                 (2, bias, scales * steps[node.input[0]], np.int32),
             ):
                 rounded = np.rint(values.T / scale).T.astype(kind)
-                inputs = [constant(graph, each) for each in (rounded, scale, np.zeros(len(scale), kind))]
-                node.input[place] += "_rounded"
-                nodes.append(helper.make_node("DequantizeLinear", inputs, [node.input[place]], axis=0))
-        nodes.append(node)
+                inputs = map(add.constant, (rounded, scale, np.zeros(len(scale), kind)))
+                node.input[place] = add("DequantizeLinear", *inputs, axis=0)
+        add.nodes.append(node)
         if result in ranges:
             node.output[0] = f"{result}_exact"
             zero = np.array(round(-ranges[result][0] / steps[result]), np.uint8)
-            grid = [constant(graph, np.array(steps[result])), constant(graph, zero)]
-            nodes.append(helper.make_node("QuantizeLinear", [node.output[0], *grid], [f"{result}_bytes"]))
-            nodes.append(helper.make_node("DequantizeLinear", [f"{result}_bytes", *grid], [result]))
-    replace_nodes(graph, nodes)
+            grid = steps[result], add.constant(zero)
+            add("DequantizeLinear", add("QuantizeLinear", node.output[0], *grid), *grid, out=result)
+    replace_nodes(graph, add.nodes, add.constants)
 
 
 def to_half(graph: onnx.GraphProto) -> None:

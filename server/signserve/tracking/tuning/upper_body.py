@@ -6,13 +6,13 @@ layers down to a sixteenth of the size see only a window, and its edge cells the
 
 import numpy as np
 import onnx
-from onnx import helper, shape_inference
+from onnx import shape_inference
 
-from signserve.tracking.tuning.graphs import constant, replace_nodes
+from signserve.runtime.graphs import GraphBuilder, replace_nodes
 
 _CELLS = 16  # across the crop, where the window ends
 _MARGINS = np.array([[1, 3], [6, 3]])  # in cells: above and to the left, below and to the right
-_NO_HEAT = -30
+_NO_HEAT = -30.0
 
 
 def keep_to_upper_body(model: onnx.ModelProto) -> None:
@@ -25,28 +25,27 @@ def keep_to_upper_body(model: onnx.ModelProto) -> None:
     kinds = [node.op_type for node in nodes]
     first_small = next(n for n, side in enumerate(sides) if side < _CELLS)
     last_large = max(n for n in range(first_small) if kinds[n] == "Add")
+    add = GraphBuilder("upper_body_")
 
-    def window(x: str, y: str, side: int) -> onnx.NodeProto:
+    def window(x: str, side: int) -> str:
         before, after = _MARGINS * side // _CELLS
-        return helper.make_node(
-            "Slice", [x, *(constant(graph, each) for each in (before, -after, np.array([2, 3])))], [y]
-        )
+        return add("Slice", x, before, -after, [2, 3], out=f"{x}_resized")
 
-    def whole(x: str, y: str, side: int, fill: float | None = None) -> onnx.NodeProto:
-        widths = constant(graph, np.pad(_MARGINS * side // _CELLS, ((0, 0), (2, 0))).flatten())
+    def whole(x: str, side: int, fill: float | None = None) -> str:
+        widths = np.pad(_MARGINS * side // _CELLS, ((0, 0), (2, 0))).flatten()
         if fill is None:
-            return helper.make_node("Pad", [x, widths], [y], mode="edge")
-        return helper.make_node("Pad", [x, widths, constant(graph, np.array(fill, np.float32))], [y])
+            return add("Pad", x, widths, mode="edge", out=f"{x}_resized")
+        return add("Pad", x, widths, fill, out=f"{x}_resized")
 
     # From the last to the first, so that the places hold. The heatmap's layers, which come last, keep to the window.
     for place, change in (
-        (len(nodes) - 1, lambda x, y, side: whole(x, y, side, _NO_HEAT)),
+        (len(nodes) - 1, lambda x, side: whole(x, side, _NO_HEAT)),
         (kinds.index("Resize") + 1, window),
         (last_large + 1, whole),
         (kinds.index("Cast") + 1, window),
     ):
         x = nodes[place - 1].output[0]
         user = next(node for node in nodes[place:] if x in node.input)
-        user.input[list(user.input).index(x)] = f"{x}_resized"
-        nodes.insert(place, change(x, f"{x}_resized", sides[place - 1]))
-    replace_nodes(graph, nodes)
+        user.input[list(user.input).index(x)] = change(x, sides[place - 1])
+        nodes.insert(place, add.nodes[-1])
+    replace_nodes(graph, nodes, add.constants)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import torch
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto
 from torch import Tensor
 
 from signserve.bundles.vlt_layer import OPSET
@@ -49,7 +49,7 @@ def export_layers(model: Siformer, streams: Sequence[Tensor]) -> dict[str, bytes
 
 def export_classifier(centres: Tensor, scale: float) -> bytes:
     node = GraphBuilder()
-    node.constants.append(numpy_helper.from_array(centres.half().numpy(), "centres"))
-    node("Gemm", "embedding", node("Cast", "centres", to=TensorProto.FLOAT), alpha=scale, transB=1, out="logits")
+    widened = node("Cast", node.constant(centres.half().numpy(), "centres"), to=TensorProto.FLOAT)
+    node("Gemm", "embedding", widened, alpha=scale, transB=1, out="logits")
     embedding, logits = declared("embedding", ["n", centres.shape[1]]), declared("logits", ["n", len(centres)])
     return bytes(node.model([embedding], [logits], OPSET).SerializeToString())
