@@ -1,5 +1,6 @@
 """Every failure in one shape: {"error": {"code", "message"}}."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request
@@ -15,8 +16,8 @@ JSON_LINES = "application/x-ndjson"  # an answer that has begun as this ends wit
 INTERNAL = SignserveError("internal", "The server failed; its log has the cause. Other requests are unharmed.", 500)
 
 
-def error_response(error: SignserveError) -> JSONResponse:
-    return JSONResponse(error.body(), error.status, _HEADERS.get(error.status))
+def error_response(error: SignserveError, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse(error.body(), error.status, {**_HEADERS.get(error.status, {}), **(headers or {})})
 
 
 def too_large(max_bytes: int) -> SignserveError:
@@ -33,11 +34,8 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
             return error_response(cause)
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
-            response = error_response(
-                SignserveError(code, f"{error.detail.rstrip('.')}. See /docs.", error.status_code)
-            )
-            response.headers.update(error.headers or {})
-            return response
+            message = f"{error.detail.rstrip('.')}. See /docs."
+            return error_response(SignserveError(code, message, error.status_code), error.headers)
     return error_response(SignserveError("cut_off", "The upload was cut off. Send it again.", 400))
 
 

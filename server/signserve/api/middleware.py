@@ -61,17 +61,16 @@ def _relative(location: str, path: str) -> str:
 class RequestMiddleware:
     def __init__(self, app: ASGIApp, context: Context) -> None:
         self._app = app
-        self._settings = context.settings
-        self._metrics = context.metrics
-        self._open_requests = context.open_requests
+        self._context = context
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         start = perf_counter()
+        settings = self._context.settings
         headers = Headers(scope=scope)
         request_id = begin_request(headers)
-        interruption = Interruption(_bounded(receive, scope["method"], headers, self._settings))
+        interruption = Interruption(_bounded(receive, scope["method"], headers, settings))
         status = None
         is_json_lines = is_whole = False
 
@@ -90,11 +89,9 @@ class RequestMiddleware:
             await send(message)
 
         is_safe = scope["method"] in ("GET", "HEAD", "OPTIONS")
-        refusal = forwarded(headers, self._settings) or (
-            None if is_safe else from_another_site(headers, self._settings)
-        )
+        refusal = forwarded(headers, settings) or (None if is_safe else from_another_site(headers, settings))
         app = error_response(refusal) if refusal else self._app
-        self._open_requests.add(interruption)
+        self._context.open_requests.add(interruption)
         try:
             try:
                 error = await interruption.run(app(scope, interruption.receive, noting_send))
@@ -106,12 +103,12 @@ class RequestMiddleware:
             elif error and is_json_lines:
                 await noting_send({"type": "http.response.body", "body": json.dumps(error.body()).encode() + b"\n"})
         finally:
-            self._open_requests.discard(interruption)
+            self._context.open_requests.discard(interruption)
             self._record(scope, status if status and is_whole else _CLIENT_LEFT, perf_counter() - start)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         route = getattr(scope.get("route"), "path", "other")
-        self._metrics.requests.labels(route, status).inc()
-        self._metrics.request_duration.labels(route).observe(seconds)
+        self._context.metrics.requests.labels(route, status).inc()
+        self._context.metrics.request_duration.labels(route).observe(seconds)
         entry = fields(method=scope["method"], route=route, status=status, duration_ms=round(1000 * seconds, 1))
         logger.log(logging.DEBUG if route in _ROUTINE and status < 400 else logging.INFO, "request", extra=entry)

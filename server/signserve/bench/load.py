@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -16,12 +17,6 @@ from signserve.protocol import Ack, CaptionMessage, ControlMessage, Error, Rate,
 
 _LAST_ANSWERS_S = 30
 _GOLDEN = 0.618034  # evenly spaced starts would put many cameras in step at some frame rates
-
-
-@dataclass(frozen=True)
-class Target:
-    url: str
-    headers: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -47,9 +42,11 @@ class _Stream:
     refused: bool = False
 
 
-async def measure(target: Target, footage: Footage, count: int, seconds: float) -> Result:
+async def measure(url: str, key: str | None, footage: Footage, count: int, seconds: float) -> Result:
     """The streams start within the first second, each at another place in the footage."""
-    played = [_play(target, footage, n / count, n * _GOLDEN % 1, seconds) for n in range(count)]
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    opened = partial(connect, url, additional_headers=headers, compression=None, proxy=None)
+    played = [_play(opened, footage, n / count, n * _GOLDEN % 1, seconds) for n in range(count)]
     streams = await asyncio.gather(*played)
     latencies = 1000 * np.array([each for stream in streams for each in stream.latencies_s])
     p50, p95, p99 = np.percentile(latencies, [50, 95, 99]).round(1).tolist() if len(latencies) else [None] * 3
@@ -77,11 +74,11 @@ def most_held(holds: Callable[[int], bool]) -> int:
     return low
 
 
-async def _play(target: Target, footage: Footage, place: float, delay_s: float, seconds: float) -> _Stream:
+async def _play(opened: partial[connect], footage: Footage, place: float, delay_s: float, seconds: float) -> _Stream:
     stream = _Stream()
     await asyncio.sleep(delay_s)
     try:
-        async with connect(target.url, additional_headers=target.headers, compression=None, proxy=None) as socket:
+        async with opened() as socket:
             _receive(stream, await socket.recv())
             sending = asyncio.create_task(_send(socket, stream, footage, place * footage.t_ms[-1], seconds))
             try:

@@ -40,7 +40,7 @@ def bench(
 ) -> None:
     """Play cameras or keypoint streams against a server, and find how many it holds."""
     from signserve.bench.footage import load_footage
-    from signserve.bench.load import Result, Target, measure, most_held
+    from signserve.bench.load import Result, measure, most_held
     from signserve.bench.plot import plotter
     from signserve.client import Client
 
@@ -51,7 +51,6 @@ def bench(
     if plot:
         outputs.check(plot)
     query = urlencode({name: value for name, value in {"vocabulary": vocabulary, "model": model}.items() if value})
-    target = Target(f"{stream_url(url)}?{query}", {"Authorization": f"Bearer {key}"} if key else {})
     with Client(url, key) as client:
         footage = load_footage(videos, client if keypoints else None)
     trials: list[tuple[Result, bool]] = []
@@ -59,7 +58,7 @@ def bench(
     def holds(count: int) -> bool:
         time.sleep(_REST_S if trials else 0)
         with Console(stderr=True).status(f"{kind}: {count}"):
-            result = asyncio.run(measure(target, footage, count, seconds))
+            result = asyncio.run(measure(f"{stream_url(url)}?{query}", key, footage, count, seconds))
         quick = result.p95_ms is not None and result.p95_ms <= max_p95_ms
         trials.append((result, quick and result.dropped_percent <= 2 and result.fps >= min_fps and not result.refused))
         return trials[-1][1]

@@ -63,10 +63,5 @@ class ActivityMeter:
         self._last_ms = now_ms
 
     def _has_moved(self, side: int, hand: list[complex], distance: float) -> bool:
-        for _, earlier_side, earlier in self._recent:
-            if (
-                earlier_side == side
-                and sum(sorted(map(abs, map(sub, hand, earlier)))[-_FARTHEST:]) > _FARTHEST * distance
-            ):
-                return True
-        return False
+        shifts = (sorted(map(abs, map(sub, hand, earlier))) for _, own, earlier in self._recent if own == side)
+        return any(sum(each[-_FARTHEST:]) > _FARTHEST * distance for each in shifts)

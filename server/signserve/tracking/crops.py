@@ -21,11 +21,6 @@ class Crop:
     side: float
     up: Floats
 
-    @property
-    def axes(self) -> Floats:
-        """The crop's x and y directions in the picture, as rows."""
-        return np.array([[-self.up[1], self.up[0]], -self.up])
-
     def to_source(self, size: int) -> Floats:
         """The (2, 3) matrix from a cut's pixel to the picture's, both counted from pixel centres."""
         step = self.side / size
@@ -75,7 +70,7 @@ def crop_around_hand(hand: Floats) -> Crop:
     """Where to look for a hand next, from its (21, 2) points now."""
     knuckles = (hand[landmarks.INDEX_MCP] + hand[landmarks.RING_MCP]) / 4 + hand[landmarks.MIDDLE_MCP] / 2
     up = _direction(knuckles - hand[landmarks.WRIST])
-    axes = Crop(hand[landmarks.WRIST], 1, up).axes
+    axes = np.array([[-up[1], up[0]], -up])  # the crop's x and y directions in the picture
     turned = hand[_PALM_AND_LOWER_JOINTS] @ axes.T
     low, high = turned.min(0), turned.max(0)
     return Crop((low + high) / 2 @ axes + 0.1 * (high - low)[1] * up, 2 * float((high - low).max()), up)

@@ -7,16 +7,16 @@ from contextlib import AbstractContextManager, nullcontext
 from difflib import get_close_matches
 from typing import IO, Any
 
-from signserve import schemas
 from signserve.errors import SignserveError, restarting
 from signserve.keypoints.track import Track
 from signserve.recognition.model import Model
 from signserve.recognition.registry import ModelRegistry
 from signserve.runtime.steps import Steps, run_steps
+from signserve.schemas import Vocabulary, VocabularySummary
 from signserve.settings import Settings
 from signserve.vocabulary.cache import Listener, VocabularyCache
 from signserve.vocabulary.embedding_cache import EmbeddingCache
-from signserve.vocabulary.snapshots import Snapshot, SnapshotBuilder, shipped_snapshot
+from signserve.vocabulary.snapshots import Snapshot, SnapshotBuilder
 from signserve.vocabulary.store import Example, StepRunner, VocabularyStore
 
 
@@ -34,7 +34,7 @@ class VocabularyService:
         self._embeddings = EmbeddingCache(settings.cache_dir, settings.data_dir)
         self._stopping = threading.Event()
         self._shipped = {
-            (model, name): shipped_snapshot(model, name, glosses)
+            (model, name): Snapshot(Vocabulary(name=name, read_only=True, glosses=glosses), model.scorer(glosses))
             for model in models
             for name, glosses in {"": model.manifest.glosses, **model.manifest.vocabularies}.items()
         }
@@ -57,15 +57,15 @@ class VocabularyService:
         except SignserveError as error:
             if error.code != "unknown_vocabulary":
                 raise
-            return Snapshot(schemas.Vocabulary(name=name, read_only=False, glosses=[]), error)
+            return Snapshot(Vocabulary(name=name, read_only=False, glosses=[]), error)
 
     def listening(self, model: Model[Any], name: str | None, listener: Listener) -> AbstractContextManager[None]:
         """Meanwhile, `listener` is handed the vocabulary after each change, on another thread."""
         return nullcontext() if self._is_shipped(model, name) else self._cache.listening(model, name or "", listener)
 
-    def summaries(self, model: Model[Any]) -> list[schemas.VocabularySummary]:
+    def summaries(self, model: Model[Any]) -> list[VocabularySummary]:
         names = dict.fromkeys([*model.manifest.vocabularies, *self._store.names()])
-        return [schemas.VocabularySummary(name=name, read_only=self._is_shipped(model, name)) for name in names]
+        return [VocabularySummary(name=name, read_only=self._is_shipped(model, name)) for name in names]
 
     def example_file(self, name: str, example_id: str) -> Steps[str]:
         example = yield from self._store.example(name, example_id)

@@ -46,10 +46,6 @@ class Snapshot:
         return self.scorer_or_error
 
 
-def shipped_snapshot(model: Model[Any], name: str, glosses: list[str]) -> Snapshot:
-    return Snapshot(schemas.Vocabulary(name=name, read_only=True, glosses=glosses), model.scorer(glosses))
-
-
 def _odd_ones_out(examples: Mapping[str, EmbeddedExample]) -> set[str]:
     by_gloss = defaultdict(list)
     for key, example in examples.items():
