@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from signserve_models.siformer.model import Siformer
 from signserve_models.vlt.model import Vlt
-from signserve_training.recipe import AnyRecipe
+from signserve_training.papers.schedules import plateau_factor, step_factor
+from signserve_training.recipe import AnyRecipe, SentenceTraining, Training
 
 
 class Epoch(BaseModel):
@@ -37,6 +38,11 @@ class Task(ABC):
     def validate(self) -> dict[str, float]: ...
 
     def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
-        """The factor on the learning rate when `done` of the training is behind: a trapezoid. 0 ends the training."""
-        steps = self.recipe.training.epochs * self.steps
-        return min((done * steps + 1) / min(40, steps / 5), 1, (1 - done) / 0.7)
+        """The factor on the learning rate when `done` of the training is behind. 0 ends the training."""
+        options = self.recipe.training
+        if isinstance(options, Training) and options.schedule == "steps":
+            return step_factor(done)
+        if isinstance(options, SentenceTraining) and options.schedule == "plateau":
+            return plateau_factor([epoch.val_wer for epoch in history if epoch.val_wer is not None])
+        steps = options.epochs * self.steps
+        return min((done * steps + 1) / min(40, steps / 5), 1, (1 - done) / 0.7)  # a trapezoid

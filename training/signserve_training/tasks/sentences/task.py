@@ -1,4 +1,4 @@
-"""How a VLT is trained: its batches, losses, schedule and validation."""
+"""How a VLT is trained: its batches, losses and validation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,11 +23,10 @@ from signserve_training.data.stitching import stitch
 from signserve_training.error_rates import word_errors
 from signserve_training.papers.beam_search import prefix_beam
 from signserve_training.papers.phoenix_scoring import tidied
-from signserve_training.papers.schedules import plateau_factor
 from signserve_training.papers.videos import Video
 from signserve_training.recipe import SentenceLosses, SentenceRecipe
 from signserve_training.tasks.sentences.inputs import Batch, make_batch
-from signserve_training.tasks.task import Epoch, Task
+from signserve_training.tasks.task import Task
 
 _LEFT_HANDED = 0.2
 
@@ -78,11 +77,6 @@ class SentenceTask(Task):
         if config.input == "rgb" and config.spatial == "heatmaps":
             return "it needs heatmaps as well as pictures"
         return None if context(config, self.model.window) else "its attention has no bound, so it cannot stream"
-
-    def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
-        if self.recipe.training.schedule == "plateau":
-            return plateau_factor([epoch.val_wer for epoch in history if epoch.val_wer is not None])
-        return super().lr_factor(done, history)
 
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         order = rng.permutation(self._count)[: self.steps * self._size].reshape(self.steps, -1)

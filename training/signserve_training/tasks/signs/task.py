@@ -1,6 +1,6 @@
-"""How a Siformer is trained: its optimisers, schedule, loss and validation."""
+"""How a Siformer is trained: its loss and validation."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 import torch
@@ -13,10 +13,9 @@ from signserve.recognition.features.signs import views
 from signserve_models.siformer.model import Siformer
 from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.sign_corpus import Corpus
-from signserve_training.papers.schedules import step_factor
 from signserve_training.recipe import Recipe
 from signserve_training.tasks.signs.sampler import Sampler, class_count
-from signserve_training.tasks.task import Epoch, Task
+from signserve_training.tasks.task import Task
 
 
 def classification_loss(logits: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
@@ -45,9 +44,6 @@ class SignTask(Task):
         self.steps = len(self._sampler)
         # A few signs' batch statistics would upset what was learnt from thousands.
         self.freeze_statistics_after = 0.0 if recipe.training.start_from else 1.0
-
-    def lr_factor(self, done: float, history: Sequence[Epoch]) -> float:
-        return step_factor(done) if self.recipe.training.schedule == "steps" else super().lr_factor(done, history)
 
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         device = next(self.model.parameters()).device

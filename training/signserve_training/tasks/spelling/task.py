@@ -1,4 +1,4 @@
-"""How a speller is trained: its batches, losses, schedule and validation."""
+"""How a speller is trained: its batches, losses and validation."""
 
 from collections.abc import Iterator
 
