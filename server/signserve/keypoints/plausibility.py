@@ -11,6 +11,7 @@ from itertools import filterfalse
 import numpy as np
 
 from signserve.keypoints import landmarks
+from signserve.keypoints.skeleton import distance
 from signserve.keypoints.track import PARTS, Keypoints
 
 MIN_INTERVAL_MS = 1.9  # between a camera's frames
@@ -52,7 +53,7 @@ class Body:
         points = list(map(complex, map(self._aspect.__mul__, xs), ys[:_FACE]))
         left, right = points[:2]
         self.middle = (left + right) / 2
-        self.width = abs(left - right) or math.nan
+        self.width = distance(left, right) or math.nan
         # A wrist at the origin passes for a missing one, and is where a hand that is measured from it has it.
         self._hands = [points[n + 2] if math.isnan(points[n].real) else points[n] for n in (4, 5)]
         self._face_heights = list(filterfalse(math.isnan, ys[_FACE:]))
@@ -61,7 +62,7 @@ class Body:
 
     def _distance(self, left_wrist: complex, right_wrist: complex) -> float:
         """The hands' mean, in shoulder widths."""
-        left, right = abs(self._hands[0] - left_wrist), abs(self._hands[1] - right_wrist)
+        left, right = distance(self._hands[0], left_wrist), distance(self._hands[1], right_wrist)
         return (right if math.isnan(left) else left if math.isnan(right) else (left + right) / 2) / self.width
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 
 from signserve.keypoints import landmarks
 from signserve.keypoints.plausibility import Body, HandSides
+from signserve.keypoints.skeleton import distance
 from signserve.keypoints.track import PARTS, Floats, Keypoints, no_points
 from signserve.keypoints.turns import Turns
 from signserve.schemas import Region
@@ -66,8 +67,8 @@ class SignerPicker:
         else:
             numbers = []
             for body in bodies:
-                near = [n for n, place in before.items() if not abs(place - body.middle) > _MAX_MOVE * body.width]
-                nearest = min(set(near) - set(numbers), key=lambda n: abs(before[n] - body.middle), default=None)
+                near = [n for n, place in before.items() if not distance(place, body.middle) > _MAX_MOVE * body.width]
+                nearest = min(set(near) - set(numbers), key=lambda n: distance(before[n], body.middle), default=None)
                 numbers.append(next(self._numbers) if nearest is None else nearest)
             for number in self._sides.keys() - set(numbers):
                 del self._sides[number]

@@ -4,6 +4,7 @@ The origin is between the shoulders and the unit is their distance, with y downw
 picture's shape, and where and how far off the signer sits.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,11 @@ def as_points(skeletons: Floats) -> Points:
 def as_skeletons(points: Points) -> Floats:
     """The reverse of `as_points`."""
     return np.stack([points.real, points.imag], -1, dtype=np.float32)
+
+
+def distance(one: complex, other: complex) -> float:
+    """NaN if either is missing. `abs` then raises OverflowError whenever an earlier call has left C's errno set."""
+    return math.hypot(one.real - other.real, one.imag - other.imag)
 
 
 def hands_of(skeleton: Floats) -> Floats:

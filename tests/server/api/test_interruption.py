@@ -35,7 +35,9 @@ def small(folder):
 
 def sent(server, route, content):
     connection = socket.create_connection((server.http.base_url.host, server.http.base_url.port), 30)
-    connection.sendall(f"POST {route} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(content)}\r\n\r\n".encode() + content)
+    connection.sendall(
+        f"POST {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(content)}\r\n\r\n".encode() + content
+    )
     return connection
 
 

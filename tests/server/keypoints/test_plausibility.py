@@ -1,6 +1,8 @@
 """Keypoints that are well formed, and mean something else than they claim."""
 
 import json
+import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 from benchmarks.documents import track_document
 from signserve.errors import SignserveError
+from signserve.keypoints.skeleton import distance
 from signserve.keypoints.track import PARTS
 from tests import made_up
 from tests.servers import keypoint_file, keypoints_message, picture_message, read_keypoint_file
@@ -80,3 +83,9 @@ def test_a_hands_side_comes_from_the_nearer_arm(server, clip):
     size = {"type": "keypoints", "width": document["width"], "height": document["height"]}
     with server.stream() as stream:
         assert stream.play(json.dumps(size | frame) for frame in frames) == ["family"]
+
+
+def test_a_missing_point_is_no_overflow_after_an_earlier_range_error():
+    with suppress(OverflowError):
+        math.exp(1000)  # which leaves C's errno set, as an underflow in NumPy does
+    assert math.isnan(distance(complex(math.nan, math.nan), 0j)) and distance(3j, 4) == 5

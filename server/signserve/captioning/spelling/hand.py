@@ -37,7 +37,7 @@ class HandPicker:
         points = as_points(flat)
         hands = points[: BODY.start].reshape(2, -1)
         left, right = points[SHOULDERS].tolist()
-        rest_line = (left + right).imag / 2 + REST_LINE * abs(left - right)  # NaN with no body
+        rest_line = (left + right).imag / 2 + REST_LINE * skeleton.distance(left, right)  # NaN with no body
         knuckles = hands[:, KNUCKLE].tolist()
         raised = [
             (side, palm)
