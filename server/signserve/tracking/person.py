@@ -30,6 +30,7 @@ FindBody = Callable[[], Steps[Crop | None]]
 REFRESH_MS = 1000  # between poses while anything moves
 STILL_MS = 4000  # and while nothing does
 SEARCH_MS = 250  # with nobody in view, while anything moves
+_KEPT_POSE_MS = 600
 STALE_MS = 500  # after a gap this long, the last places of the hands say nothing
 SETTLING_MS = 300  # an arm that was just lowered goes on moving, and is not watched
 _AT_REST_MS = 600  # and after this long it has stopped
@@ -84,6 +85,7 @@ class PersonTracker:
     def _forget(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
         self._pose: Floats | None = None
+        self._lost: tuple[float, Floats] | None = None  # when the pose was last missed, and how it had been
         self._posed: _Posed | None = None
         self._hands: list[Hand | None] = [None, None]
         self._armless = False  # the hands that are followed are on none of the pose's arms
@@ -94,7 +96,17 @@ class PersonTracker:
         self._shoulder_line = 0.0
         self.shoulder_width = 1.0
         self.mouth: Floats = np.zeros(2)
-        self.in_view = False
+
+    @property
+    def in_view(self) -> bool:
+        return self._body is not None
+
+    @property
+    def _body(self) -> Floats | None:
+        """A quick arm can blur or hide the face. So while a hand is seen, a missed pose stays put for a moment."""
+        if self._pose is None and self._lost and any(self._hands) and self._last_ms - self._lost[0] < _KEPT_POSE_MS:
+            return self._lost[1]
+        return self._pose
 
     def _resize(self, shape: tuple[int, ...]) -> None:
         """The same view at another resolution keeps its hands, which are hard to find again while they touch."""
@@ -209,7 +221,7 @@ class PersonTracker:
         followed = sum(hand is not None for hand in self._hands)
         if posed is None or (waited_ms := t_ms - posed.t_ms) >= STILL_MS:
             return True
-        longest_ms = SEARCH_MS if self._pose is None and not followed else REFRESH_MS
+        longest_ms = SEARCH_MS if self._pose is None and (self.in_view or not followed) else REFRESH_MS
         if waited_ms >= longest_ms:
             return bool(Changes(posed.thumbnail, image.thumbnail, image.pixels))
         if self._pose is None or (followed and self._armless) or waited_ms < self._intervals.watch_ms[followed]:
@@ -243,12 +255,12 @@ class PersonTracker:
         return left, top, right, min(bottom, line + _EDGE_MARGIN * width)
 
     def _find_pose(self, image: InputImage, find_body: FindBody) -> Steps[None]:
-        if self._pose is not None:
-            self._pose = yield from _body_landmarks(image, body_crop(*self._pose[_BODY_CROP, :2]))
+        if (before := self._pose) is not None:
+            self._pose = yield from _body_landmarks(image, body_crop(*before[_BODY_CROP, :2]))
+            self._lost = (self._last_ms, before) if self._pose is None else None
         if self._pose is None:
             crop = yield from find_body()
             self._pose = (yield from _body_landmarks(image, crop)) if crop else None
-        self.in_view = self._pose is not None
         if self._pose is not None:
             self.mouth = self._pose[landmarks.MOUTH, :2].mean(0)
             left, right = self._pose[landmarks.SHOULDERS, :2]
@@ -341,8 +353,8 @@ class PersonTracker:
 
     def _keypoints(self, frame: Frame) -> Keypoints:
         points = no_points()
-        if self._pose is not None:
-            points[PARTS["pose"]] = self._pose[:33]
+        if (body := self._body) is not None:
+            points[PARTS["pose"]] = body[:33]
         for hand, part in zip(self._hands, ("left_hand", "right_hand"), strict=True):
             if hand is not None:
                 points[PARTS[part], :3] = hand.points

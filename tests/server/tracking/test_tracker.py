@@ -145,6 +145,11 @@ def test_a_hand_with_no_body_is_found_by_its_palm_and_then_followed(data, follow
     assert with_hands(track).all() and calls["palm"] == 1
 
 
+def test_the_body_stays_while_a_quick_arm_hides_the_face(data, follow):
+    track = follow(pictures_of(data / "lessons/videos/sentence-03.mp4", 15))
+    assert with_hands(track).sum() > 40 and np.isfinite(track.points[with_hands(track), 11:13, :2]).all()
+
+
 def test_spelling_adds_no_network_while_the_arms_are_seen_to_be_down(clip, follow):
     resting = [np.roll(pictures_of(clip, 1)[0], 3 * n, 1) for n in range(20)]
     assert not with_hands(follow(resting, usual := Counter())).any()
