@@ -1,7 +1,7 @@
 """The Python client of a running server. All that `__all__` names is public, and keeps working in later releases."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Unpack
 from urllib.parse import quote, urlsplit
@@ -13,12 +13,16 @@ from websockets.sync.client import ClientConnection, connect
 from signserve.errors import SignserveError
 from signserve.interface import (
     ClipLike,
+    Configure,
+    Frames,
+    GrammarLike,
     InputKeywords,
     Interface,
     Keywords,
     ModelKeywords,
     TimedFrame,
     given,
+    grammar_json,
     keypoints_message,
     opened,
 )
@@ -30,10 +34,13 @@ from signserve.protocol import (
     Ack,
     CaptionMessage,
     ClientMessage,
+    Configured,
     ControlMessage,
     Error,
     Flushed,
     Guess,
+    Match,
+    MatchMessage,
     PictureMessage,
     Rate,
     Ready,
@@ -42,6 +49,7 @@ from signserve.protocol import (
     stream_url,
 )
 from signserve.schemas import (
+    MatchResult,
     Prediction,
     TaughtExample,
     Token,
@@ -53,7 +61,11 @@ from signserve.schemas import (
 __all__ = [
     "CaptionMessage",
     "Client",
+    "Configure",
     "Guess",
+    "Match",
+    "MatchMessage",
+    "MatchResult",
     "Prediction",
     "SignserveError",
     "TaughtExample",
@@ -83,6 +95,9 @@ class Client(Interface):
     def predict(self, file: ClipLike, **options: Unpack[Keywords]) -> Prediction:
         return Prediction.model_validate(self._upload("predict", file, options))
 
+    def match(self, file: ClipLike, grammar: GrammarLike, **options: Unpack[Keywords]) -> MatchResult:
+        return MatchResult.model_validate(self._upload("match", file, options, {"grammar": grammar_json(grammar)}))
+
     def verify(self, file: ClipLike, gloss: str, **options: Unpack[Keywords]) -> Verification:
         return Verification.model_validate(self._upload("verify", file, {**options, "gloss": gloss}))
 
@@ -111,7 +126,7 @@ class Client(Interface):
         """For a browser, which must not be given the key."""
         return Token.model_validate(self._ask("POST", "tokens"))
 
-    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Keywords]) -> Iterator[ServerMessage]:
+    def _messages(self, frames: Frames, options: Mapping[str, Any]) -> Iterator[ServerMessage]:
         url = httpx.URL(stream_url(self._url), params=given(options))
         with ExitStack() as stack:
             with self._network_errors():
@@ -126,7 +141,7 @@ class Client(Interface):
             stack.enter_context(_kept_alive(socket))
             yield from (message for message in self._exchange(socket, frames) if not isinstance(message, Ack | Rate))
 
-    def _exchange(self, socket: ClientConnection, frames: Iterable[TimedFrame]) -> Iterator[ServerMessage]:
+    def _exchange(self, socket: ClientConnection, frames: Frames) -> Iterator[ServerMessage]:
         """All that the server says, to the end of the frames."""
         sampler = FrameSampler(1)
 
@@ -138,7 +153,12 @@ class Client(Interface):
 
         yield from receive(Ready)
         faults: list[SignserveError] = []
-        for t_ms, frame in _until_fault(frames, faults):
+        for item in _until_fault(frames, faults):
+            if isinstance(item, Configure):
+                _send(socket, item.message)
+                yield from receive(Configured, Error)
+                continue
+            t_ms, frame = item
             if isinstance(frame, Mapping):
                 _send(socket, packed_if_possible(keypoints_message(t_ms, frame)))
             elif sampler.wants(t_ms):
@@ -171,9 +191,13 @@ class Client(Interface):
                 yield message
             waiting &= not isinstance(message, until)
 
-    def _upload(self, path: str, file: ClipLike, query: Mapping[str, Any], **more: Any) -> dict[str, Any]:
+    def _upload(
+        self, path: str, file: ClipLike, query: Mapping[str, Any], parts: Mapping[str, bytes] | None = None, **more: Any
+    ) -> dict[str, Any]:
         with opened(file, query.get("fps")) as content:
-            return self._ask("POST", path, params=given(query), files={"file": ("file", content)}, **more)
+            return self._ask(
+                "POST", path, params=given(query), files={**(parts or {}), "file": ("file", content)}, **more
+            )
 
     def _ask(self, method: str, path: str, **request: Any) -> dict[str, Any]:
         with self._network_errors():
@@ -223,7 +247,7 @@ def _kept_alive(socket: ClientConnection) -> Iterator[None]:
         done.set()
 
 
-def _until_fault(frames: Iterable[TimedFrame], faults: list[SignserveError]) -> Iterator[TimedFrame]:
+def _until_fault(frames: Frames, faults: list[SignserveError]) -> Iterator[TimedFrame | Configure]:
     try:
         yield from frames
     except SignserveError as error:

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, Any, Generic, Self, TypeVar
 
-from signserve.captioning.pipeline import CaptionPipeline
+from signserve.captioning.grammar.compiler import GrammarCache
+from signserve.captioning.pipeline import CaptionPipeline, Expected
 from signserve.captioning.prediction import predict_clip
-from signserve.captioning.recording import caption_recording
+from signserve.captioning.recording import caption_recording, match_clip
 from signserve.inputs.file import InputFile
 from signserve.inputs.reader import TrackReader
 from signserve.keypoints.formats.writer import KeypointFormat
 from signserve.keypoints.sign import find_sign
 from signserve.keypoints.track import Floats
+from signserve.option_names import unused_hotwords
 from signserve.practice.demonstrations import Demonstrator
 from signserve.practice.references import ReferenceShelf
 from signserve.practice.verification import Verifier
@@ -26,6 +28,7 @@ from signserve.schemas import (
     DemonstrationOptions,
     ExampleOptions,
     InputOptions,
+    MatchResult,
     ModelOptions,
     Notice,
     Options,
@@ -36,7 +39,7 @@ from signserve.schemas import (
     VerifyOptions,
 )
 from signserve.settings import Settings
-from signserve.vocabulary.narrowing import narrowed_scorer
+from signserve.vocabulary.narrowing import narrowed_scorer, word_lists
 from signserve.vocabulary.service import VocabularyService
 from signserve.vocabulary.snapshots import Snapshot
 from signserve.vocabulary.store import StepRunner
@@ -71,6 +74,7 @@ class Engine:
         self.settings = settings
         self._run = run
         self._references = ReferenceShelf()
+        self._grammars = GrammarCache()
 
     @cached_property
     def provider(self) -> Provider:
@@ -99,16 +103,30 @@ class Engine:
 
     def predict(self, file: IO[bytes], options: Options) -> Work[Prediction]:
         stopwatch = Stopwatch()
-        if not options.reads_signs:
-            return Work(predict_clip(self.reader, None, self.models.speller, file, options, stopwatch), None, stopwatch)
-        model = self.models.for_single_signs(options.model)
-        vocabulary = self.vocabularies.load(model, options.vocabulary)
+        model = self.models.for_single_signs(options.model) if options.reads_signs else None
+        vocabulary = self.vocabularies.load(model, options.vocabulary) if model else None
 
         def steps() -> Steps[Prediction]:
-            signs = model, narrowed_scorer(model, vocabulary.result(), options.glosses)
-            return (yield from predict_clip(self.reader, signs, self.models.speller, file, options, stopwatch))
+            snapshot = vocabulary.result() if vocabulary else None
+            listed, spelled = word_lists(options, snapshot)
+            signs = (model, narrowed_scorer(model, snapshot, listed)) if model and snapshot else None
+            speller = self.models.speller
+            prediction = yield from predict_clip(self.reader, signs, speller, spelled, file, options, stopwatch)
+            prediction.warnings += unused_hotwords(options)
+            return prediction
 
         return Work(steps(), vocabulary, stopwatch)
+
+    def match(self, file: IO[bytes], grammar: bytes, options: Options) -> Work[MatchResult]:
+        """`grammar` is its JSON, which is checked before the file is read."""
+        opening = self.pipeline(options, grammar, one_phrase=True)
+
+        def steps() -> Steps[MatchResult]:
+            pipeline = yield from opening.steps
+            clip = InputFile(file, pipeline.options, self.settings)
+            return (yield from match_clip(pipeline, clip, self.settings.max_clip_seconds, opening.stopwatch))
+
+        return Work(steps(), opening.vocabulary, opening.stopwatch)
 
     def verify(self, file: IO[bytes], options: VerifyOptions) -> Work[Verification]:
         stopwatch = Stopwatch()
@@ -174,15 +192,22 @@ class Engine:
         example_id = self.vocabularies.add_example(name, reviewed.example)
         return TaughtExample(id=example_id, gloss=reviewed.example.gloss, warnings=reviewed.warnings)
 
-    def pipeline(self, options: Options) -> Work[CaptionPipeline]:
+    def pipeline(
+        self, options: Options, grammar: bytes | None = None, *, one_phrase: bool = False
+    ) -> Work[CaptionPipeline]:
         """For a stream, which keeps up with its vocabulary inside `following`."""
         model = self.models.get(options.model)
         vocabulary = self.vocabularies.load(model, options.vocabulary)
 
         def steps() -> Steps[CaptionPipeline]:
-            scorer = narrowed_scorer(model, vocabulary.result(), options.glosses)
+            # A grammar says itself what is spelled.
+            listing = options if grammar is None else options.model_copy(update={"spelling": "off"})
+            signs, spelled = word_lists(listing, vocabulary.result())
+            scorer = narrowed_scorer(model, vocabulary.result(), signs)
+            compiled = None if grammar is None else (yield from self._grammars.compile(grammar, model, scorer))
             yield None
-            return CaptionPipeline(options, model, scorer, self.models.speller, self.reader.new_extractor)
+            expected = Expected(signs, spelled, compiled, one_phrase)
+            return CaptionPipeline(options, model, scorer, self.models.speller, self.reader.new_extractor, expected)
 
         return Work(steps(), vocabulary)
 
@@ -197,6 +222,8 @@ class Engine:
         def steps() -> Steps[Transcript]:
             pipeline = yield from opening.steps
             recording, max_seconds = InputFile(file, options, self.settings), self.settings.max_recording_seconds
-            return (yield from caption_recording(pipeline, recording, max_seconds, opening.stopwatch, on_progress))
+            transcript = yield from caption_recording(pipeline, recording, max_seconds, opening.stopwatch, on_progress)
+            transcript.warnings += unused_hotwords(options)
+            return transcript
 
         return Work(steps(), opening.vocabulary, opening.stopwatch)

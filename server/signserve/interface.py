@@ -7,24 +7,47 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, Self, TypedDict, TypeVar, Unpack, cast
+from typing import IO, Any, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from signserve.errors import SignserveError, explain
+from signserve.grammars import load_grammar_json
 from signserve.media.frame import Pixels
-from signserve.protocol import CaptionMessage, KeypointsMessage, Ready, ServerMessage
-from signserve.schemas import ExitMode, Prediction, SpellingMode, TaughtExample, Transcript, Verification, Vocabulary
+from signserve.protocol import (
+    CaptionMessage,
+    Configured,
+    ConfigureMessage,
+    KeypointsMessage,
+    MatchMessage,
+    Ready,
+    ServerMessage,
+)
+from signserve.schemas import (
+    LISTED_OPTIONS,
+    ExitMode,
+    MatchResult,
+    Prediction,
+    SpellingMode,
+    TaughtExample,
+    Transcript,
+    Verification,
+    Vocabulary,
+)
 
 # A video or keypoint file; a keypoint file as a dict; RGB pictures; or an array of keypoints, as in a `.npy` file.
 ClipLike = str | PathLike[str] | bytes | IO[bytes] | Mapping[str, Any] | NDArray[Any] | Sequence[NDArray[Any]]
 # A time in milliseconds, and an RGB picture, a picture's file, or a dict like a `keypoints` message.
 TimedFrame = tuple[float, Pixels | bytes | Mapping[str, Any]]
+# A grammar as a dict, as JSON, or as the path of a JSON file.
+GrammarLike = Mapping[str, Any] | bytes | str | PathLike[str]
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 _DEFAULT_FPS = 30
@@ -44,10 +67,32 @@ class ModelKeywords(InputKeywords, total=False):
 class Keywords(ModelKeywords, total=False):
     vocabulary: str | None
     glosses: Sequence[str]
+    hotwords: Sequence[str]
     top_k: int
     min_confidence: float | None
     early_exit: ExitMode
     spelling: SpellingMode
+
+
+class ConfigureKeywords(TypedDict, total=False):
+    grammar: GrammarLike | None
+    vocabulary: str | None
+    glosses: Sequence[str] | None
+    hotwords: Sequence[str] | None
+    spelling: SpellingMode | None
+
+
+class Configure:
+    """Among a stream's frames, it changes these options from there on. None clears one."""
+
+    def __init__(self, **changes: Unpack[ConfigureKeywords]) -> None:
+        fields = {**changes, **given(changes), "type": "configure"}
+        if (grammar := changes.get("grammar")) is not None:
+            fields["grammar"] = load_grammar_json(grammar_json(grammar))
+        self.message = ConfigureMessage(json.dumps(fields, ensure_ascii=False, separators=(",", ":")))
+
+
+Frames = Iterable[TimedFrame | Configure]
 
 
 class Interface(ABC):
@@ -65,6 +110,10 @@ class Interface(ABC):
     @abstractmethod
     def predict(self, file: ClipLike, **options: Unpack[Keywords]) -> Prediction:
         """The one sign, or spelled word, in a clip."""
+
+    @abstractmethod
+    def match(self, file: ClipLike, grammar: GrammarLike, **options: Unpack[Keywords]) -> MatchResult:
+        """Which of the grammar's phrases a clip shows."""
 
     @abstractmethod
     def verify(self, file: ClipLike, gloss: str, **options: Unpack[Keywords]) -> Verification:
@@ -91,20 +140,39 @@ class Interface(ABC):
         """Adds one example of a sign to a vocabulary."""
 
     @abstractmethod
-    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Keywords]) -> Iterator[ServerMessage]:
-        """What a stream says, but for `ack` and `rate`: captions, `unknown`, `pause` and `hint`, between `ready`
-        and `flushed`.
+    def _messages(self, frames: Frames, options: Mapping[str, Any]) -> Iterator[ServerMessage]: ...
+
+    def messages(
+        self, frames: Frames, *, grammar: GrammarLike | None = None, **options: Unpack[Keywords]
+    ) -> Iterator[ServerMessage]:
+        """What a stream says, but for `ack` and `rate`: captions, `match`, `unknown`, `pause`, `configured` and `hint`,
+        between `ready` and `flushed`.
 
         Pictures are thinned to the rate that is of use. Each frame waits for the last one's answer, so none is lost.
         If the frames end in a `SignserveError`, as a camera's may, the sign under way is given first.
         """
+        if grammar is not None or options.get("hotwords"):  # which may be too long for an address
+            frames = chain([Configure(grammar=grammar, hotwords=options.pop("hotwords", None))], frames)
+        return self._messages(frames, options)
 
+    @overload
     def stream(
         self, frames: Iterable[TimedFrame], *, partials: bool = False, **options: Unpack[Keywords]
-    ) -> Iterator[CaptionMessage]:
-        """Live captions: the final ones, and with `partials` those that may still change."""
-        for message in self.messages(frames, **options):
-            if isinstance(message, Ready):
+    ) -> Iterator[CaptionMessage]: ...
+
+    @overload
+    def stream(
+        self, frames: Frames, *, grammar: GrammarLike | None = None, partials: bool = False, **options: Unpack[Keywords]
+    ) -> Iterator[CaptionMessage | MatchMessage]: ...
+
+    def stream(
+        self, frames: Frames, *, grammar: GrammarLike | None = None, partials: bool = False, **options: Unpack[Keywords]
+    ) -> Iterator[CaptionMessage | MatchMessage]:
+        """Live captions: the final ones, or with a grammar the matches, and with `partials` what may still change."""
+        for message in self.messages(frames, grammar=grammar, **options):
+            if isinstance(message, MatchMessage):
+                yield message
+            elif isinstance(message, Ready | Configured):
                 for notice in message.warnings:
                     warnings.warn(notice.message, stacklevel=2)
             elif isinstance(message, CaptionMessage) and (partials or message.type == "final"):
@@ -124,9 +192,18 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     found = {name: value for name, value in options.items() if value is not None}
     if not isinstance(region := found.get("region", ""), str):
         found["region"] = ",".join(map(str, region))
-    if (glosses := found.get("glosses")) is not None:
-        found["glosses"] = [glosses] if isinstance(glosses, str) else list(glosses)
+    for name in found.keys() & LISTED_OPTIONS:
+        found[name] = [found[name]] if isinstance(found[name], str) else list(found[name])
     return found
+
+
+def grammar_json(grammar: GrammarLike) -> bytes:
+    """Text is JSON if it begins as an object does, and else a path."""
+    if isinstance(grammar, str) and grammar.lstrip().startswith("{"):
+        return grammar.encode(errors="replace")
+    if isinstance(grammar, str | PathLike):
+        return Path(grammar).read_bytes()
+    return grammar if isinstance(grammar, bytes) else to_json(grammar)
 
 
 @contextmanager

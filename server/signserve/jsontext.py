@@ -14,11 +14,11 @@ _MIN_LENGTH_A_LIST = 6  # as in `[0,0],`
 _FEW_LISTS = 1 << 16
 
 
-def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH) -> Any:
-    """In UTF-8, 16 or 32, with or without a byte-order mark."""
+def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH, few_lists: int = _FEW_LISTS) -> Any:
+    """In UTF-8, 16 or 32, with or without a byte-order mark. Up to `few_lists` brackets may be at any density."""
     try:
         text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
-        check_density(text)
+        check_density(text, few_lists)
         value = from_json(text.encode())
     except ValueError as error:
         raise too_deep(max_depth) if "recursion limit" in str(error) else unreadable(error) from error
@@ -26,10 +26,10 @@ def load_json(content: bytes | str, max_depth: int = DEFAULT_DEPTH) -> Any:
     return value
 
 
-def check_density(text: str) -> None:
+def check_density(text: str, few_lists: int = _FEW_LISTS) -> None:
     """An empty list takes twenty times the memory of its text."""
-    if len(text) > _FEW_LISTS and text.count("[") + text.count("{") > max(len(text) // _MIN_LENGTH_A_LIST, _FEW_LISTS):
-        raise SignserveError("bad_json", "The JSON is little but empty lists or objects. Send a keypoint file.")
+    if len(text) > few_lists and text.count("[") + text.count("{") > max(len(text) // _MIN_LENGTH_A_LIST, few_lists):
+        raise SignserveError("bad_json", "The JSON is little but empty lists or objects.")
 
 
 def check_depth(value: Any, max_depth: int, within: int = 0) -> None:

@@ -1,8 +1,8 @@
 """signserve in the caller's own process. All that `__all__` names is public, and keeps working in later releases."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from os import PathLike, fspath
 from typing import Any, Unpack
 
@@ -10,11 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signserve import schemas
+from signserve.captioning.configuration import Configuration
 from signserve.captioning.session import StreamSession, bad_time
 from signserve.engine import Engine
 from signserve.errors import SignserveError
 from signserve.interface import (
     ClipLike,
+    Configure,
+    Frames,
+    GrammarLike,
     InputKeywords,
     Interface,
     Keywords,
@@ -22,6 +26,7 @@ from signserve.interface import (
     Parsed,
     TimedFrame,
     checked,
+    grammar_json,
     keypoints_message,
     opened,
 )
@@ -33,11 +38,11 @@ from signserve.option_names import unknown_options
 from signserve.protocol import Flushed, FrameMessage, Notice, PictureMessage, ServerMessage
 from signserve.runtime.providers import Device
 from signserve.runtime.steps import run_steps
-from signserve.schemas import Prediction, TaughtExample, Transcript, Verification, Vocabulary
+from signserve.schemas import MatchResult, Prediction, TaughtExample, Transcript, Verification, Vocabulary
 from signserve.settings import load_settings
 from signserve.tracking.extractors import ExtractorName
 
-__all__ = ["Interface", "Library", "SignserveError", "camera", "load"]
+__all__ = ["Configure", "Interface", "Library", "SignserveError", "camera", "load"]
 
 Folder = str | PathLike[str]
 
@@ -84,6 +89,13 @@ class Library(Interface):
             prediction = self._engine.predict(content, parsed).run()
         prediction.warnings += warnings
         return prediction
+
+    def match(self, file: ClipLike, grammar: GrammarLike, **options: Unpack[Keywords]) -> MatchResult:
+        parsed, warnings = _parse(schemas.Options, options)
+        with opened(file, parsed.fps) as content:
+            result = self._engine.match(content, grammar_json(grammar), parsed).run()
+        result.warnings += warnings
+        return result
 
     def verify(self, file: ClipLike, gloss: str, **options: Unpack[Keywords]) -> Verification:
         parsed, warnings = _parse(schemas.VerifyOptions, {**options, "gloss": gloss})
@@ -136,15 +148,22 @@ class Library(Interface):
         taught.warnings += warnings
         return taught
 
-    def messages(self, frames: Iterable[TimedFrame], **options: Unpack[Keywords]) -> Iterator[ServerMessage]:
+    def _messages(self, frames: Frames, options: Mapping[str, Any]) -> Iterator[ServerMessage]:
         parsed, warnings = _parse(schemas.Options, options)
-        pipeline = self._engine.pipeline(parsed).run()
-        session = StreamSession(pipeline, self._engine.settings)
-        with closing(pipeline), self._engine.following(pipeline):
+        session = StreamSession(self._engine.pipeline(parsed).run(), Configuration(parsed), self._engine.settings)
+        with closing(session), ExitStack() as following:
+            following.enter_context(self._engine.following(session.pipeline))
             yield session.ready(warnings)
             try:
-                for frame in map(_received, frames):
-                    yield from () if session.skip(frame) else _push(session, frame)
+                for item in frames:
+                    if isinstance(item, Configure):
+                        changed = session.configuration.changed(item.message)
+                        pipeline = self._engine.pipeline(changed.options, changed.grammar).run()
+                        following.close()
+                        following.enter_context(self._engine.following(pipeline))
+                        yield from run_steps(session.configure(pipeline, changed))
+                    elif not session.skip(frame := _received(item)):
+                        yield from _push(session, frame)
             except SignserveError:
                 yield from run_steps(session.flush())
                 raise

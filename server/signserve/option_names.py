@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pydantic import BaseModel
 
 from signserve.protocol import Notice
+from signserve.schemas import Options
 
 _MAX_WARNINGS = 8
 
@@ -15,6 +16,14 @@ def unknown_options(given: Iterable[str], options: BaseModel) -> list[Notice]:
     known = list(type(options).model_fields)
     unknown = [name[:60] for name in dict.fromkeys(given) if name not in known]
     return [_warning(name, known) for name in unknown[:_MAX_WARNINGS]]
+
+
+def unused_hotwords(options: Options) -> list[Notice]:
+    """A warning if some are spelled words, while no spelling is read."""
+    if options.reads_spelling or not (spelled := [word for word in options.hotwords if word.isupper()]):
+        return []
+    fault = f"A hotword in capitals, such as {spelled[0]!r:.60}, is a spelled word, and `spelling` is off."
+    return [Notice(code="unused_hotwords", message=f"{fault} Set spelling=auto, or write a sign in small letters.")]
 
 
 def _warning(name: str, known: list[str]) -> Notice:

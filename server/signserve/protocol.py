@@ -70,8 +70,18 @@ class ControlMessage:
         return json.dumps({"type": self.type})
 
 
+@dataclass(frozen=True)
+class ConfigureMessage:
+    """Its JSON may hold a large grammar, so it is not parsed on the event loop."""
+
+    text: str
+
+    def encode(self) -> str:
+        return self.text
+
+
 FrameMessage = PictureMessage | KeypointsMessage | PackedKeypointsMessage
-ClientMessage = FrameMessage | ControlMessage
+ClientMessage = FrameMessage | ControlMessage | ConfigureMessage
 
 
 def may_be_keypoints(data: bytes | str) -> bool:
@@ -85,6 +95,8 @@ def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -
     if "data:image/" in data[:100] and '"keypoints"' not in data:  # alone, or as a message's field
         raise _bad_message(DATA_URL_AS_FRAME)
     if len(data) > MAX_TEXT_LENGTH:
+        if '"configure"' in data:
+            return ConfigureMessage(data)
         raise _bad_message(f"A text message may have {MAX_TEXT_LENGTH:,} characters. Send pictures as binary messages.")
     try:
         fields = load_json(data, max_depth)
@@ -95,7 +107,15 @@ def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -
         return KeypointsMessage(fields["t_ms"] if is_time(fields.get("t_ms")) else None, fields)
     if kind in ("flush", "keepalive", "close"):
         return ControlMessage(kind)
-    raise _bad_message('A text message is a JSON object whose "type" is keypoints, flush, keepalive or close.')
+    if kind == "configure":
+        return ConfigureMessage(data)
+    raise unknown_type()
+
+
+def unknown_type() -> SignserveError:
+    return _bad_message(
+        'A text message is a JSON object whose "type" is keypoints, configure, flush, keepalive or close.'
+    )
 
 
 def _parse_binary(data: bytes, arrival_ms: float) -> FrameMessage:
@@ -153,6 +173,16 @@ class CaptionMessage(BaseModel):
     spelled: Spelled = False
 
 
+class Match(BaseModel):
+    id: str = Field(description="The phrase's `id`, or else its `signs`.")
+    text: str = Field(description="The phrase's `text` with its slots filled, or else the glosses.")
+    glosses: list[str] = Field(description="The words that were signed, as the grammar writes them.")
+    slots: dict[str, str]
+    confidence: float
+    start_ms: float
+    end_ms: float
+
+
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -184,6 +214,20 @@ class Unknown(_Frozen):
     type: Literal["unknown"] = "unknown"
     start_ms: float
     end_ms: float
+    alternatives: list[Guess] = Field([], description="The likeliest signs or spelled words, best first.")
+
+
+class MatchMessage(_Frozen):
+    """A phrase is over. `match` is None if none of the grammar's fits well enough."""
+
+    type: Literal["match"] = "match"
+    match: Match | None
+    alternatives: list[Match]
+
+
+class Configured(_Frozen):
+    type: Literal["configured"] = "configured"
+    warnings: Warnings = []
 
 
 class Flushed(_Frozen):
@@ -207,13 +251,16 @@ class Error(_Frozen):
     message: str
     t_ms: Number | None
     fatal: bool
+    request: Literal["configure"] | None = Field(None, exclude_if=lambda value: value is None)  # that it answers
 
     @classmethod
     def of(cls, error: SignserveError, t_ms: float | None = None, *, fatal: bool) -> Self:
         return cls(**error.body()["error"], t_ms=t_ms, fatal=fatal)
 
 
-ServerMessage = Ready | Ack | CaptionMessage | Unknown | Pause | Flushed | Rate | Hint | Error
+ServerMessage = (
+    Ready | Ack | CaptionMessage | MatchMessage | Unknown | Pause | Configured | Flushed | Rate | Hint | Error
+)
 SERVER_MESSAGES: dict[str, type[ServerMessage]] = {
     name: kind for kind in get_args(ServerMessage) for name in get_args(kind.model_fields["type"].annotation)
 }

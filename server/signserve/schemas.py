@@ -5,12 +5,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from signserve.protocol import Also, CaptionMessage, Guess, Spelled, Unknown, Warnings
+from signserve.protocol import Also, CaptionMessage, Guess, Match, Spelled, Unknown, Warnings
 from signserve.protocol import Notice as Notice
 
 ExitMode = Literal["auto", "confidence", "patience", "off"]
 SpellingMode = Literal["off", "auto", "only", "digits"]
 CaptionFormat = Literal["json", "vtt", "srt", "eaf", "txt"]
+Reason = Literal["no_person", "no_hands", "unsure"]
+LISTED_OPTIONS = ("glosses", "hotwords")  # which a query repeats
+_MAX_WORDS = 20_000
 
 
 class Region(NamedTuple):
@@ -72,7 +75,12 @@ class Options(ModelOptions):
     vocabulary: str | None = Field(
         None, description="A shipped or taught vocabulary; by default all the model's signs."
     )
-    glosses: list[str] = Field([], description="Narrows the vocabulary to these signs. Repeat it for each.")
+    glosses: list[str] = Field(
+        [], max_length=_MAX_WORDS, description="Only these signs, or spelled words, are read. Repeat it for each."
+    )
+    hotwords: list[str] = Field(
+        [], max_length=_MAX_WORDS, description="Favours these signs, or in capitals spelled words. Repeat it for each."
+    )
     top_k: int = Field(5, ge=1, description="How many predictions to list.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this; by default the bundle's.")
     early_exit: ExitMode = Field(
@@ -93,7 +101,7 @@ class Options(ModelOptions):
 
 class Prediction(BaseModel):
     gloss: str | None = Field(description="Null when the server declines; `reason` says why.")
-    reason: Literal["no_person", "no_hands", "unsure"] | None = None
+    reason: Reason | None = None
     predictions: list[Guess] = []
     model: str
     exit_layer: int | None = Field(None, description="The deepest encoder layer that ran, from 1.")
@@ -102,6 +110,15 @@ class Prediction(BaseModel):
     timings_ms: dict[str, float]
     also: Also = []
     spelled: Spelled = False
+    warnings: Warnings = []
+
+
+class MatchResult(BaseModel):
+    match: Match | None = Field(description="Null when no phrase fits well enough; `reason` says why.")
+    alternatives: list[Match] = Field([], description="The best `top_k` phrases either way, best first.")
+    reason: Reason | None = None
+    model: str
+    timings_ms: dict[str, float] = {}
     warnings: Warnings = []
 
 
@@ -126,7 +143,7 @@ class Verification(BaseModel):
     confidence: float = Field(description="That the clip shows it; a match from 0.5, or from `min_confidence`.")
     closest: str | None = Field(description="The likeliest sign of the vocabulary, or what was spelled.")
     feedback: list[Feedback] = Field(description="What is off, where that is clear. It may be empty with no match.")
-    reason: Literal["no_person", "no_hands", "unsure"] | None = Field(None, description="Why `closest` is null.")
+    reason: Reason | None = Field(None, description="Why `closest` is null.")
     model: str
     spelled: Spelled = False
     timings_ms: dict[str, float] = {}

@@ -14,7 +14,7 @@ from signserve import __version__
 from signserve.api.context import Context
 from signserve.api.error_responses import handle_errors
 from signserve.api.middleware import RequestMiddleware
-from signserve.api.routes import caption, pages, practice, predict, status, tokens, vocabularies
+from signserve.api.routes import caption, match, pages, practice, predict, status, tokens, vocabularies
 from signserve.api.server.logs import REQUEST_ID_HEADER
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream import endpoint
@@ -52,7 +52,7 @@ def create_app(settings: Settings, exporter: Callable[[Metrics], Exporter] = Exp
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
     app.state.context = context
-    for module in (predict, caption, practice, endpoint, vocabularies, status, tokens, pages):
+    for module in (predict, match, caption, practice, endpoint, vocabularies, status, tokens, pages):
         app.include_router(module.router)
     app.mount("/web", pages.WebFiles(directory=pages.WEB))
     app.add_middleware(RequestMiddleware, context=context)

@@ -15,12 +15,12 @@ from signserve.api.keys import Keys
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream.load import ServerLoad
 from signserve.api.stream.ticker import TICK_S, Ticker
-from signserve.captioning.session import StreamSession
+from signserve.captioning.configuration import Configuration
+from signserve.captioning.pipeline import CaptionPipeline
 from signserve.engine import Engine, Work
 from signserve.recognition.model import Model
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.scheduler import BATCH_WAIT_S, Scheduler
-from signserve.schemas import Options
 from signserve.settings import Settings
 from signserve.vocabulary.snapshots import Snapshot
 
@@ -73,12 +73,18 @@ class Context:
         self.metrics.record(work.stopwatch)
         return result
 
-    async def session(self, options: Options) -> StreamSession:
-        """It does not queue behind clips. Narrowing a vocabulary is the only work that needs a thread."""
-        work = self.engine.pipeline(options)
+    async def pipeline(self, configuration: Configuration) -> CaptionPipeline:
+        """For a stream. It does not queue behind clips, and only a grammar or a list of words needs a thread."""
+        options = configuration.options
+        work = self.engine.pipeline(options, configuration.grammar)
         if work.vocabulary:
             await asyncio.wrap_future(work.vocabulary)
-        return StreamSession(await asyncio.to_thread(work.run) if options.glosses else work.run(), self.settings)
+        if configuration.grammar:
+            compiled: CaptionPipeline = await asyncio.wrap_future(
+                self.scheduler.submit(work.steps, urgent=False).future
+            )
+            return compiled
+        return await asyncio.to_thread(work.run) if options.glosses or options.hotwords else work.run()
 
     @contextmanager
     def admitted_stream(self) -> Iterator[None]:

@@ -99,6 +99,10 @@ class BaseManifest(_Part):
     @abstractmethod
     def networks(self) -> list[str]: ...
 
+    def words(self) -> list[list[str]]:
+        """Of each sign, commonest first."""
+        return [[gloss] for gloss in self.glosses]
+
     @property
     def weight_checksums(self) -> dict[str, str]:
         return {name: self.checksums[name] for name in self.networks}
@@ -194,7 +198,6 @@ class Manifest(BaseManifest):
         return [name for name in (*self.layers, self.decoder, self.classifier) if name]
 
     def words(self) -> list[list[str]]:
-        """Of each sign, commonest first."""
         return [[self.glosses[n] for n in sign] for sign in self.signs]
 
     def calibration_for(self, size: int) -> Calibration:

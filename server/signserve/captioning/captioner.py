@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
-from signserve.protocol import Guess, Pause, Unknown
+from signserve.protocol import Guess, MatchMessage, Pause, Unknown
 from signserve.runtime.steps import Steps
 
 
@@ -30,7 +30,7 @@ class Caption:
 NO_PARTIAL = Caption("partial", 0, 0, [], None)
 PAUSE = Pause()
 
-Decisions = list[Caption | Unknown | Pause]
+Decisions = list[Caption | MatchMessage | Unknown | Pause]
 ScorerT = TypeVar("ScorerT")
 
 

@@ -18,7 +18,7 @@ class Hinter:
     """Gives a hint once a fault has lasted, and takes it back once it has gone."""
 
     def __init__(self, needs_body: bool) -> None:
-        self._needs_body = needs_body
+        self.needs_body = needs_body
         self._told = self._seen = "ok"
         self._since_ms = 0.0
         self._judged_ms = -math.inf
@@ -41,7 +41,7 @@ class Hinter:
         if self._seen == self._told and frame.t_ms - self._judged_ms < _JUDGE_EVERY_MS:
             return None
         self._judged_ms = frame.t_ms
-        code = "bad_units" if fault or is_mistimed else framing(frame, pixels, self._needs_body)
+        code = "bad_units" if fault or is_mistimed else framing(frame, pixels, self.needs_body)
         if code != self._seen:
             self._seen = code
             self._since_ms = frame.t_ms

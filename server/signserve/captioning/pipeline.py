@@ -1,15 +1,18 @@
 """From frames to captions. Streams, cameras, recordings and evaluation all come through here."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from signserve.captioning.captioner import Captioner
+from signserve.captioning.grammar.compiler import CompiledGrammar
+from signserve.captioning.matching.matcher import Matcher
 from signserve.captioning.sentences import SentenceCaptioner
 from signserve.captioning.signs.captioner import SignCaptioner
 from signserve.captioning.spelling.among_signs import MixedCaptioner
 from signserve.captioning.spelling.captioner import SpellingCaptioner
+from signserve.captioning.spelling.listed import WordChooser
 from signserve.captioning.writer import CaptionWriter, Messages
 from signserve.errors import SignserveError
 from signserve.inputs.preparation import FramePreparer, OpenExtractor, RawFrame
@@ -25,15 +28,28 @@ from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
 from signserve.tracking.tracker import FPS
 from signserve.tracking.view import cut_region
-from signserve.vocabulary.narrowing import remaining_scorer
+from signserve.vocabulary.narrowing import WordLists, remaining_scorer
 from signserve.vocabulary.snapshots import Snapshot
 
 _MAX_KEYPOINT_FPS = 30  # signs are sampled more coarsely than this anyway
 
 
+@dataclass(frozen=True)
+class Expected:
+    """What an app expects, beyond what a scorer holds: the options' word lists, and perhaps a grammar.
+
+    With `one_phrase`, only a flush ends the grammar's phrase.
+    """
+
+    signs: WordLists = field(default_factory=WordLists)
+    spelled: WordLists = field(default_factory=WordLists)
+    grammar: CompiledGrammar | None = None
+    one_phrase: bool = False
+
+
 class CaptionPipeline:
     """It needs a `model` and its `scorer` if the options read signs, a `speller` if they read spelling, and
-    `open_extractor` if it is to take pictures.
+    `open_extractor` if it is to take pictures. A grammar decides for itself which of the two are read.
 
     `fps` is the rate of pictures worth having. `keypoints` are the latest, unless the model takes pictures.
     `model_name` is the speller's when nothing else is read.
@@ -46,7 +62,12 @@ class CaptionPipeline:
         scorer: Any = None,
         speller: Speller | None = None,
         open_extractor: OpenExtractor | None = None,
+        expected: Expected | None = None,
     ) -> None:
+        self._expected = expected = expected or Expected()
+        if grammar := expected.grammar:
+            spelling = "off" if not grammar.characters else "auto" if grammar.signs else "only"
+            options = options.model_copy(update={"spelling": spelling})
         main = model if options.reads_signs else speller
         assert main
         self.options = options
@@ -57,15 +78,25 @@ class CaptionPipeline:
         self._model = model if options.reads_signs else None
         self._picture_fps = self._model and self._model.picture_fps
         self.fps = self._picture_fps or FPS
-        self._captioner = _captioner(options, self._model, scorer, speller if options.reads_spelling else None)
+        self._captioner = _captioner(
+            options, self._model, scorer, speller if options.reads_spelling else None, expected
+        )
         self._write = CaptionWriter()
         self._vocabulary: Snapshot | None = None
         self._sampler = FrameSampler(_MAX_KEYPOINT_FPS)
 
+    def take_over(self, flushed: "CaptionPipeline") -> None:
+        """Goes on with another's stream: with its count of captions, and if it can with its hold on the signer."""
+        self._write = flushed._write
+        if flushed.options.reads_spelling == self.options.reads_spelling:
+            self.preparer = flushed.preparer
+        else:
+            flushed.close()
+
     def use_vocabulary(self, vocabulary: Snapshot) -> None:
         """Any thread may call this, even during a `push`. Raises `empty_vocabulary`, and goes on with the last one."""
         if self._model and vocabulary is not self._vocabulary:
-            self._captioner.scorer = remaining_scorer(self._model, vocabulary, self.options.glosses)
+            self._captioner.scorer = remaining_scorer(self._model, vocabulary, self._expected.signs)
             self._vocabulary = vocabulary
 
     def push(self, raw: RawFrame, stopwatch: Stopwatch, rate_share: float = 1) -> Steps[Messages | None]:
@@ -102,7 +133,17 @@ class CaptionPipeline:
         return replace(frame, pixels=np.fliplr(frame.pixels)) if self.options.mirrored else frame
 
 
-def _captioner(options: Options, model: Model[Any] | None, scorer: Any, speller: Speller | None) -> Captioner[Any]:
+def _captioner(
+    options: Options, model: Model[Any] | None, scorer: Any, speller: Speller | None, expected: Expected
+) -> Captioner[Any]:
+    if speller and model and model.picture_fps:
+        fault = f"The model {model.manifest.name} takes pictures, and spelling is read from keypoints."
+        advice = (
+            "Leave spelled words out of the grammar." if expected.grammar else "Set `spelling` to off, only or digits."
+        )
+        raise SignserveError("cannot_spell", f"{fault} {advice}", 409)
+    if expected.grammar:
+        return Matcher(expected.grammar, model, scorer, speller, options, one_phrase=expected.one_phrase)
     signs: Captioner[Any]
     if isinstance(model, SignModel):  # a linear classifier gives no cosines to segment by
         signs = SignCaptioner(model.recognise, model.score_windows if model.can_be_taught else None, scorer, options)
@@ -110,8 +151,7 @@ def _captioner(options: Options, model: Model[Any] | None, scorer: Any, speller:
         signs = SentenceCaptioner(model, scorer, options)
     else:
         assert speller
-        return SpellingCaptioner(speller, options)
-    if speller and model.picture_fps:
-        fault = f"The model {model.manifest.name} takes pictures, and spelling is read from keypoints."
-        raise SignserveError("cannot_spell", f"{fault} Set `spelling` to off, only or digits.", 409)
-    return MixedCaptioner(signs, speller, options) if speller else signs
+        return SpellingCaptioner(speller, options, WordChooser(speller, options, expected.spelled))
+    return (
+        MixedCaptioner(signs, speller, options, WordChooser(speller, options, expected.spelled)) if speller else signs
+    )

@@ -4,7 +4,8 @@ from typing import IO, Literal
 
 import numpy as np
 
-from signserve.captioning.spelling.captioner import word_caption, word_reader
+from signserve.captioning.spelling.captioner import word_reader
+from signserve.captioning.spelling.listed import WordChooser
 from signserve.captioning.spelling.word_reader import Word
 from signserve.inputs.reader import TrackReader
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
@@ -15,6 +16,7 @@ from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options, Prediction
+from signserve.vocabulary.narrowing import WordLists
 
 _MIN_SPELLED_SHARE = 0.5  # of the time that the hands are up, for a clip to be a word and not a sign
 
@@ -23,6 +25,7 @@ def predict_clip(
     reader: TrackReader,
     signs: tuple[SignModel, Scorer] | None,
     speller: Speller,
+    spelled: WordLists,
     file: IO[bytes],
     options: Options,
     stopwatch: Stopwatch,
@@ -31,7 +34,7 @@ def predict_clip(
     clip = yield from reader.reading(file, options, stopwatch)
     with stopwatch("recognize"):
         word = (yield from read_word(speller, clip.track, options)) if options.reads_spelling else None
-        prediction = yield from _choose(clip.track, word, signs, speller, options)
+        prediction = yield from _choose(clip.track, word, signs, speller, spelled, options)
     prediction.timings_ms = stopwatch.milliseconds()
     prediction.warnings = clip.warnings
     return prediction
@@ -45,8 +48,9 @@ def read_word(speller: Speller, track: Track, options: Options) -> Steps[Word | 
         words += yield from reader.push(frame)
         yield None
     words += yield from reader.flush()
-    characters = [run for word in words if word.is_convincing or not options.reads_signs for run in word.characters]
-    return Word(characters) if characters else None
+    kept = [word for word in words if word.is_convincing or not options.reads_signs]
+    frames = [frame for word in kept for frame in word.frames]
+    return Word([run for word in kept for run in word.characters], frames) if kept else None
 
 
 def no_word_reason(track: Track) -> Literal["no_hands", "unsure"]:
@@ -55,7 +59,12 @@ def no_word_reason(track: Track) -> Literal["no_hands", "unsure"]:
 
 
 def _choose(
-    track: Track, word: Word | None, signs: tuple[SignModel, Scorer] | None, speller: Speller, options: Options
+    track: Track,
+    word: Word | None,
+    signs: tuple[SignModel, Scorer] | None,
+    speller: Speller,
+    spelled: WordLists,
+    options: Options,
 ) -> Steps[Prediction]:
     reason: Literal["no_person", "no_hands", "unsure"]
     if signs is None:
@@ -69,20 +78,19 @@ def _choose(
         except NoSignError as error:
             reason = "no_person" if error.code == "no_person" else "no_hands"
     if word:
-        return _spelled(word, speller, options)
+        return _spelled(word, speller, WordChooser(speller, options, spelled))
     return Prediction(gloss=None, reason=reason, model=(signs[0] if signs else speller).manifest.name, timings_ms={})
 
 
-def _spelled(word: Word, speller: Speller, options: Options) -> Prediction:
-    caption = word_caption("final", word, options)
-    accepted = caption.confidence >= (options.min_confidence or 0)
+def _spelled(word: Word, speller: Speller, choose: WordChooser) -> Prediction:
+    guesses, accepted = choose(word)
     return Prediction(
-        gloss=caption.gloss if accepted else None,
+        gloss=guesses[0].gloss if accepted else None,
         spelled=accepted,
         reason=None if accepted else "unsure",
-        predictions=caption.alternatives,
+        predictions=guesses,
         model=speller.manifest.name,
-        exit_layer=caption.exit_layer,
+        exit_layer=word.exit_layer,
         start_ms=word.start_ms,
         end_ms=word.end_ms,
         timings_ms={},

@@ -24,7 +24,7 @@ class StreamRate:
     """Decides which frames are used, how much work each gets, and whether it is urgent. It reads no clock."""
 
     def __init__(self, full_fps: float) -> None:
-        self._full_fps = full_fps
+        self.full_fps = full_fps
         self._target_share = 1.0
         self._sampler = FrameSampler(full_fps)
         self._unanswered = 0
@@ -36,12 +36,12 @@ class StreamRate:
 
     @property
     def target_fps(self) -> int:
-        return round(self._full_fps * self._target_share)
+        return round(self.full_fps * self._target_share)
 
     @property
     def rate_share(self) -> float:
         """For the tracker and the captioner."""
-        follows = self._interval_s * self._full_fps * self._target_share > _FOLLOWS_RATE
+        follows = self._interval_s * self.full_fps * self._target_share > _FOLLOWS_RATE
         return self._target_share if self._pipelined or follows else 1
 
     def set_target(self, share: float) -> bool:
@@ -60,7 +60,7 @@ class StreamRate:
     def accept(self, t_ms: float, *, is_picture: bool) -> bool:
         """Whether to use a frame. Keypoints are cheap, so they are thinned only under load."""
         share = self._target_share if self._pipelined else 1
-        self._sampler.fps = self._full_fps * share
+        self._sampler.fps = self.full_fps * share
         if (is_picture or share < 1) and not self._sampler.wants(t_ms):
             return False
         self._interval_s = min(max((t_ms - self._last_ms) / 1000, _MIN_INTERVAL_S), _MAX_INTERVAL_S)
@@ -69,7 +69,7 @@ class StreamRate:
 
     def restart(self) -> None:
         """Forgets the times so far: the next frame is used, whatever its own."""
-        self._sampler = FrameSampler(self._full_fps)
+        self._sampler = FrameSampler(self.full_fps)
 
     def keeps_to_the_clock(self, arrived_s: float) -> bool:
         """Charges for one frame. False while the stream's time runs ahead, as a replay's or a flood's does."""

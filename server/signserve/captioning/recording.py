@@ -1,15 +1,17 @@
-"""Captions a whole recording: a stream that never drops a frame, and keeps nothing but its captions."""
+"""A whole file as a stream that never drops a frame: the captions of a recording, or the one phrase of a clip."""
 
 from collections.abc import Callable
 from contextlib import closing
 
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.captioning.transcripts import TranscriptBuilder
+from signserve.captioning.writer import Messages
 from signserve.inputs.file import InputFile
 from signserve.inputs.framing import FramingTally
+from signserve.protocol import MatchMessage, Notice
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
-from signserve.schemas import Transcript
+from signserve.schemas import MatchResult, Reason, Transcript
 
 _FRAMES_A_REPORT = 30
 
@@ -21,21 +23,63 @@ def caption_recording(
     stopwatch: Stopwatch,
     on_progress: Callable[[float], object],
 ) -> Steps[Transcript]:
-    """`on_progress` is told the share of the file that is done, from the first frame on."""
-    tally = FramingTally()
+    """It keeps nothing but its captions. `on_progress` is told the share that is done, from the first frame on."""
     builder = TranscriptBuilder(pipeline.model_name)
+    warnings = yield from _play(pipeline, file, max_seconds, stopwatch, builder.add, on_progress)
+    return builder.transcript().model_copy(update={"warnings": warnings})
+
+
+def match_clip(
+    pipeline: CaptionPipeline, file: InputFile, max_seconds: float, stopwatch: Stopwatch
+) -> Steps[MatchResult]:
+    """The pipeline expects one phrase. If several people take turns, it is the likeliest of theirs."""
+    found: list[MatchMessage] = []
+    has_body = has_hands = False
+
+    def keep(messages: Messages) -> None:
+        nonlocal has_body, has_hands
+        found.extend(each for each in messages if isinstance(each, MatchMessage) and each.alternatives)
+        if frame := pipeline.keypoints:
+            has_body |= frame.has("pose")
+            has_hands |= frame.has("left_hand") or frame.has("right_hand")
+
+    warnings = yield from _play(pipeline, file, max_seconds, stopwatch, keep, lambda _: None)
+    best = max(
+        found, key=lambda each: each.alternatives[0].confidence, default=MatchMessage(match=None, alternatives=[])
+    )
+    reason: Reason = "unsure"
+    if not found and pipeline.keypoints:
+        reason = "no_person" if pipeline.options.reads_signs and not has_body else "unsure" if has_hands else "no_hands"
+    return MatchResult(
+        match=best.match,
+        alternatives=best.alternatives,
+        reason=None if best.match else reason,
+        model=pipeline.model_name,
+        timings_ms=stopwatch.milliseconds(),
+        warnings=warnings,
+    )
+
+
+def _play(
+    pipeline: CaptionPipeline,
+    file: InputFile,
+    max_seconds: float,
+    stopwatch: Stopwatch,
+    on_messages: Callable[[Messages], object],
+    on_progress: Callable[[float], object],
+) -> Steps[list[Notice]]:
+    """Gives the warnings about the file. `on_messages` is called after each frame."""
+    tally = FramingTally()
     count = 0
     with closing(pipeline), closing(file.frames(pipeline.fps, max_seconds, stopwatch)) as frames:
         for frame in frames:
             if frame:
-                builder.add((yield from pipeline.push(frame, stopwatch)) or ())
+                on_messages((yield from pipeline.push(frame, stopwatch)) or [])
                 if pipeline.keypoints:
                     tally.add(pipeline.keypoints)
                 if count % _FRAMES_A_REPORT == 0:
                     on_progress(file.progress)
                 count += 1
             yield None
-        builder.add((yield from pipeline.flush(stopwatch)))
-    transcript = builder.transcript()
-    transcript.warnings = [*file.warnings, *tally.warnings(needs_body=pipeline.options.reads_signs)]
-    return transcript
+        on_messages((yield from pipeline.flush(stopwatch)))
+    return [*file.warnings, *tally.warnings(needs_body=pipeline.options.reads_signs)]

@@ -76,7 +76,7 @@ class SentenceCaptioner:
             accepted = bool(best) and best[0].confidence >= (self._options.min_confidence or 0)
             declined = not accepted and log_probs.argmax() != len(log_probs) - 1
             if self._unknown and declined:
-                self._unknown = Unknown(start_ms=self._unknown.start_ms, end_ms=end_ms)
+                self._unknown = self._unknown.model_copy(update={"end_ms": end_ms})
                 continue
             decisions += self._finalise()
             start_ms = max(self._earliest_start_ms, end_ms - self._gloss_ms)
@@ -84,7 +84,8 @@ class SentenceCaptioner:
                 self._partial = Caption("partial", start_ms, end_ms, best, layer)
                 decisions.append(self._partial)
             elif declined:
-                self._unknown = Unknown(start_ms=start_ms, end_ms=end_ms)
+                closest = self.scorer.closest(log_probs, layer).best(self._options.top_k)
+                self._unknown = Unknown(start_ms=start_ms, end_ms=end_ms, alternatives=closest)
             elif t_ms - self._earliest_start_ms > _PAUSE_GLOSSES * self._gloss_ms:
                 decisions.append(PAUSE)
         return decisions

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from signserve.captioning.configuration import Configuration
 from signserve.captioning.hints import Hinter
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.captioning.rate import StreamRate
@@ -13,6 +14,7 @@ from signserve.keypoints.track import no_points
 from signserve.media.frame import Frame
 from signserve.media.image import read_image
 from signserve.protocol import (
+    Configured,
     FrameMessage,
     Hint,
     KeypointsMessage,
@@ -40,10 +42,14 @@ class Outcome:
 
 
 class StreamSession:
-    """It knows no sockets. `stopwatch` has the times of the last `push` or `flush`."""
+    """It knows no sockets. `stopwatch` has the times of the last `push` or `flush`.
 
-    def __init__(self, pipeline: CaptionPipeline, settings: Settings) -> None:
+    `pipeline` was made for `configuration`.
+    """
+
+    def __init__(self, pipeline: CaptionPipeline, configuration: Configuration, settings: Settings) -> None:
         self.pipeline = pipeline
+        self.configuration = configuration
         self.rate = StreamRate(pipeline.fps)
         self.stopwatch = Stopwatch()
         self._settings = settings
@@ -59,7 +65,7 @@ class StreamSession:
             model=pipeline.model_name,
             fps=pipeline.fps,
             max_frame_bytes=max_bytes,
-            warnings=warnings,
+            warnings=warnings + self.configuration.warnings,
         )
 
     def skip(self, sent: FrameMessage | Frame) -> bool:
@@ -104,6 +110,19 @@ class StreamSession:
     def flush(self) -> Steps[list[ServerMessage]]:
         self.stopwatch = Stopwatch()
         return list((yield from self.pipeline.flush(self.stopwatch)))
+
+    def configure(self, pipeline: CaptionPipeline, configuration: Configuration) -> Steps[list[ServerMessage]]:
+        """Ends what is under way, and goes on with the new pipeline."""
+        messages = yield from self.flush()
+        yield None  # closing a tracker may take a moment
+        pipeline.take_over(self.pipeline)
+        self._hinter.needs_body = pipeline.options.reads_signs
+        self.pipeline, self.configuration = pipeline, configuration
+        self.rate.full_fps = pipeline.fps
+        return [*messages, Configured(warnings=configuration.warnings)]
+
+    def close(self) -> None:
+        self.pipeline.close()
 
     def latest_keypoints(self) -> dict[str, Any]:
         """As an `ack` has them."""

@@ -3,13 +3,16 @@
 from dataclasses import replace
 
 from signserve.captioning.captioner import Caption, Decisions
-from signserve.protocol import CaptionMessage, Pause, Unknown
+from signserve.protocol import CaptionMessage, MatchMessage, Pause, Unknown
 
-Messages = list[CaptionMessage | Unknown | Pause]
+Messages = list[CaptionMessage | MatchMessage | Unknown | Pause]
 
 
 class CaptionWriter:
-    """A partial is sent when it changes, and withdrawn only if it is showing. A pause is sent once after a final."""
+    """A partial is sent when it changes, and withdrawn only if it is showing. A pause is sent once after a final.
+
+    A match that is not null counts as a final.
+    """
 
     def __init__(self) -> None:
         self._index = 0
@@ -19,15 +22,15 @@ class CaptionWriter:
     def __call__(self, decisions: Decisions) -> Messages:
         messages: Messages = []
         for decision in decisions:
-            if isinstance(decision, Unknown):
+            if isinstance(decision, Unknown) or (isinstance(decision, MatchMessage) and not decision.match):
                 messages.append(decision)
             elif isinstance(decision, Pause):
                 messages += [decision] if self._pause_is_owed else []
                 self._pause_is_owed = False
-            elif decision.kind == "partial":
+            elif isinstance(decision, Caption) and decision.kind == "partial":
                 messages += self._show(decision)
             else:
-                messages.append(self._message(decision))
+                messages.append(self._message(decision) if isinstance(decision, Caption) else decision)
                 self._index += 1
                 self._shown = None
                 self._pause_is_owed = True

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from signserve import __version__
-from signserve.cli import bench, caption, doctor, extract, predict, serve, teach
+from signserve.cli import bench, caption, doctor, extract, match, predict, serve, teach
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -29,6 +29,7 @@ def _options(
 for command in (
     serve.serve,
     predict.predict,
+    match.match,
     caption.caption,
     extract.extract,
     teach.teach,

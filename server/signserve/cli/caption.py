@@ -18,15 +18,14 @@ from signserve.schemas import CaptionFormat, Transcript
 def caption(
     context: typer.Context,
     recording: Annotated[Path | None, typer.Argument(help="A video or keypoint file.")] = None,
-    camera: Annotated[
-        str | None, typer.Option(metavar="NUMBER_OR_URL", help="Caption this camera, 0 or rtsp://…, until Ctrl-C.")
-    ] = None,
+    camera: flags.Camera = None,
     out: flags.Out = None,
     kind: Annotated[CaptionFormat | None, typer.Option("--format", help="By default --out's ending, or vtt.")] = None,
     force: flags.Force = False,
     model: flags.Models = None,
     vocabulary: flags.Vocabulary = None,
     glosses: flags.Glosses = None,
+    hotwords: flags.Hotwords = None,
     top_k: flags.TopK = 5,
     mirrored: flags.Mirrored = False,
     region: flags.Region = None,

@@ -37,9 +37,13 @@ Force = Annotated[bool, Option("--force", help="Replace a file that this command
 Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]
 Vocabulary = Annotated[str | None, Option(help="Such as everyday; by default all the model's signs.")]
 Glosses = Annotated[
-    list[str] | None, Option(metavar="GLOSS", help="Narrow the vocabulary to these signs. Repeat it for each.")
+    list[str] | None, Option(metavar="GLOSS", help="Read only these signs, or spelled words. Repeat it for each.")
 ]
-TopK = Annotated[int, Option(min=1, help="How many signs to list.")]
+Hotwords = Annotated[
+    list[str] | None, Option(metavar="WORD", help="Favour these signs, or in capitals spelled words. Repeat it.")
+]
+Camera = Annotated[str | None, Option(metavar="NUMBER_OR_URL", help="Read this camera, 0 or rtsp://…, until Ctrl-C.")]
+TopK = Annotated[int, Option(min=1, help="How many answers to list.")]
 MinConfidence = Annotated[float | None, Option(min=0, max=1, help="By default the bundle's.")]
 
 

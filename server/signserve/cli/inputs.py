@@ -15,6 +15,7 @@ from signserve.schemas import Notice
 
 Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files, or folders of them.")]
 FaultLine = Callable[[Path, SignserveError], str]
+NOTHING_SEEN = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
 
 # What lies beside clips in a folder. Any other file is tried, since its content decides its kind.
 _NOT_CLIPS = (".eaf", ".pfsx", ".txt", ".md", ".vtt", ".srt", ".html", ".xlsx", ".toml", ".wav", ".jpg", ".png")

@@ -8,12 +8,11 @@ from typing import IO, Annotated
 import typer
 
 from signserve.cli import flags
-from signserve.cli.inputs import Files, clips_in, for_each_file, json_fault, json_line, warn
+from signserve.cli.inputs import NOTHING_SEEN, Files, clips_in, for_each_file, json_fault, json_line, warn
 from signserve.errors import SignserveError
 from signserve.schemas import Prediction
 from signserve.tables import csv_line
 
-_REASONS = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
 _COLUMNS = ("file", "gloss", "also", "closest", "confidence", "reason", "start_ms", "end_ms", "error")
 
 
@@ -23,6 +22,7 @@ def predict(
     model: flags.Models = None,
     vocabulary: flags.Vocabulary = None,
     glosses: flags.Glosses = None,
+    hotwords: flags.Hotwords = None,
     top_k: flags.TopK = 5,
     mirrored: flags.Mirrored = False,
     region: flags.Region = None,
@@ -74,8 +74,8 @@ def _fault_row(path: Path, fault: SignserveError) -> str:
 
 
 def _in_words(prediction: Prediction) -> str:
-    if prediction.reason in _REASONS:
-        return _REASONS[prediction.reason]
+    if prediction.reason in NOTHING_SEEN:
+        return NOTHING_SEEN[prediction.reason]
     ranked = ", ".join(
         f"{' / '.join([guess.gloss, *guess.also])} {guess.confidence:.0%}" for guess in prediction.predictions
     )

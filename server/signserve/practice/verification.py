@@ -24,7 +24,7 @@ from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Feedback, Verification, VerifyOptions
-from signserve.vocabulary.narrowing import narrowed_scorer
+from signserve.vocabulary.narrowing import narrowed_scorer, word_lists
 from signserve.vocabulary.service import VocabularyService
 from signserve.vocabulary.snapshots import Snapshot
 
@@ -56,7 +56,7 @@ class Verifier:
             if not model.can_be_taught:
                 message = f"The model {model.manifest.name} has no cosine classifier, which judging one sign needs."
                 raise SignserveError("cannot_verify", message, 409)
-            scorer = narrowed_scorer(model, vocabulary, options.glosses)
+            scorer = narrowed_scorer(model, vocabulary, word_lists(options, vocabulary)[0])
             clip = yield from self.reader.reading(file, options, stopwatch)
             steps = self._signed(clip.track, target, model, scorer, options)
         with stopwatch("recognize"):

@@ -1,5 +1,7 @@
 """A speller's classes. Letters and digits never compete, since O and 0, V and 2, or F and 9 are one shape."""
 
+import re
+import unicodedata
 from string import ascii_uppercase, digits
 
 import numpy as np
@@ -14,6 +16,12 @@ BLANK = WORD_END + 1
 CLASSES = BLANK + 1
 
 _RULED_OUT = -1e4
+_UNSPELLED = re.compile(r"[\u0300-\u036f'\u2019.-]")
+
+
+def as_spelled(word: str) -> str:
+    """Without the accents and marks that no hand makes, as in JOSÉ and O'BRIEN."""
+    return word if word.isascii() and word.isalnum() else _UNSPELLED.sub("", unicodedata.normalize("NFKD", word))
 
 
 def class_bias(characters: str) -> np.typing.NDArray[np.float32]:

@@ -33,6 +33,7 @@ class Answer:
     exit_layer: int
     non_sign_prob: float = 0.0
     is_provisional: bool = False
+    outside_prob: float = 0.0  # of the likeliest sign outside the vocabulary
 
     @cached_property
     def top(self) -> Guess:
@@ -106,7 +107,8 @@ class Recogniser:
             *state, output = self.networks[name](*state)
             if mode == "off" and layer < self.depth:
                 continue
-            probs, non_sign_probs = scorer.both_probs(*self._classify(weights @ output), layer - 1)
+            logits, embeddings = self._classify(weights @ output)
+            probs, non_sign_probs = scorer.both_probs(logits, embeddings, layer - 1)
             if layer == self.depth:
                 done = np.ones(len(waiting), bool)
             elif mode == "confidence":
@@ -118,10 +120,13 @@ class Recogniser:
             if not done.any():
                 continue
             if manifest.decoder and layer < self.depth:
-                probs = scorer.probs(*self._classify(weights @ self.networks[manifest.decoder](*state)[0]))
-            rows = zip(waiting[done], scorer.confidences(probs[done]), non_sign_probs[done].tolist(), strict=True)
-            for number, confidences, non_sign_prob in rows:
-                answers[number] = Answer(scorer.words, confidences, layer, non_sign_prob)
+                logits, embeddings = self._classify(weights @ self.networks[manifest.decoder](*state)[0])
+            outputs = logits[done], embeddings[done], -1 if manifest.decoder else layer - 1
+            others = np.column_stack([non_sign_probs[done], scorer.outside_probs(*outputs)]).tolist()
+            for number, confidences, (non_sign, outside) in zip(
+                waiting[done], scorer.confidences(*outputs), others, strict=True
+            ):
+                answers[number] = Answer(scorer.words, confidences, layer, non_sign, outside_prob=outside)
             if done.all():
                 break
             used = weights[~done].any(0)
@@ -150,7 +155,8 @@ class Recogniser:
         is_provisional = in_doubt or (
             self.depth > 1 and not (by_confidence and may_exit(probs, non_sign_probs, exits.confidence[0])[0])
         )
-        return Answer(scorer.words, scorer.confidences(probs)[0], 1, float(non_sign_probs[0]), is_provisional)
+        confidences = scorer.confidences(logits[None], embedding[None], 0)[0]
+        return Answer(scorer.words, confidences, 1, float(non_sign_probs[0]), is_provisional)
 
     def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:
         """The logits and the embeddings of each layer's exit, the last being the whole model's."""

@@ -1,7 +1,9 @@
 """One vocabulary's view of a model: logits and embeddings in, a confidence for each of its signs out."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,8 @@ _OUTSIDE_PENALTY = 0.1
 # And this much of a window's cosine to the nearest non-sign, beyond what is usual for a sign.
 _NON_SIGN_PENALTY = 0.4
 _NON_SIGN_FROM = 0.3
+_SHORT_LIST = 50  # signs. With fewer, signers often go outside the list.
+HOTWORD_WEIGHT = 5.0  # a hotword's prior, against 1 for the commonest sign
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ class Scorer:
         self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
 
         # The columns are the model's classes and then the taught signs; each belongs to one of `words`, or to none.
+        self._owners = owners
         inside = owners >= 0
         self._columns = np.argsort(owners, kind="stable")[np.count_nonzero(~inside) :]
         self._starts = np.searchsorted(owners[self._columns], np.arange(len(self.words)))
@@ -92,6 +97,36 @@ class Scorer:
         self._weights[self._non_signs] = priors[self._non_signs]
         self._penalties = np.where(inside, 0, np.where(priors > 0, _OUTSIDE_PENALTY, np.inf)).astype(np.float32)
         self._penalties[self._non_signs] = np.inf
+        # Each column's sign among the model's, from 1, if that is outside the vocabulary.
+        self._rivals = np.zeros(len(owners), np.intp)
+        self._rivals[: len(manifest.classes)] = [0 if n is None else n + 1 for n in manifest.classes]
+        self._rivals[inside] = 0
+
+    @cached_property
+    def flat(self) -> "Scorer":
+        """The same signs with none favoured, inside the vocabulary or outside, and with raw probabilities.
+
+        A grammar says what is expected, and is judged against all that the model knows.
+        """
+        flat = copy(self)
+        flat._priors = flat._weights = (self._priors > 0).astype(np.float32)
+        flat.calibration = Calibration(size=self.calibration.size)
+        return flat
+
+    def favouring(self, places: Sequence[int]) -> "Scorer":
+        """With these of its `words` likelier beforehand than any other."""
+        favouring = copy(self)
+        favouring._weights = np.where(np.isin(self._owners, places), np.float32(HOTWORD_WEIGHT), self._weights)
+        return favouring
+
+    def span_probs(self, logits: Floats, embeddings: Floats) -> tuple[Floats, Floats, Floats]:
+        """`both_probs` of the first layer, and between them that of the likeliest class that is a sign, anywhere."""
+        odds = self._odds(logits, embeddings, 0) * self._weights
+        odds /= np.maximum(odds.sum(1, keepdims=True), 1e-30)
+        probs = np.add.reduceat(odds[:, self._columns], self._starts, axis=1)
+        non_sign = odds[:, self._non_signs].sum(1)
+        odds[:, self._non_signs] = 0
+        return probs, np.maximum(odds.max(1), probs.max(1)), non_sign
 
     def window_scores(self, logits: Floats, embeddings: Floats) -> Floats:
         """Each window's cosine to the nearest of the vocabulary's, or, less a penalty, to the nearest outside it.
@@ -131,10 +166,25 @@ class Scorer:
         result: Floats = inside / np.maximum(odds.sum(1, keepdims=True), 1e-30)
         return result
 
-    def confidences(self, probs: Floats) -> Floats:
-        """The probabilities, with the best one calibrated to how often it is right."""
+    def outside_probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
+        """For each input, that of the likeliest sign outside the vocabulary."""
+        return self._outside_probs(self._odds(logits, embeddings, layer))
+
+    def _outside_probs(self, odds: Floats) -> Floats:
+        rows = odds * self._weights
+        return np.array([np.bincount(self._rivals, row)[1:].max(initial=0) / max(row.sum(), 1e-30) for row in rows])
+
+    def confidences(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
+        """`probs`, with the best one calibrated to how often it is right.
+
+        Calibration takes the sign to be in the vocabulary, so in a short list a faint likeness would pass. There
+        it raises nothing when one sign outside is likelier than all else together.
+        """
+        odds = self._odds(logits, embeddings, layer)
+        probs = self._probs(odds)
+        is_outside = len(self.words) < _SHORT_LIST and self._outside_probs(odds)[:, None] > 0.5
         best = probs.max(1, keepdims=True).astype(np.float64)
-        confidence = calibrated(best, self.calibration)
+        confidence = np.minimum(calibrated(best, self.calibration), np.where(is_outside, best, 1))
         # The other signs divide what is left as they did before, and none overtakes the best.
         result: Floats = np.where(
             probs == best,

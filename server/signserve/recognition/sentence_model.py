@@ -1,6 +1,7 @@
 """A VLT that reads sentences of signs, and one vocabulary's view of its scores."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from signserve.media.frame import Frame
 from signserve.recognition.features.frames import HISTORY, frame_features, frame_skeletons
 from signserve.recognition.model import Model
 from signserve.recognition.recogniser import Answer
-from signserve.recognition.scorer import EmbeddedExample
+from signserve.recognition.scorer import HOTWORD_WEIGHT, EmbeddedExample
 from signserve.recognition.vlt import Recent, StreamingVlt, VltStream
 from signserve.runtime.network import CPU
 
@@ -32,11 +33,34 @@ class CtcScorer:
         if not self.words:
             raise SignserveError("empty_vocabulary", f"The vocabulary has none of the signs of {manifest.name}.", 409)
         self._columns = np.array([number[gloss] for (gloss,) in self.words])
+        self._weights = np.ones(len(manifest.glosses) + 1, np.float32)  # the last is for any other sign
+
+    def favouring(self, places: Sequence[int]) -> "CtcScorer":
+        """With these of its `words` likelier beforehand than any other."""
+        favouring = copy(self)
+        favouring._weights = self._weights.copy()
+        favouring._weights[self._columns[list(places)]] = HOTWORD_WEIGHT
+        return favouring
+
+    def probs(self, of_classes: Floats) -> Floats:
+        """From (frames, classes) to (frames, words)."""
+        return of_classes[:, self._columns]
 
     def answer(self, log_probs: Floats, exit_layer: int) -> Answer | None:
         """None if the likeliest class is the blank, or a sign outside the vocabulary."""
-        inside = log_probs[self._columns]
-        return Answer(self.words, np.exp(inside), exit_layer) if inside.max() >= log_probs.max() else None
+        probs = self._favoured(log_probs)
+        inside = probs[self._columns]
+        return Answer(self.words, inside, exit_layer) if inside.max() >= probs.max() else None
+
+    def closest(self, log_probs: Floats, exit_layer: int) -> Answer:
+        return Answer(self.words, self._favoured(log_probs)[self._columns], exit_layer)
+
+    def _favoured(self, log_probs: Floats) -> Floats:
+        """The blank keeps its probability."""
+        probs: Floats = np.exp(log_probs)
+        weighted = probs[:-1] * self._weights
+        probs[:-1] = weighted * (probs[:-1].sum() / max(weighted.sum(), 1e-30))
+        return probs
 
 
 class SentenceModel(Model[CtcScorer]):

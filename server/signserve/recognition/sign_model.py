@@ -1,8 +1,9 @@
 """A Siformer behind calls that many streams can share, since ten cost little more than one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -13,12 +14,18 @@ from signserve.keypoints.track import Floats
 from signserve.recognition.model import MAX_BATCH_STREAMS, Model
 from signserve.recognition.recogniser import Answer, Recogniser, WindowScore
 from signserve.recognition.scorer import EmbeddedExample, Scorer
-from signserve.runtime.steps import Batched
+from signserve.runtime.steps import Batched, Steps
 from signserve.schemas import ExitMode
+
+Windows = tuple[Sequence[Sign], Scorer]
 
 
 class SignModel(Model[Scorer]):
-    """`score_windows` says how well each of some windows fits a vocabulary, and `recognise` what one sign is."""
+    """`recognise` says what one sign is, and `recognise_each` what several are.
+
+    The other calls run only the first layer, on some windows: `score_windows` says how well each fits a vocabulary, and
+    `score_spans` gives their `Scorer.span_probs`.
+    """
 
     manifest: Manifest
 
@@ -28,7 +35,12 @@ class SignModel(Model[Scorer]):
         self.can_be_taught = bundle.manifest.classifier is not None
         # The calls' names are labels of the metric `batch_size`.
         self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS)
-        self.recognise = Batched("recognise", self._recognise, MAX_BATCH_STREAMS)
+        self.score_spans = Batched("spans", self._score_spans, MAX_BATCH_STREAMS)
+        self.recognise_each = Batched("recognise", self._recognise, MAX_BATCH_STREAMS)
+
+    def recognise(self, item: tuple[Sign, Scorer, ExitMode]) -> Steps[Answer]:
+        sign, scorer, early_exit = item
+        return (yield from self.recognise_each(([sign], scorer, early_exit)))[0]
 
     def scorer(self, glosses: Sequence[str], examples: Sequence[EmbeddedExample] = ()) -> Scorer:
         return Scorer(self.manifest, glosses, examples)
@@ -49,23 +61,31 @@ class SignModel(Model[Scorer]):
         alike = self.recogniser.cosines(embeddings) > self.manifest.teaching.same_sign
         return list(map(EmbeddedExample, glosses, embeddings, map(np.flatnonzero, alike)))
 
-    def _score_windows(self, items: Sequence[tuple[Sequence[Sign], Scorer]]) -> list[list[WindowScore]]:
+    def _first_exits(self, items: Sequence[Windows]) -> Iterator[tuple[Scorer, Floats, Floats, list[bool]]]:
+        """Each item's scorer, and its rows of one call of `Recogniser.first_exit`."""
         logits, embeddings, in_doubt = self.recogniser.first_exit([each for windows, _ in items for each in windows])
-        results = []
         start = 0
         for windows, scorer in items:
             rows = slice(start, start := start + len(windows))
-            own = logits[rows].copy(), embeddings[rows].copy()  # or one stream would keep the whole batch in memory
-            answers = (partial(self.recogniser.first_answer, *row) for row in zip(*own, in_doubt[rows], strict=True))
-            results.append(list(map(WindowScore, scorer.window_scores(*own).tolist(), answers)))
+            # Copies, or one stream would keep the whole batch in memory.
+            yield scorer, logits[rows].copy(), embeddings[rows].copy(), in_doubt[rows]
+
+    def _score_windows(self, items: Sequence[Windows]) -> list[list[WindowScore]]:
+        results = []
+        for scorer, logits, embeddings, in_doubt in self._first_exits(items):
+            rows = zip(logits, embeddings, in_doubt, strict=True)
+            answers = (partial(self.recogniser.first_answer, *row) for row in rows)
+            results.append(list(map(WindowScore, scorer.window_scores(logits, embeddings).tolist(), answers)))
         return results
 
-    def _recognise(self, items: Sequence[tuple[Sign, Scorer, ExitMode]]) -> list[Answer]:
-        alike: dict[tuple[Scorer, ExitMode], list[int]] = defaultdict(list)
-        for number, (_, scorer, early_exit) in enumerate(items):
-            alike[scorer, early_exit].append(number)
-        answers: dict[int, Answer] = {}
-        for (scorer, early_exit), numbers in alike.items():
-            batch = self.recogniser.prepare([items[number][0] for number in numbers])
-            answers.update(zip(numbers, self.recogniser.recognise(batch, scorer, early_exit), strict=True))
-        return [answers[number] for number in range(len(items))]
+    def _score_spans(self, items: Sequence[Windows]) -> list[tuple[Floats, Floats, Floats]]:
+        return [scorer.span_probs(logits, embeddings) for scorer, logits, embeddings, _ in self._first_exits(items)]
+
+    def _recognise(self, items: Sequence[tuple[Sequence[Sign], Scorer, ExitMode]]) -> list[list[Answer]]:
+        alike: dict[tuple[Scorer, ExitMode], list[Sign]] = defaultdict(list)
+        for signs, scorer, early_exit in items:
+            alike[scorer, early_exit] += signs
+        answers = {
+            key: iter(self.recogniser.recognise(self.recogniser.prepare(signs), *key)) for key, signs in alike.items()
+        }
+        return [list(islice(answers[scorer, early_exit], len(signs))) for signs, scorer, early_exit in items]

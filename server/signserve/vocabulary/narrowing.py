@@ -1,21 +1,59 @@
-"""A vocabulary narrowed to the option `glosses`, such as a lesson's word list. Nothing is stored."""
+"""A vocabulary under the options `glosses`, which narrows it, and `hotwords`, which favours some of it.
+
+Nothing is stored. Either option may also name spelled words.
+"""
 
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
 from signserve.errors import SignserveError
+from signserve.recognition.alphabet import DIGITS, LETTERS, as_spelled
 from signserve.recognition.model import Model
-from signserve.vocabulary.glosses import tidy_gloss
+from signserve.schemas import Options
+from signserve.vocabulary.glosses import MAX_GLOSS_LENGTH, folded, sign_names
 from signserve.vocabulary.snapshots import Snapshot
 
 
-def narrowed_scorer(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:
-    """With no `glosses`, the whole vocabulary's. Raises `unknown_gloss` for one that it lacks."""
-    if not glosses:
+class WordLists(NamedTuple):
+    glosses: Sequence[str] = ()
+    hotwords: Sequence[str] = ()
+
+
+def word_lists(options: Options, vocabulary: Snapshot | None) -> tuple[WordLists, WordLists]:
+    """The options' signs, and their spelled words. Raises `unknown_gloss` for one that cannot be spelled.
+
+    Among signs, a hotword is spelled if it is in capitals. So is such a gloss, unless the vocabulary has it.
+    """
+    if not options.reads_signs:
+        alphabet = DIGITS if options.spelling == "digits" else LETTERS
+        spelled = (
+            [_spelled(word.upper(), alphabet) for word in words] for words in (options.glosses, options.hotwords)
+        )
+        return WordLists(), WordLists(*spelled)
+    known = set(map(folded, vocabulary.glosses)) if vocabulary and options.glosses else set()
+    names = {gloss for gloss in options.glosses if options.reads_spelling and gloss.isupper()}
+    names = {name for name in names if folded(name) not in known}
+    signs = WordLists(
+        [gloss for gloss in options.glosses if gloss not in names],
+        [word for word in options.hotwords if not word.isupper()],
+    )
+    if names and not signs.glosses:
+        raise SignserveError("unknown_gloss", "`glosses` has spelled words and no sign. Set spelling=only for that.")
+    hot = [word for word in options.hotwords if word.isupper() and options.reads_spelling]
+    return signs, WordLists(*([_spelled(word, LETTERS) for word in words] for words in (sorted(names), hot)))
+
+
+def narrowed_scorer(model: Model[Any], vocabulary: Snapshot, signs: WordLists) -> Any:
+    """With no `glosses`, the whole vocabulary's. Raises `unknown_gloss` for a word that it lacks."""
+    if not any(signs):
         return vocabulary.scorer
     known = _by_folded(vocabulary.glosses)
-    return _scorer_of(model, vocabulary, [_find(model, vocabulary, known, gloss) for gloss in dict.fromkeys(glosses)])
+    glosses = [_find(model, vocabulary, known, gloss) for gloss in dict.fromkeys(signs.glosses)]
+    names = sign_names(model, tuple(vocabulary.scorer.words)) if signs.hotwords else {}
+    for word in (word for word in signs.hotwords if folded(word) not in names):
+        _find(model, vocabulary, known, word)
+    return _favouring(model, _scorer_of(model, vocabulary, glosses) if glosses else vocabulary.scorer, signs.hotwords)
 
 
 def find_gloss(model: Model[Any], vocabulary: Snapshot, glosses: Collection[str], gloss: str) -> str:
@@ -23,27 +61,39 @@ def find_gloss(model: Model[Any], vocabulary: Snapshot, glosses: Collection[str]
     return gloss if gloss in glosses else _find(model, vocabulary, _by_folded(glosses), gloss)
 
 
-def remaining_scorer(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:
-    """As `narrowed_scorer`, for a stream whose vocabulary has changed: a gloss that has gone is passed over."""
-    if not glosses:
-        return vocabulary.scorer
+def remaining_scorer(model: Model[Any], vocabulary: Snapshot, signs: WordLists) -> Any:
+    """As `narrowed_scorer`, for a stream whose vocabulary has changed: a word that has gone is passed over."""
+    if not signs.glosses:
+        return _favouring(model, vocabulary.scorer, signs.hotwords)
     known = _by_folded(vocabulary.glosses)
-    return _scorer_of(model, vocabulary, [each for gloss in glosses for each in _matches(known, gloss)])
+    scorer = _scorer_of(model, vocabulary, [each for gloss in signs.glosses for each in _matches(known, gloss)])
+    return _favouring(model, scorer, signs.hotwords)
 
 
-def _folded(gloss: str) -> str:
-    return tidy_gloss(gloss.casefold())
+def _favouring(model: Model[Any], scorer: Any, hotwords: Sequence[str]) -> Any:
+    if not hotwords:
+        return scorer
+    names = sign_names(model, tuple(scorer.words))
+    return scorer.favouring([place for word in hotwords for place in names.get(folded(word), ())])
+
+
+def _spelled(word: str, alphabet: str) -> str:
+    characters = as_spelled(word := word.strip())
+    if not characters or characters.strip(alphabet) or len(word) > MAX_GLOSS_LENGTH:
+        wanted = "digits" if alphabet == DIGITS else "letters from A to Z"
+        raise SignserveError("unknown_gloss", f"{word!r:.110} cannot be spelled here. Write one word of {wanted}.")
+    return word
 
 
 def _by_folded(glosses: Collection[str]) -> dict[str, list[str]]:
     known: dict[str, list[str]] = {}
     for gloss in glosses:
-        known.setdefault(_folded(gloss), []).append(gloss)
+        known.setdefault(folded(gloss), []).append(gloss)
     return known
 
 
 def _matches(known: dict[str, list[str]], gloss: str) -> list[str]:
-    alike = known.get(_folded(gloss), [])
+    alike = known.get(folded(gloss), [])
     return [gloss] if gloss in alike else alike[:1]
 
 
@@ -51,11 +101,11 @@ def _find(model: Model[Any], vocabulary: Snapshot, known: dict[str, list[str]], 
     if matches := _matches(known, gloss):
         return matches[0]
     name = vocabulary.description.name
-    if _folded(gloss) in map(_folded, model.manifest.glosses):
+    if folded(gloss) in map(folded, model.manifest.glosses):
         advice = "The model has it: leave out `vocabulary`, or add the sign to one of your own."
     elif "," in gloss:
         advice = "Give one gloss at a time. A list repeats its option: glosses=book&glosses=drink."
-    elif near := get_close_matches(_folded(gloss[:100]), known, 1):
+    elif near := get_close_matches(folded(gloss[:100]), known, 1):
         advice = f"Did you mean {known[near[0]][0]!r}?"
     else:
         advice = "Teach it with an example, and name that vocabulary."

@@ -7,6 +7,8 @@ export interface Options {
   model?: string;
   vocabulary?: string;
   glosses?: string[];
+  /** Favours these signs, or in capitals spelled words. */
+  hotwords?: string[];
   spelling?: "off" | "auto" | "only" | "digits";
   top_k?: number;
   min_confidence?: number;
@@ -17,6 +19,15 @@ export interface Options {
   fps?: number;
   aspect?: number;
 }
+
+/** `(a|b)` is a choice, `[a]` is optional and `{list}` is a slot. A word in capitals is spelled. */
+export interface Grammar {
+  phrases: (string | { signs: string; id?: string; text?: string })[];
+  lists?: Record<string, (string | number)[]>;
+}
+
+/** What an open stream may change. Null clears one. */
+export type Changes = { grammar?: Grammar | null } & { [Name in "vocabulary" | "glosses" | "hotwords" | "spelling"]?: Options[Name] | null };
 
 /** In fractions of the picture, y downward: x, y, and perhaps z and visibility. */
 export type Point = { x: number; y: number; z?: number; visibility?: number } | (number | null)[] | null;
@@ -60,6 +71,17 @@ export interface Unknown {
   type: "unknown";
   start_ms: number;
   end_ms: number;
+  alternatives: Guess[];
+}
+
+export interface Match {
+  id: string;
+  text: string;
+  glosses: string[];
+  slots: Record<string, string>;
+  confidence: number;
+  start_ms: number;
+  end_ms: number;
 }
 
 /** Each event's `detail`, by its type. */
@@ -68,12 +90,14 @@ export interface Messages {
   ack: { type: "ack"; t_ms: number; dropped: number; latency_ms: number; keypoints?: Keypoints };
   partial: Caption;
   final: Caption & { gloss: string };
+  match: { type: "match"; match: Match | null; alternatives: Match[] };
+  configured: { type: "configured"; warnings?: Notice[] };
   unknown: Unknown;
   pause: { type: "pause" };
   flushed: { type: "flushed" };
   rate: { type: "rate"; fps: number };
   hint: Notice & { type: "hint" };
-  error: Notice & { type: "error"; fatal: boolean; t_ms?: number | null };
+  error: Notice & { type: "error"; fatal: boolean; t_ms?: number | null; request?: "configure" };
   lost: null;
 }
 
@@ -88,6 +112,15 @@ export interface Prediction {
   timings_ms: Record<string, number>;
   also: string[];
   spelled: boolean;
+  warnings?: Notice[];
+}
+
+export interface MatchResult {
+  match: Match | null;
+  alternatives: Match[];
+  reason: "no_person" | "no_hands" | "unsure" | null;
+  model: string;
+  timings_ms: Record<string, number>;
   warnings?: Notice[];
 }
 
@@ -145,6 +178,9 @@ export function call<Path extends string>(
   request?: { query?: Options & Record<string, unknown>; body?: Blob | object; token?: Token },
 ): Promise<Path extends keyof Answers ? Answers[Path] : any>;
 
+/** Which of a grammar's phrases a video or keypoint file shows. */
+export function match(base: string | URL, file: Blob, grammar: Grammar, options?: Options & { token?: Token }): Promise<MatchResult>;
+
 /** Captions a recording. `onProgress` is told the share that is done. */
 export function captionFile(
   base: string | URL,
@@ -156,7 +192,9 @@ export function captionFile(
 
 /** Captions a <video> live. With `tracker`, keypoints are sent and no picture is. */
 export class CaptionStream extends EventTarget {
-  constructor(base: string | URL, video: HTMLVideoElement, options?: Options & { token?: Token; tracker?: Tracker; keypoints?: boolean });
+  constructor(base: string | URL, video: HTMLVideoElement, options?: Options & { token?: Token; tracker?: Tracker; keypoints?: boolean; grammar?: Grammar });
+  /** Ends what is under way, and goes on with these changes. A refusal rejects with a `ServerError`, and changes nothing. */
+  configure(changes: Changes): Promise<Messages["configured"]>;
   /** Ends the sign under way, and resolves once its caption has been told. */
   flush(): Promise<void>;
   /** Sends no more frames, tells the last sign's caption, and then resolves. */

@@ -13,7 +13,7 @@ function address(base, path, query) {
   const url = new URL(path, base);
   for (const [name, value] of Object.entries(query ?? {})) {
     if (value === undefined || value === null || value === "") continue;
-    for (const each of name === "glosses" ? [value].flat() : [value]) url.searchParams.append(name, each);
+    for (const each of ["glosses", "hotwords"].includes(name) ? [value].flat() : [value]) url.searchParams.append(name, each);
   }
   return url;
 }
@@ -44,6 +44,14 @@ export async function call(base, method, path, { query, body, token } = {}) {
   return response.headers.get("Content-Type") === "application/json" ? response.json() : response.blob();
 }
 
+/** Which of a grammar's phrases a video or keypoint file shows. */
+export async function match(base, file, grammar, { token, ...query } = {}) {
+  const body = new FormData();
+  body.append("grammar", JSON.stringify(grammar));
+  body.append("file", file);
+  return (await request(address(base, "match", query), { method: "POST", body, token })).json();
+}
+
 /** Captions a recording. `onProgress` is told the share that is done. */
 export async function captionFile(base, file, { token, ...query } = {}, onProgress = () => {}, signal) {
   const url = address(base, "caption", { ...query, progress: true });
@@ -72,7 +80,7 @@ const REFUSED = 1008;
 const CLOSE_WAIT_MS = 3000;
 const THROTTLED_MS = 700;
 const THROTTLED_TICKS = 3; // one late tick may be a busy moment
-const TOLD_WHILE_CLOSING = ["partial", "final", "unknown", "pause", "flushed"];
+const TOLD_WHILE_CLOSING = ["partial", "final", "match", "unknown", "pause", "flushed"];
 
 const PARTS = { pose: 33, left_hand: 21, right_hand: 21 };
 
@@ -126,11 +134,16 @@ async function jpegOf(canvas) {
  * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
  * If the browser holds a hidden tab's frames back, a "hint" with the code "tab_hidden" says so.
  * `options` are the stream's query options, such as `vocabulary`, `glosses` (a list) and `spelling`, and `token`.
+ * With the option `grammar`, a "match" ends each phrase. A stream whose options are refused ends with a fatal "error".
  * With the option `tracker`, keypoints are sent and no picture is: `tracker(video, t_ms)` gives, or promises,
  * `{pose, left_hand, right_hand}`. If it throws, the stream ends with an "error" of the code "tracker_failed".
  */
 export class CaptionStream extends EventTarget {
-  #url;
+  #base;
+  #query; // the options that go in the address
+  #settings; // and those that go in a `configure`, again after each reconnection
+  #configures = []; // each unanswered one's `changes`, and unless it restores the settings its `resolve` and `reject`
+  #isReady = false;
   #token;
   #video;
   #tracker;
@@ -147,16 +160,30 @@ export class CaptionStream extends EventTarget {
   #lateTicks = 0;
   #frame; // the promise of the one that is being encoded or tracked
   #isHeldBack = false;
+  #isEnded = false;
   #closed;
 
-  constructor(base, video, { token, tracker, ...options } = {}) {
+  constructor(base, video, { token, tracker, grammar, hotwords, ...options } = {}) {
     super();
     this.#tracker = tracker;
     this.#token = token;
-    this.#url = address(base, "stream", options);
-    this.#url.protocol = this.#url.protocol.replace("http", "ws");
+    this.#base = new URL(base);
+    this.#query = options;
+    this.#settings = grammar || hotwords ? { grammar, hotwords: hotwords && [hotwords].flat() } : null; // too long for an address
     this.#video = video;
     this.#connect();
+  }
+
+  /**
+   * Changes any of `grammar`, `vocabulary`, `glosses`, `hotwords` and `spelling`; null clears one. It ends what is under
+   * way, and resolves to the "configured" message, if need be after a reconnection. A refusal changes nothing.
+   */
+  configure(changes) {
+    return new Promise((resolve, reject) => {
+      this.#configures.push({ changes: JSON.parse(JSON.stringify(changes)), resolve, reject });
+      if (this.#isEnded) this.#end();
+      else if (this.#isReady) this.#send(JSON.stringify({ ...changes, type: "configure" }));
+    });
   }
 
   /** Ends the sign under way. It resolves once that sign's caption has been told, or at once with no connection. */
@@ -176,7 +203,13 @@ export class CaptionStream extends EventTarget {
     let timer;
     await Promise.race([this.#ask("close"), new Promise((done) => (timer = setTimeout(done, CLOSE_WAIT_MS)))]);
     clearTimeout(timer);
+    this.#end();
+  }
+
+  #end() {
+    this.#isEnded = true;
     this.#disconnect();
+    this.#configures.splice(0).forEach(({ reject }) => reject?.(new ServerError("closed", "The stream has ended.")));
   }
 
   #ask(type) {
@@ -185,6 +218,7 @@ export class CaptionStream extends EventTarget {
 
   #stopSending() {
     this.#attempt = null;
+    this.#isReady = false;
     clearTimeout(this.#retryTimer);
     this.#stopTicks?.();
   }
@@ -205,13 +239,16 @@ export class CaptionStream extends EventTarget {
     } catch (error) {
       if (attempt !== this.#attempt) return;
       if (error.code !== "unauthorized") return this.#retry();
+      this.#end();
       return this.#tell({ type: "error", code: error.code, message: error.message, fatal: true });
     }
     if (attempt !== this.#attempt) return; // closed meanwhile
     this.#inFlight = [];
-    this.#socket = new WebSocket(this.#url, token ? ["token", token] : []);
+    const url = address(this.#base, "stream", this.#query);
+    url.protocol = url.protocol.replace("http", "ws");
+    this.#socket = new WebSocket(url, token ? ["token", token] : []);
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = ({ code }) => (code === REFUSED || this.#closed ? this.#disconnect() : this.#retry());
+    this.#socket.onclose = ({ code }) => (code === REFUSED || this.#closed ? this.#end() : this.#retry());
   }
 
   #retry() {
@@ -224,6 +261,8 @@ export class CaptionStream extends EventTarget {
 
   #receive(message) {
     if (this.#closed && !TOLD_WHILE_CLOSING.includes(message.type)) return;
+    if (message.type === "ready") this.#sendSettings();
+    if (message.type === "configured" || message.request === "configure") return this.#answerConfigure(message);
     if (message.type === "ready" || message.type === "rate") {
       this.#failures = 0;
       this.#tickedAt = Infinity;
@@ -237,6 +276,30 @@ export class CaptionStream extends EventTarget {
     }
     this.#tell(message);
     if (message.type === "flushed") this.#flushes.shift()?.();
+  }
+
+  #sendSettings() {
+    this.#isReady = true;
+    const waiting = this.#configures.filter(({ resolve }) => resolve);
+    this.#configures = this.#settings ? [{ changes: this.#settings }, ...waiting] : waiting;
+    for (const { changes } of this.#configures) this.#send(JSON.stringify({ ...changes, type: "configure" }));
+  }
+
+  #answerConfigure(message) {
+    const { changes, resolve, reject } = this.#configures.shift();
+    if (message.type === "configured") {
+      const { vocabulary, glosses, spelling, ...others } = this.#query;
+      const listed = glosses ? [glosses].flat() : undefined;
+      this.#settings = { vocabulary: vocabulary || undefined, glosses: listed, spelling, ...this.#settings, ...changes };
+      this.#query = others;
+      this.#tell(message);
+      resolve?.(message);
+    } else if (reject) {
+      reject(new ServerError(message.code, message.message));
+    } else {
+      this.#end();
+      this.#tell({ ...message, fatal: true });
+    }
   }
 
   #tell(message) {

@@ -29,7 +29,7 @@ def manifest(model):
 
 
 def confidences(scorer, odds, embedding=EAST):
-    return scorer.confidences(scorer.probs(np.log(np.float32([odds])), embedding[None]))[0].tolist()
+    return scorer.confidences(np.log(np.float32([odds])), embedding[None])[0].tolist()
 
 
 def test_variants_add_up_and_outside_signs_keep_a_little_say(manifest):
@@ -51,6 +51,17 @@ def test_a_trained_sign_taught_under_a_new_name_does_not_count_against_it(manife
 def test_calibration_moves_the_best_signs_odds_and_the_rest_make_room(manifest):
     shifted = manifest.model_copy(update={"calibration": [Calibration(size=1, shift=np.log(6))]})
     assert confidences(Scorer(shifted, ["b", "a"]), [1, 2, 4, 20, 10]) == pytest.approx([0.8, 0.1])  # 2:3 becomes 4:1
+
+
+def test_calibration_raises_nothing_when_a_sign_outside_is_likelier_than_not(manifest):
+    shifted = Scorer(manifest.model_copy(update={"calibration": [Calibration(size=1, shift=np.log(4))]}), ["b"])
+    assert confidences(shifted, [30, 30, 2, 10, 10]) == pytest.approx([0.2])  # a's two variants have 0.6
+    assert confidences(shifted, [20, 20, 2, 30, 10]) == pytest.approx([0.5])
+
+
+def test_a_hotword_is_favoured_and_rules_out_no_other(manifest):
+    favouring = Scorer(manifest, ["a", "b"]).favouring([1])
+    assert confidences(favouring, [2, 2, 1, 5, 5]) == pytest.approx([0.4, 0.5])
 
 
 def test_an_empty_vocabulary_says_what_to_do(manifest):

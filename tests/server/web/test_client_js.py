@@ -203,8 +203,46 @@ def test_the_client_packs_what_a_tracker_gives_and_reports_its_failure(server, c
     assert said == ["family", "tracker_failed"] and {(frame[0], len(frame)) for frame in sent[:-1]} == {(2, 1217)}
 
 
+MATCHED = """async (file) => {
+  const { CaptionStream, match } = await import("/web/client.js");
+  const grammar = { phrases: ["mother", "father"] };
+  const said = [(await match(location.href, new Blob([JSON.stringify(file)]), grammar)).match.text];
+  const frames = file.frames.filter((_, n) => n % 2);
+  const video = { videoWidth: file.width, videoHeight: file.height, paused: true };
+  const tracker = () => {
+    const { t_ms, ...parts } = frames.length > 1 ? frames.shift() : frames[0];
+    return parts;
+  };
+  const sockets = [];
+  window.WebSocket = class extends WebSocket {
+    constructor(...given) {
+      sockets.push(super(...given));
+    }
+  };
+  const stream = new CaptionStream(location.href, video, { grammar: { phrases: ["book"] }, tracker });
+  const next = (type, of = stream) => new Promise((done) => of.addEventListener(type, ({ detail }) => done(detail)));
+  await stream.configure({ grammar });
+  said.push(await stream.configure({ grammar: { phrases: ["("] } }).catch((error) => error.code));
+  sockets[0].close();
+  await next("configured");
+  video.paused = false;
+  said.push((await next("match")).match.text);
+  await stream.close();
+  said.push(await stream.configure({}).catch((error) => error.code));
+  const refused = await next("error", new CaptionStream(location.href, video, { grammar: { phrases: [] }, tracker }));
+  return [...said, refused.fatal];
+}"""
+
+
+@pytest.mark.slow
+def test_a_grammar_is_matched_and_outlasts_a_refusal_and_a_reconnection(server):
+    shown = server.http.get("/demonstration", params={"gloss": "mother"}).json()
+    with browse(server.url) as page:
+        assert page.evaluate(MATCHED, shown) == ["mother", "bad_grammar", "mother", "closed", True]
+
+
 TYPED = """
-import { CaptionStream, ServerError, call, captionFile } from "./client.js";
+import { CaptionStream, ServerError, call, captionFile, match } from "./client.js";
 import { fromMediaPipe, mediaPipeTracker } from "./mediapipe.js";
 import type { Holistic, Results } from "@mediapipe/holistic";
 declare const [video, holistic, results, clip]: [HTMLVideoElement, Holistic, Results, Blob];
@@ -216,6 +254,9 @@ stream.addEventListener("partial", ({ detail }) => detail.gloss.toUpperCase());
 new CaptionStream("/", video, { spelling: "on", tracker: () => fromMediaPipe(results) });
 const { feedback } = await call("/", "POST", "verify", { query: { gloss: "book" }, body: clip });
 const texts: string[] = [feedback[0].aspect, new ServerError("", "").code, ...(await captionFile("/", clip)).phrases];
+stream.addEventListener("match", ({ detail }) => detail.match?.slots.drink ?? detail.alternatives[0].text);
+await stream.configure({ grammar: { phrases: ["want {drink}"], lists: { drink: ["tea"] } }, glosses: null });
+(await match("/", clip, { phrases: [{ id: "hi", signs: "hello" }] }, { top_k: 3 })).match?.confidence.toFixed();
 await stream.close();
 """
 
@@ -233,6 +274,7 @@ def test_the_declarations_compile_and_have_every_export_and_field(modules, tmp_p
         *SERVER_MESSAGES.values(),
         schemas.Options,
         schemas.Prediction,
+        schemas.MatchResult,
         schemas.Verification,
         schemas.Transcript,
     ):

@@ -7,14 +7,14 @@ from signserve.captioning.pipeline import CaptionPipeline
 from signserve.inputs.preparation import RawFrame
 from signserve.keypoints.track import Track
 from signserve.media.frame import Frame, FrameSampler
-from signserve.protocol import CaptionMessage, Pause, Unknown
+from signserve.protocol import CaptionMessage, ServerMessage
 from signserve.runtime.steps import run_steps
 from signserve.runtime.stopwatch import Stopwatch
 
 Recording = Track | Iterable[RawFrame]
 
 
-def replay(pipeline: CaptionPipeline, recording: Recording) -> Iterator[tuple[float, CaptionMessage | Unknown | Pause]]:
+def replay(pipeline: CaptionPipeline, recording: Recording) -> Iterator[tuple[float, ServerMessage]]:
     """Each message, with the time of the frame that brought it. Frames come at the rate that a stream asks for."""
     frames = ([frame] for frame in recording.frames()) if isinstance(recording, Track) else recording
     sampler = FrameSampler(pipeline.fps)

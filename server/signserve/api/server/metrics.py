@@ -51,7 +51,7 @@ class Metrics:
         self.requests = counter("requests_total", "Requests answered.", "route", "status")
         frames = counter("frames_total", "Stream frames, by what became of them.", "outcome")
         self.frames = {outcome: frames.labels(outcome) for outcome in ("used", "skipped", "dropped", "invalid")}
-        self.captions = counter("captions_total", "Captions and `unknown` messages sent.", "kind")
+        self.captions = counter("captions_total", "Captions, matches and `unknown` messages sent.", "kind")
         self.spelled = counter("spelled_captions_total", "Final captions that are spelled words.")
         self.exits = counter("model_exits_total", "Answers, by the deepest layer that ran.", "layer")
         self.streams_rejected = counter("streams_rejected_total", "Streams refused or cut off.", "reason")
@@ -66,12 +66,12 @@ class Metrics:
 
         # A series that exists from the start gives a rate from its first event.
         for series, values in (
-            (self.captions, ("partial", "final", "unknown")),
+            (self.captions, ("partial", "final", "unknown", "match", "no_match")),
             (self.streams_rejected, ("full", "internal")),
         ):
             for value in values:
                 series.labels(value)
-        for route in ("/predict", "/caption", "/vocabularies/{name}/examples"):
+        for route in ("/predict", "/match", "/caption", "/vocabularies/{name}/examples"):
             for status in (500, 503, 507):
                 self.requests.labels(route, status)
 

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import Counter
+from contextlib import ExitStack
 from time import perf_counter
 from typing import TypeVar
 
@@ -16,10 +17,12 @@ from signserve.errors import SignserveError, restarting
 from signserve.protocol import (
     Ack,
     CaptionMessage,
+    ConfigureMessage,
     ControlMessage,
     Error,
     Flushed,
     FrameMessage,
+    MatchMessage,
     Notice,
     Rate,
     ServerMessage,
@@ -63,6 +66,7 @@ class Connection:
         self._session = session
         self._frame_counts = frame_counts
         self._echo_keypoints = echo_keypoints
+        self._following = ExitStack()  # of the session's vocabulary
         self._queue = MessageQueue()
         self._queueing_delay = QueueingDelay()
         self._opened_s = self._received_s = self._active_s = perf_counter()
@@ -72,6 +76,7 @@ class Connection:
 
     async def run(self, warnings: list[Notice]) -> None:
         """`warnings` go with `ready`. Returns when the client asks to close; any other ending raises."""
+        self._follow()
         jobs = (
             self._work(warnings),
             self._read(),
@@ -84,11 +89,12 @@ class Connection:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
+            self._following.close()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             self._metrics.queue_depth.dec(self._queue.clear())
-            await asyncio.to_thread(self._session.pipeline.close)
+            await asyncio.to_thread(self._session.close)
 
     async def _end_when_idle(self) -> None:
         max_idle_s = self._context.settings.max_idle_seconds
@@ -141,7 +147,7 @@ class Connection:
                 self._enqueue(Received(message, now_s, tick_s))
 
     def _enqueue(self, received: Received) -> None:
-        if not isinstance(received.message, ControlMessage | Shutdown):
+        if not isinstance(received.message, ControlMessage | ConfigureMessage | Shutdown):
             self._session.rate.frame_received()
         if self._queue.put(received):
             self._frame_done("dropped")
@@ -163,6 +169,8 @@ class Connection:
                         await self._send(*await self._flush(received), Flushed())
                         if kind == "close":
                             return
+                    case ConfigureMessage() as message:
+                        await self._configure(message, received)
                     case frame:
                         await self._handle_frame(frame, received)
             finally:
@@ -173,6 +181,8 @@ class Connection:
         try:
             outcome = Outcome(False, []) if session.skip(frame) else await self._run(session.push(frame), received)
         except SignserveError as error:
+            if error.code == "bad_grammar":  # which no later frame can mend
+                raise
             return await self._refuse_frame(error, frame.t_ms)
         self._stream_ms = frame.t_ms or 0
         self._frame_done("used" if outcome.used else "skipped")
@@ -183,6 +193,27 @@ class Connection:
         keypoints = session.latest_keypoints() if self._echo_keypoints else None
         ack = Ack(t_ms=frame.t_ms, dropped=self._queue.dropped, keypoints=keypoints)
         await self._send(ack, *outcome.messages, *self._new_rate())
+
+    async def _configure(self, message: ConfigureMessage, received: Received) -> None:
+        """All that can fail comes first, so that an error changes nothing."""
+        begun_s = perf_counter()
+        try:
+            configuration = await asyncio.to_thread(self._session.configuration.changed, message)
+            pipeline = await self._context.pipeline(configuration)
+        except SignserveError as error:
+            return await self._send(Error.of(error, fatal=False).model_copy(update={"request": "configure"}))
+        finally:  # the frames that waited for it are no sign of a busy server
+            self._queueing_delay(received.arrived_s, perf_counter() - begun_s, perf_counter())
+        fps = self._session.rate.target_fps
+        messages = await self._run(self._session.configure(pipeline, configuration), received)
+        self._follow()
+        self._count_captions(messages, received.arrived_s)
+        new_fps = self._session.rate.target_fps
+        await self._send(*messages, *([] if new_fps == fps else [Rate(fps=new_fps)]))
+
+    def _follow(self) -> None:
+        self._following.close()
+        self._following.enter_context(self._context.engine.following(self._session.pipeline))
 
     async def _refuse_frame(self, error: SignserveError, t_ms: float | None) -> None:
         self._frame_done("invalid")
@@ -225,12 +256,14 @@ class Connection:
         self._metrics.frames[outcome].inc()
 
     def _count_captions(self, messages: list[ServerMessage], arrived_s: float) -> None:
-        if unknowns := sum(isinstance(message, Unknown) for message in messages):
-            self._metrics.captions.labels("unknown").inc(unknowns)
-        for caption in (message for message in messages if isinstance(message, CaptionMessage)):
-            self._metrics.captions.labels(caption.type).inc()
-            if caption.type == "final":
-                waited_s = max(self._stream_ms - caption.end_ms, 0) / 1000
-                self._metrics.caption_delay.observe(waited_s + perf_counter() - arrived_s)
+        metrics = self._metrics
+        for message in messages:
+            if isinstance(message, CaptionMessage | Unknown):
+                metrics.captions.labels(message.type).inc()
+            if isinstance(message, MatchMessage):
+                metrics.captions.labels("match" if message.match else "no_match").inc()
+            elif isinstance(message, CaptionMessage) and message.type == "final":
+                waited_s = max(self._stream_ms - message.end_ms, 0) / 1000
+                metrics.caption_delay.observe(waited_s + perf_counter() - arrived_s)
                 # The exits are of the sign model's layers.
-                (self._metrics.spelled if caption.spelled else self._metrics.exits.labels(caption.exit_layer)).inc()
+                (metrics.spelled if message.spelled else metrics.exits.labels(message.exit_layer)).inc()

@@ -14,10 +14,12 @@ from signserve.api.error_responses import INTERNAL
 from signserve.api.keys import Rights
 from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
 from signserve.api.stream.connection import Connection, send_last
+from signserve.captioning.configuration import Configuration
+from signserve.captioning.session import StreamSession
 from signserve.errors import SignserveError, explain, restarting
 from signserve.option_names import unknown_options
 from signserve.protocol import Error
-from signserve.schemas import Options
+from signserve.schemas import LISTED_OPTIONS, Options
 
 _CLOSE_CODES = {"too_large": 1009, "internal": 1011, "restarting": 1012, "full": 1013}  # any other closes with 1008
 
@@ -60,10 +62,10 @@ async def _serve(socket: WebSocket, context: Context, frame_counts: Counter[str]
     try:
         options = _admit(socket, context)
         with context.admitted_stream():
-            session = await context.session(options)
-            with context.engine.following(session.pipeline):
-                connection = Connection(socket, context, session, frame_counts, echo_keypoints=options.keypoints)
-                await connection.run(unknown_options(socket.query_params, options))
+            configuration = Configuration(options)
+            session = StreamSession(await context.pipeline(configuration), configuration, context.settings)
+            connection = Connection(socket, context, session, frame_counts, echo_keypoints=options.keypoints)
+            await connection.run(unknown_options(socket.query_params, options))
     except SignserveError as error:
         return error
     except WebSocketDisconnect:
@@ -82,7 +84,9 @@ def _admit(socket: WebSocket, context: Context) -> StreamOptions:
         raise restarting()
     if context.admitted_streams >= context.settings.max_streams or context.load.is_overloaded(perf_counter()):
         raise SignserveError("full", "The server has all the streams that it can take. Try again later.", 503)
+    if "grammar" in (query := socket.query_params):
+        raise SignserveError("bad_request", 'A grammar is no query option. Send {"type": "configure", "grammar": …}.')
     try:
-        return StreamOptions.model_validate({**socket.query_params, "glosses": socket.query_params.getlist("glosses")})
+        return StreamOptions.model_validate({**query, **{name: query.getlist(name) for name in LISTED_OPTIONS}})
     except ValidationError as error:
         raise SignserveError("bad_request", f"{explain(error.errors())}.") from error

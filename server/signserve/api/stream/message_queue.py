@@ -5,11 +5,12 @@ from collections import deque
 from dataclasses import dataclass
 
 from signserve.errors import SignserveError
-from signserve.protocol import ClientMessage, KeypointsMessage, PackedKeypointsMessage, PictureMessage
+from signserve.protocol import ClientMessage, ConfigureMessage, KeypointsMessage, PackedKeypointsMessage, PictureMessage
 
 # Keypoints are dealt with a hundred times faster than pictures, so more of them may wait at no more lag.
 _MAX_FRAMES: dict[type, int] = {PictureMessage: 2, KeypointsMessage: 64, PackedKeypointsMessage: 64}
 _MAX_MESSAGES = 256
+_MAX_CONFIGURES = 2  # each may be megabytes
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,12 @@ class MessageQueue:
         self._waiting: deque[Received] = deque()
         self._not_empty = asyncio.Event()
         self._not_full = asyncio.Event()
+        self._configures = 0
         self.dropped = 0
 
     async def wait_for_room(self) -> None:
         """A flood of anything but frames is made to wait here."""
-        while len(self._waiting) >= _MAX_MESSAGES:
+        while len(self._waiting) >= _MAX_MESSAGES or self._configures >= _MAX_CONFIGURES:
             self._not_full.clear()
             await self._not_full.wait()
 
@@ -53,6 +55,7 @@ class MessageQueue:
             del self._waiting[alike[0]]
             self.dropped += 1
         self._waiting.append(received)
+        self._configures += kind is ConfigureMessage
         self._not_empty.set()
         return full
 
@@ -63,7 +66,9 @@ class MessageQueue:
             self._not_empty.clear()
             await self._not_empty.wait()
         self._not_full.set()
-        return self._waiting.popleft()
+        received = self._waiting.popleft()
+        self._configures -= isinstance(received.message, ConfigureMessage)
+        return received
 
     def clear(self) -> int:
         """How many messages were thrown away."""

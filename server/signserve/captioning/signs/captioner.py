@@ -184,7 +184,7 @@ class SignCaptioner:
         if leaving_a_hold and _only_goes_down(list(utterance.heights), is_endpoint=is_endpoint):
             spans = ()
         decisions: Decisions = []
-        declined: list[Span] = []
+        declined: list[tuple[Span, Answer]] = []
         for span in spans:
             settled = is_endpoint or recent.end_ms - span.end_ms >= self._timing.settled_ms
             if not (early_partials or settled or span.end_ms - span.start_ms >= self._timing.early_final_ms):
@@ -196,7 +196,7 @@ class SignCaptioner:
                 continue
             if answer.top.confidence < self._min_confidence(span):
                 if answer.non_sign_prob < _MAX_NON_SIGN_PROB:
-                    declined.append(span)
+                    declined.append((span, answer))
                 elif settled:
                     self._threshold.saw_gesture(span)
                 if is_endpoint or recent.end_ms - span.end_ms >= self._timing.unknown_after_ms:
@@ -260,13 +260,16 @@ class SignCaptioner:
             return self._options.min_confidence
         return self._threshold(self.scorer.calibration, span)
 
-    def _unknown(self, utterance: _Utterance, declined: list[Span]) -> Decisions:
+    def _unknown(self, utterance: _Utterance, declined: list[tuple[Span, Answer]]) -> Decisions:
         """For the parts of the spans that nothing has been said of yet."""
         decisions: Decisions = []
-        for span in declined:
+        for span, answer in declined:
             said_ms = max(utterance.decided_ms, utterance.last_final.end_ms if utterance.last_final else -math.inf)
             if span.end_ms - said_ms > (span.end_ms - span.start_ms) / 2:
-                decisions.append(Unknown(start_ms=max(span.start_ms, said_ms), end_ms=span.end_ms))
+                closest = answer.best(self._options.top_k)
+                decisions.append(
+                    Unknown(start_ms=max(span.start_ms, said_ms), end_ms=span.end_ms, alternatives=closest)
+                )
                 utterance.decided_ms = span.end_ms
                 self._threshold.saw_sign(confident=False)
         return decisions

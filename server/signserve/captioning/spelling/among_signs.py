@@ -11,7 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from signserve.captioning.captioner import NO_PARTIAL, PAUSE, Caption, Captioner, Decisions
-from signserve.captioning.spelling.captioner import final_or_unknown, word_caption, word_reader
+from signserve.captioning.spelling.captioner import final_or_unknown, partial_word, word_reader
+from signserve.captioning.spelling.listed import WordChooser
 from signserve.captioning.spelling.word_reader import Word
 from signserve.keypoints.track import Keypoints
 from signserve.protocol import Pause, Unknown
@@ -25,7 +26,8 @@ _SHOWN_FROM = 2  # different letters, of a word that is not yet convincing
 
 
 class MixedCaptioner:
-    def __init__(self, signs: Captioner[Any], speller: Speller, options: Options) -> None:
+    def __init__(self, signs: Captioner[Any], speller: Speller, options: Options, choose: WordChooser) -> None:
+        self._choose = choose
         self._signs = signs
         self._reader = word_reader(speller, options)
         self._options = options
@@ -55,12 +57,12 @@ class MixedCaptioner:
         for decision in signs:
             if isinstance(decision, Caption):
                 self._sign_partial = decision if decision.kind == "partial" and decision.gloss else None
-            if not isinstance(decision, Caption) or decision.kind == "final":
+            if isinstance(decision, Unknown | Pause) or (isinstance(decision, Caption) and decision.kind == "final"):
                 self._waiting.append(decision)
         decisions: Decisions = []
         for word in (word for word in words if word.is_convincing):
             decisions += self._release(before=word)
-            decisions += self._say(final_or_unknown(word, self._options))
+            decisions += self._say(final_or_unknown(word, self._choose))
             self._last_word = word
             self._waiting.extend([PAUSE] if self._reader.is_idle else [])
         return [*decisions, *self._release(before=self._reader.word), self._partial()]
@@ -88,7 +90,7 @@ class MixedCaptioner:
         start_ms = max(decision.start_ms, self._said_until_ms)
         self._said_until_ms = decision.end_ms
         if isinstance(decision, Unknown):
-            return [Unknown(start_ms=start_ms, end_ms=decision.end_ms)]
+            return [decision.model_copy(update={"start_ms": start_ms})]
         return [replace(decision, start_ms=start_ms)]
 
     def _partial(self) -> Caption:
@@ -96,7 +98,7 @@ class MixedCaptioner:
         word = self._reader.word
         sign = next((decision for decision in self._waiting if isinstance(decision, Caption)), self._sign_partial)
         if word and (word.is_convincing or (len(set(word.text)) >= _SHOWN_FROM and not sign)):
-            return word_caption("partial", word, self._options)
+            return partial_word(word, self._options)
         return replace(sign, kind="partial") if sign and not _is_within(sign, self._last_word) else NO_PARTIAL
 
 

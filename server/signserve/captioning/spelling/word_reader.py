@@ -11,6 +11,7 @@ Among signs, which have letters' shapes too, only a lone hand that stays in one 
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean, median
@@ -19,7 +20,7 @@ import numpy as np
 
 from signserve.captioning.spelling.hand import HandPicker, SpellingHand
 from signserve.captioning.spelling.word import CharacterRun, characters_of
-from signserve.keypoints.track import Keypoints
+from signserve.keypoints.track import Floats, Keypoints
 from signserve.media.frame import Resampler
 from signserve.recognition.alphabet import BLANK, CHARACTERS, MOVING_LETTERS, REPEAT, WORD_END
 from signserve.recognition.speller import NO_HAND, Speller
@@ -28,6 +29,8 @@ from signserve.runtime.steps import Steps
 
 _GAP_MS = 1000  # frames this far apart belong to different words
 _MAX_RUNS = 64  # a word ends here, which bounds a stream's memory and work
+_MAX_FRAMES = 1024
+_MARGIN_MS = 400  # around a word, in which a letter may have been missed
 _WAIT_MS = 2500  # a word ends this long after its last character began,
 _PATIENCE = 2.5  # or after this many of its usual intervals, if that is longer
 # Among signs.
@@ -49,9 +52,13 @@ _MAYBE_SIGNING = _Timing(break_ms=260, hold_ms=1600)  # shorter, since a sign's 
 
 @dataclass(frozen=True)
 class Word:
-    """`is_convincing` says that it is no chance run of shapes in signs or gestures."""
+    """`is_convincing` says that it is no chance run of shapes in signs or gestures.
+
+    Once it is over, `frames` has the time and the speller's log-probabilities of each of its frames with a hand.
+    """
 
     characters: list[CharacterRun]
+    frames: Sequence[tuple[float, Floats]] = ()
 
     @property
     def text(self) -> str:
@@ -64,6 +71,10 @@ class Word:
     @property
     def end_ms(self) -> float:
         return self.characters[-1].end_ms
+
+    @property
+    def exit_layer(self) -> int:
+        return max(run.exit_layer for run in self.characters)
 
     @property
     def is_convincing(self) -> bool:
@@ -87,6 +98,7 @@ class WordReader:
         self._unanswered: deque[tuple[float, SpellingHand | None]] = deque()
         self._frame_ms = self._hand_ms = -math.inf  # of the last frame, and of the last with a hand
         self._runs: list[CharacterRun] = []
+        self._frames: deque[tuple[float, Floats]] = deque(maxlen=_MAX_FRAMES)
         self._held: str | None = None  # the last word's last character, while the hand still shows it
         self._gap_frames = 0  # since the last run
         self._repeat = self._break_ms = 0.0  # over those frames
@@ -143,6 +155,10 @@ class WordReader:
                 self._gap_frames += 1
                 self._repeat += float(probs[REPEAT])
                 self._break_ms += self._step_ms * (not is_usable or probs.argmax() == WORD_END)
+            if is_usable and (self._runs or self._held != CHARACTERS[int(total.argmax())]):
+                self._frames.append((t_ms, output.log_probs))
+            while not self._runs and self._frames and t_ms - self._frames[0][0] > _MARGIN_MS:
+                self._frames.popleft()
             if self._break_ms >= self._timing.break_ms:
                 words += self._end_word()
                 self._held = None
@@ -176,7 +192,10 @@ class WordReader:
         word, self.word = self.word, None
         self._runs = []
         self._held = word.text[-1] if word else self._held
-        return [word] if word else []
+        if word is None:
+            return []
+        frames, self._frames = self._frames, deque(maxlen=_MAX_FRAMES)
+        return [Word(word.characters, [each for each in frames if each[0] >= word.start_ms - _MARGIN_MS])]
 
 
 def _has_moved_on(last: CharacterRun, run: CharacterRun) -> bool:

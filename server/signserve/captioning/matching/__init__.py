@@ -1,0 +1,1 @@
+"""Finds which of a grammar's phrases was signed."""

@@ -1,0 +1,109 @@
+"""The speller's evidence: each frame of a raised hand, as a span that may be a character or its doubling."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from signserve.captioning.matching.evidence import Evidence
+from signserve.captioning.spelling.hand import HandPicker
+from signserve.keypoints.track import Floats, Keypoints
+from signserve.media.frame import Resampler
+from signserve.recognition.alphabet import BLANK, CHARACTERS, CLASSES, DIGITS, LETTERS, REPEAT, WORD_END
+from signserve.recognition.speller import NO_HAND, Speller
+from signserve.recognition.vlt import FrameScores, VltStream
+from signserve.runtime.steps import Steps
+
+# Chosen on words made from the validation signers' hands.
+_WEIGHT = 0.4  # of a frame's log-odds against no character, which brings them to the scale of a sign's gain
+_CHARACTER_FLOOR, _BLANK_FLOOR = 0.0005, 0.003  # on the probabilities, so that no one frame decides
+_NEW_COST, _REPEAT_COST = 0.5, 0.0
+_SURELY_NO_WORD = 0.98
+_AWAY_MS = 300  # with no hand for this long, no network runs
+_HOLD_MS = 700  # a character that is held for longer has stopped the word
+_ZERO = np.zeros(1, np.float32)
+
+
+class LetterScorer:
+    """From a speller's frame to evidence for a graph of `unit_count` units, whose spelled words have `characters`."""
+
+    def __init__(self, characters: str, unit_count: int, step_ms: float) -> None:
+        self._unit_count = unit_count
+        self._step_ms = step_ms
+        alphabets = [alphabet for alphabet in (LETTERS, DIGITS) if alphabet[0] in characters]
+        self._masks = np.ones((len(alphabets), CLASSES))  # letters and digits never compete
+        self._masks[:, :REPEAT] = [[character in alphabet for character in CHARACTERS] for alphabet in alphabets]
+
+    def __call__(self, t_ms: float, log_probs: Floats) -> Evidence | None:
+        """None for a frame that is surely no part of a word."""
+        probs = self._masks * np.exp(log_probs, dtype=np.float64)
+        probs /= probs.sum(1, keepdims=True) + 1e-300
+        if probs[:, WORD_END].min() > _SURELY_NO_WORD:
+            return None
+        odds = (probs[:, : REPEAT + 1] + _CHARACTER_FLOOR) / (
+            probs[:, [WORD_END, BLANK]].sum(1)[:, None] + _BLANK_FLOOR
+        )
+        gains = np.full((self._unit_count + 1, 1), -np.inf, np.float32)
+        gains[: REPEAT + 1, 0] = _WEIGHT * np.log((odds * self._masks[:, : REPEAT + 1]).max(0) + 1e-9)
+        # It starts a little late, so that rounding never makes it overlap the frame before.
+        starts = [t_ms - self._step_ms + 1]
+        return Evidence(starts, t_ms, gains, _NEW_COST, _REPEAT_COST, gains[: REPEAT + 1].max(0), _ZERO, _ZERO)
+
+
+class LetterFrames:
+    """A `Source`."""
+
+    def __init__(self, speller: Speller, characters: str, unit_count: int, *, early_exit: bool) -> None:
+        self.known_ms = self.stopped_ms = -math.inf
+        self.is_up = False
+        self._speller = speller
+        self._characters = characters
+        self._early_exit = early_exit
+        self._score = LetterScorer(characters, unit_count, 1000 / speller.manifest.fps)
+        self._pick = HandPicker()
+        self._stream: VltStream | None = None
+        self._resampler = Resampler(speller.manifest.fps)
+        self._unanswered_ms: deque[float | None] = deque()  # None for a frame with no hand
+        self._hand_ms = self._changed_ms = -math.inf
+        self._shown: int | None = None  # the last character that was read
+        self._is_used = False  # by the last phrase, while the hand still shows it
+
+    def push(self, frame: Keypoints, rate_share: float) -> Steps[list[Evidence]]:
+        """The model has a rate of its own, whatever `rate_share`."""
+        found = (yield from self.flush()) if frame.t_ms - self._hand_ms > _AWAY_MS and self._stream else []
+        if hand := self._pick(frame):
+            self._hand_ms = frame.t_ms
+            if self._stream is None:
+                self._stream = self._speller.stream(self._characters, early_exit=self._early_exit)
+                self._resampler = Resampler(self._speller.manifest.fps)
+                self._unanswered_ms.append(None)
+                found += self._read((yield from self._stream.push(NO_HAND)))
+        for t_ms in self._resampler.ticks(frame.t_ms) if self._stream else ():
+            assert self._stream
+            self._unanswered_ms.append(t_ms if hand else None)
+            found += self._read((yield from self._stream.push(hand.points if hand else NO_HAND)))
+        self.is_up = hand is not None
+        self.known_ms = next((t_ms - 1 for t_ms in self._unanswered_ms if t_ms is not None), frame.t_ms)
+        self.stopped_ms = min(self._changed_ms + _HOLD_MS, math.inf if hand else self._hand_ms)
+        return found
+
+    def flush(self) -> Steps[list[Evidence]]:
+        found = self._read((yield from self._stream.flush())) if self._stream else []
+        self._stream = self._shown = None
+        self._is_used = False
+        self._pick = HandPicker()
+        return found
+
+    def forget(self) -> None:
+        self._is_used = self._shown is not None
+
+    def _read(self, outputs: list[FrameScores]) -> list[Evidence]:
+        found = []
+        for output in outputs:
+            t_ms = self._unanswered_ms.popleft()
+            if t_ms is None or (evidence := self._score(t_ms, output.log_probs)) is None:
+                continue
+            if evidence.best[0] > 0 and (unit := int(evidence.gains[: REPEAT + 1].argmax())) != self._shown:
+                self._shown, self._changed_ms, self._is_used = unit, t_ms, False
+            found += [] if self._is_used else [evidence]
+        return found
