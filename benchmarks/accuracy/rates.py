@@ -13,6 +13,7 @@ from time import thread_time
 from benchmarks.wlasl import arguments, videos
 from signserve.api.stream.load import RATE_SHARES
 from signserve.bench.footage import load_footage
+from signserve.captioning.configuration import Configuration
 from signserve.captioning.session import StreamSession
 from signserve.engine import Engine
 from signserve.keypoints.formats.json_frame import frame_parts
@@ -29,7 +30,8 @@ CLIPS_A_STREAM = 10
 
 def play(engine: Engine, frames: Sequence[FrameMessage], share: float) -> tuple[list[str], list[Keypoints | None]]:
     """The final glosses, and each frame's keypoints."""
-    session = StreamSession(engine.pipeline(Options(vocabulary="wlasl100")).run(), engine.settings)
+    options = Options(vocabulary="wlasl100")
+    session = StreamSession(engine.pipeline(options).run(), Configuration(options), engine.settings)
     session.rate.set_target(share)
     messages = []
     tracked = []

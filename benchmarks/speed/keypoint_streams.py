@@ -63,11 +63,15 @@ def make_streams(clips: list[tuple[Track, str]], count: int, *, pauses: bool) ->
     return streams
 
 
-async def play(url: str, messages: list[bytes | str], delay_s: float) -> list[str]:
-    """The final glosses."""
+async def play(url: str, messages: list[bytes | str], delay_s: float, configure: str | None) -> list[str]:
+    """The final glosses, or the matches' texts."""
     heard = []
     await asyncio.sleep(delay_s)
     async with connect(url, compression=None, proxy=None) as socket:
+        if configure:
+            await socket.send(configure)
+            while (answer := json.loads(await socket.recv()))["type"] != "configured":
+                assert answer["type"] != "error", answer
         start_s = perf_counter()
         for n, message in enumerate([*messages, ControlMessage("flush").encode()]):
             await asyncio.sleep(start_s + n / FPS - perf_counter())
@@ -75,11 +79,12 @@ async def play(url: str, messages: list[bytes | str], delay_s: float) -> list[st
             while (answer := json.loads(await socket.recv()))["type"] not in ("ack", "flushed"):
                 assert answer["type"] != "error", answer
                 heard += [answer["gloss"]] if answer["type"] == "final" else []
+                heard += [answer["match"]["text"]] if answer.get("match") else []
     return heard
 
 
-async def play_all(url: str, streams: list[list[bytes | str]]) -> list[list[str]]:
-    return await asyncio.gather(*(play(url, messages, n * _GOLDEN % 1) for n, messages in enumerate(streams)))
+async def play_all(url: str, streams: list[list[bytes | str]], configure: str | None = None) -> list[list[str]]:
+    return await asyncio.gather(*(play(url, each, n * _GOLDEN % 1, configure) for n, each in enumerate(streams)))
 
 
 def main() -> None:
