@@ -16,6 +16,16 @@ LISTED_OPTIONS = ("glosses", "hotwords")  # which a query repeats
 _MAX_WORDS = 20_000
 
 
+def _few_enough(words: list[str]) -> list[str]:
+    """It is no `max_length`, which the schema would promise for an address too, where far fewer fit."""
+    if len(words) > _MAX_WORDS:
+        raise ValueError(f"there are {len(words):,} words, and there may be {_MAX_WORDS:,}")
+    return words
+
+
+WordList = Annotated[list[str], AfterValidator(_few_enough)]
+
+
 class Region(NamedTuple):
     """In fractions of the picture."""
 
@@ -75,12 +85,8 @@ class Options(ModelOptions):
     vocabulary: str | None = Field(
         None, description="A shipped or taught vocabulary; by default all the model's signs."
     )
-    glosses: list[str] = Field(
-        [], max_length=_MAX_WORDS, description="Only these signs, or spelled words, are read. Repeat it for each."
-    )
-    hotwords: list[str] = Field(
-        [], max_length=_MAX_WORDS, description="Favours these signs, or in capitals spelled words. Repeat it for each."
-    )
+    glosses: WordList = Field([], description="Only these signs, or spelled words, are read. Repeat it for each.")
+    hotwords: WordList = Field([], description="Favours these signs, or in capitals spelled words. Repeat it for each.")
     top_k: int = Field(5, ge=1, description="How many predictions to list.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this; by default the bundle's.")
     early_exit: ExitMode = Field(

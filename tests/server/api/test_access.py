@@ -73,7 +73,7 @@ def test_each_key_opens_everything(locked):
 
 def test_a_token_can_only_recognise(locked, token):
     assert {route for route, status in statuses(locked, bearer(token)).items() if status != 403} == {
-        *(f"POST /{route}" for route in ("predict", "caption", "keypoints", "verify")),
+        *(f"POST /{route}" for route in ("predict", "match", "caption", "keypoints", "verify")),
         "GET /demonstration",
         *(
             f"GET /{route}"

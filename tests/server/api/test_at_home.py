@@ -64,6 +64,8 @@ def test_a_sign_from_outside_is_unknown_and_no_caption(server, clip):
     assert server.metric('captions_total{kind="unknown"}') == before + 1
     (unknown,) = stream.of("unknown")
     recorded = server.http.post("/caption?vocabulary=narrow", content=clip.read_bytes()).json()
+    for each in (unknown, *recorded["unknown"]):
+        assert {guess["gloss"] for guess in each.pop("alternatives")} == {"book", "walk", "drink"}
     assert unknown.keys() == {"type", "start_ms", "end_ms"} and recorded["captions"] == []
     assert (
         recorded["unknown"] == [pytest.approx(unknown, abs=150)]

@@ -10,7 +10,7 @@ from tests.servers import eventually, keypoint_file, keypoints_message, planted,
 PLANTED = """
 from signserve.recognition.scorer import Scorer
 confidences = Scorer.confidences
-Scorer.confidences = lambda self, probs: confidences(self, probs) if len(set(sum(self.words, ()))) != 300 else 1 / 0
+Scorer.confidences = lambda self, *args: confidences(self, *args) if len(set(sum(self.words, ()))) != 300 else 1 / 0
 """
 
 

@@ -77,6 +77,12 @@ def test_a_grammar_that_is_too_costly_to_search_ends_its_stream_with_the_cause(s
         list(client.stream(frames, grammar={"phrases": ["[{spelled}]" * 32 + "book"] * 2500}))
 
 
+def test_the_limits_on_hotwords(server, engine, order):
+    assert server.http.post("/predict", params={"hotwords": ["water"] * 3000}, content=as_file(order)).is_success
+    with pytest.raises(SignserveError, match="may be 20,000"):
+        Library(engine).predict(as_file(order), hotwords=["water"] * 20_001)
+
+
 def test_the_client_and_the_library_agree(server, engine, clip, order):
     frames = as_frames(order, order)
     frames.insert(len(order), Configure(grammar=None, glosses=["coffee", "want"]))
