@@ -4,7 +4,6 @@ A caption opens, as a partial, at the first frame whose likeliest class is a glo
 first frame whose likeliest class is another. A run of frames that are neither blank nor captioned is `unknown`.
 """
 
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,10 +11,10 @@ import numpy as np
 
 from signserve.captioning.captioner import PAUSE, Caption, Decisions
 from signserve.keypoints.track import Keypoints
-from signserve.media.frame import Frame, Resampler
+from signserve.media.frame import Frame
 from signserve.protocol import Unknown
 from signserve.recognition.sentence_model import CtcScorer, SentenceModel, stream_input
-from signserve.recognition.vlt import FrameScores
+from signserve.recognition.timed_stream import Timed, TimedStream
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 
@@ -35,9 +34,8 @@ class SentenceCaptioner:
         self._restart()
 
     def _restart(self) -> None:
-        self._stream = self._model.stream(early_exit=self._options.early_exit != "off")
-        self._resampler = Resampler(self._model.manifest.fps)
-        self._unanswered_ms: deque[float] = deque()  # the times of the steps that wait for their look-ahead
+        stream = self._model.stream(early_exit=self._options.early_exit != "off")
+        self._stream = TimedStream[None](stream, self._model.manifest.fps)
         self._last_ms: float | None = None
         self._earliest_start_ms = np.inf
         self._partial: Caption | None = None
@@ -50,21 +48,17 @@ class SentenceCaptioner:
             decisions += yield from self.flush()
         self._last_ms = frame.t_ms
         self._earliest_start_ms = min(self._earliest_start_ms, frame.t_ms)
-        for t_ms in self._resampler.ticks(frame.t_ms):
-            self._unanswered_ms.append(t_ms)
-            decisions += self._decode((yield from self._stream.push(stream_input(frame))))
-        return decisions
+        return decisions + self._decode((yield from self._stream.push(frame.t_ms, stream_input(frame), None)))
 
     def flush(self) -> Steps[Decisions]:
         decisions = self._decode((yield from self._stream.flush())) + self._finalise() + [PAUSE]
         self._restart()
         return decisions
 
-    def _decode(self, outputs: Iterable[FrameScores]) -> Decisions:
+    def _decode(self, outputs: Iterable[Timed[None]]) -> Decisions:
         decisions: Decisions = []
-        for output in outputs:
+        for t_ms, _, output in outputs:
             log_probs, layer = output.log_probs, output.exit_layer
-            t_ms = self._unanswered_ms.popleft()
             end_ms = t_ms + self._step_ms
             answer = self.scorer.answer(log_probs, layer)
             best = answer.best(self._options.top_k) if answer else []

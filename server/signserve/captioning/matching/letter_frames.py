@@ -1,17 +1,15 @@
 """The speller's evidence: each frame of a raised hand, as a span that may be a character or its doubling."""
 
 import math
-from collections import deque
 
 import numpy as np
 
 from signserve.captioning.matching.evidence import Evidence
 from signserve.captioning.spelling.hand import HandPicker
 from signserve.keypoints.track import Floats, Keypoints
-from signserve.media.frame import Resampler
 from signserve.recognition.alphabet import BLANK, CHARACTERS, CLASSES, DIGITS, LETTERS, REPEAT, WORD_END
 from signserve.recognition.speller import NO_HAND, Speller
-from signserve.recognition.vlt import FrameScores, VltStream
+from signserve.recognition.timed_stream import Timed, TimedStream
 from signserve.runtime.steps import Steps
 
 # Chosen on words made from the validation signers' hands.
@@ -61,9 +59,7 @@ class LetterFrames:
         self._early_exit = early_exit
         self._score = LetterScorer(characters, unit_count, 1000 / speller.manifest.fps)
         self._pick = HandPicker()
-        self._stream: VltStream | None = None
-        self._resampler = Resampler(speller.manifest.fps)
-        self._unanswered_ms: deque[float | None] = deque()  # None for a frame with no hand
+        self._stream: TimedStream[bool] | None = None  # a frame's tag says whether it has a hand
         self._hand_ms = self._changed_ms = -math.inf
         self._shown: int | None = None  # the last character that was read
         self._is_used = False  # by the last phrase, while the hand still shows it
@@ -74,16 +70,16 @@ class LetterFrames:
         if hand := self._pick(frame):
             self._hand_ms = frame.t_ms
             if self._stream is None:
-                self._stream = self._speller.stream(self._characters, early_exit=self._early_exit)
-                self._resampler = Resampler(self._speller.manifest.fps)
-                self._unanswered_ms.append(None)
-                found += self._read((yield from self._stream.push(NO_HAND)))
-        for t_ms in self._resampler.ticks(frame.t_ms) if self._stream else ():
-            assert self._stream
-            self._unanswered_ms.append(t_ms if hand else None)
-            found += self._read((yield from self._stream.push(hand.points if hand else NO_HAND)))
+                stream = self._speller.stream(self._characters, early_exit=self._early_exit)
+                self._stream = TimedStream(stream, self._speller.manifest.fps)
+                found += self._read((yield from self._stream.step(frame.t_ms, NO_HAND, False)))
         self.is_up = hand is not None
-        self.known_ms = next((t_ms - 1 for t_ms in self._unanswered_ms if t_ms is not None), frame.t_ms)
+        if self._stream:
+            found += self._read(
+                (yield from self._stream.push(frame.t_ms, hand.points if hand else NO_HAND, self.is_up))
+            )
+        waiting = self._stream.unanswered if self._stream else ()
+        self.known_ms = next((t_ms - 1 for t_ms, has_hand in waiting if has_hand), frame.t_ms)
         self.stopped_ms = min(self._changed_ms + _HOLD_MS, math.inf if hand else self._hand_ms)
         return found
 
@@ -97,11 +93,10 @@ class LetterFrames:
     def forget(self) -> None:
         self._is_used = self._shown is not None
 
-    def _read(self, outputs: list[FrameScores]) -> list[Evidence]:
+    def _read(self, outputs: list[Timed[bool]]) -> list[Evidence]:
         found = []
-        for output in outputs:
-            t_ms = self._unanswered_ms.popleft()
-            if t_ms is None or (evidence := self._score(t_ms, output.log_probs)) is None:
+        for t_ms, has_hand, output in outputs:
+            if not has_hand or (evidence := self._score(t_ms, output.log_probs)) is None:
                 continue
             if evidence.best[0] > 0 and (unit := int(evidence.gains[: REPEAT + 1].argmax())) != self._shown:
                 self._shown, self._changed_ms, self._is_used = unit, t_ms, False

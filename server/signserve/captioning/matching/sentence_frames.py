@@ -1,16 +1,15 @@
 """A sentence model's evidence: each frame, as a span that may be a sign."""
 
 import math
-from collections import deque
 
 import numpy as np
 
 from signserve.captioning.grammar.lexicon import SignUnits
 from signserve.captioning.matching.evidence import Evidence
 from signserve.keypoints.track import Keypoints
-from signserve.media.frame import Frame, Resampler
+from signserve.media.frame import Frame
 from signserve.recognition.sentence_model import SentenceModel, stream_input
-from signserve.recognition.vlt import FrameScores
+from signserve.recognition.timed_stream import Timed, TimedStream
 from signserve.runtime.steps import Steps
 
 _FLOOR = 0.002  # on the probabilities. A sure frame then gains about as much as a sure sign does from the Siformer.
@@ -33,19 +32,15 @@ class SentenceFrames:
         self._restart()
 
     def _restart(self) -> None:
-        self._stream = self._model.stream(early_exit=self._early_exit)
-        self._resampler = Resampler(self._model.manifest.fps)
-        self._unanswered_ms: deque[float] = deque()
+        self._stream = TimedStream[None](self._model.stream(early_exit=self._early_exit), self._model.manifest.fps)
         self._last_ms = math.inf
 
     def push(self, frame: Frame | Keypoints, rate_share: float) -> Steps[list[Evidence]]:
         """The model has a rate of its own, whatever `rate_share`."""
         found = (yield from self.flush()) if frame.t_ms - self._last_ms > _GAP_MS else []
         self._last_ms = frame.t_ms
-        for t_ms in self._resampler.ticks(frame.t_ms):
-            self._unanswered_ms.append(t_ms)
-            found += self._read((yield from self._stream.push(stream_input(frame))))
-        self.known_ms = self._unanswered_ms[0] - 1 if self._unanswered_ms else frame.t_ms
+        found += self._read((yield from self._stream.push(frame.t_ms, stream_input(frame), None)))
+        self.known_ms = next((t_ms - 1 for t_ms, _ in self._stream.unanswered), frame.t_ms)
         return found
 
     def flush(self) -> Steps[list[Evidence]]:
@@ -56,10 +51,10 @@ class SentenceFrames:
     def forget(self) -> None:
         """No frame counts twice anyway."""
 
-    def _read(self, outputs: list[FrameScores]) -> list[Evidence]:
+    def _read(self, outputs: list[Timed[None]]) -> list[Evidence]:
         found = []
-        for output in outputs:
-            t_ms, units, probs = self._unanswered_ms.popleft(), self.units, np.exp(output.log_probs)[None]
+        for t_ms, _, output in outputs:
+            units, probs = self.units, np.exp(output.log_probs)[None]
             blank = probs[0, -1] + _FLOOR
             gains = units.table(np.log((units.probs(units.scorer.probs(probs)).T + _FLOOR) / blank))
             best = np.maximum(np.log((probs[:, :-1].max(1) + _FLOOR) / blank), gains.max(0))

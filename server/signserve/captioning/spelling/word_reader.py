@@ -21,10 +21,9 @@ import numpy as np
 from signserve.captioning.spelling.hand import HandPicker, SpellingHand
 from signserve.captioning.spelling.word import CharacterRun, characters_of
 from signserve.keypoints.track import Floats, Keypoints
-from signserve.media.frame import Resampler
 from signserve.recognition.alphabet import BLANK, CHARACTERS, MOVING_LETTERS, REPEAT, WORD_END
 from signserve.recognition.speller import NO_HAND, Speller
-from signserve.recognition.vlt import FrameScores, VltStream
+from signserve.recognition.timed_stream import Timed, TimedStream
 from signserve.runtime.steps import Steps
 
 _GAP_MS = 1000  # frames this far apart belong to different words
@@ -93,9 +92,7 @@ class WordReader:
         self._among_signs = among_signs
         self._step_ms = 1000 / speller.manifest.fps
         self._pick = HandPicker()
-        self._stream: VltStream | None = None
-        self._resampler = Resampler(speller.manifest.fps)
-        self._unanswered: deque[tuple[float, SpellingHand | None]] = deque()
+        self._stream: TimedStream[SpellingHand | None] | None = None
         self._frame_ms = self._hand_ms = -math.inf  # of the last frame, and of the last with a hand
         self._runs: list[CharacterRun] = []
         self._frames: deque[tuple[float, Floats]] = deque(maxlen=_MAX_FRAMES)
@@ -115,14 +112,10 @@ class WordReader:
         elif frame.t_ms - self._hand_ms >= self._timing.break_ms:
             return words + (yield from self.flush())
         if self._stream is None:
-            self._stream = self._speller.stream(self._characters, early_exit=self._early_exit)
-            self._resampler = Resampler(self._speller.manifest.fps)
-            self._unanswered.append((frame.t_ms - self._step_ms, None))
-            words += self._read((yield from self._stream.push(NO_HAND)))
-        for t_ms in self._resampler.ticks(frame.t_ms):
-            self._unanswered.append((t_ms, hand))
-            words += self._read((yield from self._stream.push(hand.points if hand else NO_HAND)))
-        return words
+            stream = self._speller.stream(self._characters, early_exit=self._early_exit)
+            self._stream = TimedStream(stream, self._speller.manifest.fps)
+            words += self._read((yield from self._stream.step(frame.t_ms - self._step_ms, NO_HAND, None)))
+        return words + self._read((yield from self._stream.push(frame.t_ms, hand.points if hand else NO_HAND, hand)))
 
     def flush(self) -> Steps[list[Word]]:
         if self._stream is None:
@@ -137,10 +130,9 @@ class WordReader:
     def _timing(self) -> _Timing:
         return _MAYBE_SIGNING if self._among_signs and not (self.word and self.word.is_convincing) else _SPELLING
 
-    def _read(self, outputs: list[FrameScores]) -> list[Word]:
+    def _read(self, outputs: list[Timed[SpellingHand | None]]) -> list[Word]:
         words = []
-        for output in outputs:
-            t_ms, hand = self._unanswered.popleft()
+        for t_ms, hand, output in outputs:
             probs = np.exp(output.log_probs)
             total = probs[: len(CHARACTERS)]
             is_usable = hand is not None and (hand.is_alone or not self._among_signs)
