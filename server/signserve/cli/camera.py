@@ -15,7 +15,7 @@ from rich.text import Text
 from signserve.captioning.transcripts import TranscriptBuilder
 from signserve.errors import SignserveError
 from signserve.library import Library, camera
-from signserve.protocol import CaptionMessage, Hint, MatchMessage, Ready, ServerMessage, Unknown
+from signserve.protocol import CaptionMessage, Configured, Hint, MatchMessage, Ready, ServerMessage, Unknown
 from signserve.schemas import Transcript
 
 _WAITING = "Sign at the camera. Ctrl-C stops."
@@ -72,7 +72,7 @@ def _messages(library: Library, source: str, options: dict[str, Any]) -> Generat
             match message:
                 case CaptionMessage(type="final") | MatchMessage():
                     status.update(Text(), refresh=True)
-                case Ready():
+                case Configured():  # hotwords are set by a `configure`
                     for warning in message.warnings:
                         logging.warning(warning.message)
             yield message

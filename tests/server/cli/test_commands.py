@@ -74,6 +74,10 @@ def test_a_camera_is_captioned_in_the_terminal(clip, tmp_path):
     assert run("caption").returncode == run("caption", clip, "--camera", 0).returncode == 2
 
 
+def test_a_camera_warns_of_hotwords_that_are_not_used(clip):
+    assert "`spelling` is off" in run("caption", "--camera", clip, "--hotwords", "ANNA").stderr
+
+
 @pytest.mark.slow
 def test_the_doctor_gives_the_provider_and_each_fault(tmp_path):
     well = json.loads(run("doctor", "--json", "--device", "cpu").stdout)
