@@ -15,7 +15,7 @@ from signserve.recognition.sign_model import SignModel
 from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
-from signserve.schemas import Options, Prediction
+from signserve.schemas import Options, Prediction, Reason
 from signserve.vocabulary.narrowing import WordLists
 
 _MIN_SPELLED_SHARE = 0.5  # of the time that the hands are up, for a clip to be a word and not a sign
@@ -66,7 +66,7 @@ def _choose(
     spelled: WordLists,
     options: Options,
 ) -> Steps[Prediction]:
-    reason: Literal["no_person", "no_hands", "unsure"]
+    reason: Reason
     if signs is None:
         reason = no_word_reason(track)
     else:

@@ -25,7 +25,7 @@ def caption_recording(
 ) -> Steps[Transcript]:
     """It keeps nothing but its captions. `on_progress` is told the share that is done, from the first frame on."""
     builder = TranscriptBuilder(pipeline.model_name)
-    warnings = yield from _play(pipeline, file, max_seconds, stopwatch, builder.add, on_progress)
+    warnings, _ = yield from _play(pipeline, file, max_seconds, stopwatch, builder.add, on_progress)
     return builder.transcript().model_copy(update={"warnings": warnings})
 
 
@@ -34,22 +34,20 @@ def match_clip(
 ) -> Steps[MatchResult]:
     """The pipeline expects one phrase. If several people take turns, it is the likeliest of theirs."""
     found: list[MatchMessage] = []
-    has_body = has_hands = False
 
     def keep(messages: Messages) -> None:
-        nonlocal has_body, has_hands
         found.extend(each for each in messages if isinstance(each, MatchMessage) and each.alternatives)
-        if frame := pipeline.keypoints:
-            has_body |= frame.has("pose")
-            has_hands |= frame.has("left_hand") or frame.has("right_hand")
 
-    warnings = yield from _play(pipeline, file, max_seconds, stopwatch, keep, lambda _: None)
+    warnings, seen = yield from _play(pipeline, file, max_seconds, stopwatch, keep, lambda _: None)
     best = max(
         found, key=lambda each: each.alternatives[0].confidence, default=MatchMessage(match=None, alternatives=[])
     )
     reason: Reason = "unsure"
     if not found and pipeline.keypoints:
-        reason = "no_person" if pipeline.options.reads_signs and not has_body else "unsure" if has_hands else "no_hands"
+        if pipeline.options.reads_signs and not seen.has_body:
+            reason = "no_person"
+        elif not seen.has_hands:
+            reason = "no_hands"
     return MatchResult(
         match=best.match,
         alternatives=best.alternatives,
@@ -67,8 +65,8 @@ def _play(
     stopwatch: Stopwatch,
     on_messages: Callable[[Messages], object],
     on_progress: Callable[[float], object],
-) -> Steps[list[Notice]]:
-    """Gives the warnings about the file. `on_messages` is called after each frame."""
+) -> Steps[tuple[list[Notice], FramingTally]]:
+    """Gives the warnings about the file, and what its frames had. `on_messages` is called after each frame."""
     tally = FramingTally()
     count = 0
     with closing(pipeline), closing(file.frames(pipeline.fps, max_seconds, stopwatch)) as frames:
@@ -82,4 +80,4 @@ def _play(
                 count += 1
             yield None
         on_messages((yield from pipeline.flush(stopwatch)))
-    return [*file.warnings, *tally.warnings(needs_body=pipeline.options.reads_signs)]
+    return [*file.warnings, *tally.warnings(needs_body=pipeline.options.reads_signs)], tally

@@ -72,6 +72,14 @@ class FramingTally:
         counts["missed"] += _misses_a_hand(frame, body)
 
     @property
+    def has_body(self) -> bool:
+        return self._counts["body"] > 0
+
+    @property
+    def has_hands(self) -> bool:
+        return self._counts["hands"] > 0
+
+    @property
     def head_is_out(self) -> bool:
         return self._counts["head_out"] > self._counts["body"] / 2
 

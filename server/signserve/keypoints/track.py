@@ -43,10 +43,6 @@ class Keypoints:
     person: int = 0
     people: int = 1
 
-    def has(self, part: str) -> bool:
-        """Whether any point of that one of `PARTS` was seen."""
-        return bool(np.isfinite(self.points[PARTS[part], 0]).any())
-
 
 @dataclass(frozen=True)
 class Track:

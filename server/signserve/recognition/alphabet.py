@@ -6,6 +6,8 @@ from string import ascii_uppercase, digits
 
 import numpy as np
 
+from signserve.schemas import Options
+
 LETTERS = ascii_uppercase
 MOVING_LETTERS = "JZ"
 DIGITS = digits
@@ -22,6 +24,10 @@ _UNSPELLED = re.compile(r"[\u0300-\u036f'\u2019.-]")
 def as_spelled(word: str) -> str:
     """Without the accents and marks that no hand makes, as in JOSÉ and O'BRIEN."""
     return word if word.isascii() and word.isalnum() else _UNSPELLED.sub("", unicodedata.normalize("NFKD", word))
+
+
+def alphabet_for(options: Options) -> str:
+    return DIGITS if options.spelling == "digits" else LETTERS
 
 
 def class_bias(characters: str) -> np.typing.NDArray[np.float32]:

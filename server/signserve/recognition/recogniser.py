@@ -121,12 +121,11 @@ class Recogniser:
                 continue
             if manifest.decoder and layer < self.depth:
                 logits, embeddings = self._classify(weights @ self.networks[manifest.decoder](*state)[0])
-            outputs = logits[done], embeddings[done], -1 if manifest.decoder else layer - 1
-            others = np.column_stack([non_sign_probs[done], scorer.outside_probs(*outputs)]).tolist()
-            for number, confidences, (non_sign, outside) in zip(
-                waiting[done], scorer.confidences(*outputs), others, strict=True
+            scores = scorer.confidences(logits[done], embeddings[done], -1 if manifest.decoder else layer - 1)
+            for number, non_sign, confidences, outside in zip(
+                waiting[done], non_sign_probs[done], *scores, strict=True
             ):
-                answers[number] = Answer(scorer.words, confidences, layer, non_sign, outside_prob=outside)
+                answers[number] = Answer(scorer.words, confidences, layer, float(non_sign), outside_prob=float(outside))
             if done.all():
                 break
             used = weights[~done].any(0)
@@ -155,7 +154,7 @@ class Recogniser:
         is_provisional = in_doubt or (
             self.depth > 1 and not (by_confidence and may_exit(probs, non_sign_probs, exits.confidence[0])[0])
         )
-        confidences = scorer.confidences(logits[None], embedding[None], 0)[0]
+        (confidences,), _ = scorer.confidences(logits[None], embedding[None], 0)
         return Answer(scorer.words, confidences, 1, float(non_sign_probs[0]), is_provisional)
 
     def every_layer(self, batch: Views) -> list[tuple[Floats, Floats]]:

@@ -166,23 +166,19 @@ class Scorer:
         result: Floats = inside / np.maximum(odds.sum(1, keepdims=True), 1e-30)
         return result
 
-    def outside_probs(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
-        """For each input, that of the likeliest sign outside the vocabulary."""
-        return self._outside_probs(self._odds(logits, embeddings, layer))
-
     def _outside_probs(self, odds: Floats) -> Floats:
         rows = odds * self._weights
         return np.array([np.bincount(self._rivals, row)[1:].max(initial=0) / max(row.sum(), 1e-30) for row in rows])
 
-    def confidences(self, logits: Floats, embeddings: Floats, layer: int = -1) -> Floats:
-        """`probs`, with the best one calibrated to how often it is right.
+    def confidences(self, logits: Floats, embeddings: Floats, layer: int = -1) -> tuple[Floats, Floats]:
+        """`probs`, with the best one calibrated to how often it is right; and that of the likeliest sign outside.
 
         Calibration takes the sign to be in the vocabulary, so in a short list a faint likeness would pass. There
         it raises nothing when one sign outside is likelier than all else together.
         """
         odds = self._odds(logits, embeddings, layer)
-        probs = self._probs(odds)
-        is_outside = len(self.words) < _SHORT_LIST and self._outside_probs(odds)[:, None] > 0.5
+        probs, outside = self._probs(odds), self._outside_probs(odds)
+        is_outside = len(self.words) < _SHORT_LIST and outside[:, None] > 0.5
         best = probs.max(1, keepdims=True).astype(np.float64)
         confidence = np.minimum(calibrated(best, self.calibration), np.where(is_outside, best, 1))
         # The other signs divide what is left as they did before, and none overtakes the best.
@@ -191,7 +187,7 @@ class Scorer:
             confidence,
             np.minimum(probs * (1 - confidence) / np.maximum(1 - best, 1e-6), 0.999 * confidence),
         )
-        return result
+        return result, outside
 
 
 def _owners(manifest: Manifest, glosses: Sequence[str], taught: Sequence[str]) -> tuple[list[Words], NDArray[np.intp]]:

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from signserve.errors import SignserveError
-from signserve.recognition.alphabet import DIGITS, LETTERS, as_spelled
+from signserve.recognition.alphabet import DIGITS, LETTERS, alphabet_for, as_spelled
 from signserve.recognition.model import Model
 from signserve.schemas import Options
 from signserve.vocabulary.glosses import MAX_GLOSS_LENGTH, folded, sign_names
@@ -26,7 +26,7 @@ def word_lists(options: Options, vocabulary: Snapshot | None) -> tuple[WordLists
     Among signs, a hotword is spelled if it is in capitals. So is such a gloss, unless the vocabulary has it.
     """
     if not options.reads_signs:
-        alphabet = DIGITS if options.spelling == "digits" else LETTERS
+        alphabet = alphabet_for(options)
         spelled = (
             [_spelled(word.upper(), alphabet) for word in words] for words in (options.glosses, options.hotwords)
         )

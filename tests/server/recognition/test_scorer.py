@@ -29,7 +29,7 @@ def manifest(model):
 
 
 def confidences(scorer, odds, embedding=EAST):
-    return scorer.confidences(np.log(np.float32([odds])), embedding[None])[0].tolist()
+    return scorer.confidences(np.log(np.float32([odds])), embedding[None])[0][0].tolist()
 
 
 def test_variants_add_up_and_outside_signs_keep_a_little_say(manifest):

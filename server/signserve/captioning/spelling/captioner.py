@@ -1,11 +1,12 @@
 """Captions a stream that is all fingerspelling: a partial that grows with each character, and a final for each word."""
 
 from signserve.captioning.captioner import NO_PARTIAL, PAUSE, Caption, Decisions
-from signserve.captioning.spelling.listed import WordChooser, alphabet_for
+from signserve.captioning.spelling.listed import WordChooser
 from signserve.captioning.spelling.word import best_words
 from signserve.captioning.spelling.word_reader import Word, WordReader
 from signserve.keypoints.track import Keypoints
 from signserve.protocol import Unknown
+from signserve.recognition.alphabet import alphabet_for
 from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options

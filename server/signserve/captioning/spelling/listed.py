@@ -8,7 +8,7 @@ from signserve.captioning.matching.search import PhraseSearch
 from signserve.captioning.spelling.word import best_words
 from signserve.captioning.spelling.word_reader import Word
 from signserve.protocol import Guess
-from signserve.recognition.alphabet import DIGITS, LETTERS
+from signserve.recognition.alphabet import alphabet_for
 from signserve.recognition.speller import Speller
 from signserve.schemas import Options
 from signserve.vocabulary.glosses import folded
@@ -17,10 +17,6 @@ from signserve.vocabulary.narrowing import WordLists
 # A match's confidence takes nine words in ten to be listed. A mere hotword has this share of those odds: the most at
 # which no other word of the validation signers was lost to one.
 _HOT_ODDS = 0.03
-
-
-def alphabet_for(options: Options) -> str:
-    return DIGITS if options.spelling == "digits" else LETTERS
 
 
 class WordChooser:
@@ -37,23 +33,12 @@ class WordChooser:
     def __call__(self, word: Word) -> tuple[list[Guess], bool]:
         """The likeliest readings, and whether the first is accepted."""
         count, least = self._options.top_k, self._options.min_confidence
-        free = best_words(word.characters, count)
         listed = self._listed(word)
         if self._is_closed:
             return listed, bool(listed) and listed[0].confidence >= (MIN_CONFIDENCE if least is None else least)
-        # A hotword takes its own confidence, and the free readings share what the hotwords leave.
-        listed_share = sum(guess.confidence for guess in listed)
-        scale = _HOT_ODDS / (1 - listed_share * (1 - _HOT_ODDS))
-        listed = [guess.model_copy(update={"confidence": round(scale * guess.confidence, 4)}) for guess in listed]
-        left = max(1 - scale * listed_share, 0)
-        guesses = {guess.gloss: guess for guess in listed if guess.confidence}
-        for guess in free:
-            hot = guesses[guess.gloss].confidence if guess.gloss in guesses else 0
-            guesses[guess.gloss] = guess.model_copy(update={"confidence": round(hot + left * guess.confidence, 4)})
-        ranked = sorted(guesses.values(), key=lambda guess: -guess.confidence)
-        if not (listed and listed[0].confidence >= MIN_CONFIDENCE):  # however doubtful the free reading is
-            ranked.sort(key=lambda guess: guess.gloss != free[0].gloss)
-        return ranked[:count], ranked[0].confidence >= (least or 0)
+        free = best_words(word.characters, count)
+        guesses = _with_hotwords(free, listed)[:count] if listed else free
+        return guesses, guesses[0].confidence >= (least or 0)
 
     def _listed(self, word: Word) -> list[Guess]:
         if (grammar := self._grammar) is None:
@@ -65,3 +50,19 @@ class WordChooser:
         matches = ranked_matches(grammar, search, search.candidates(CANDIDATES), self._hotwords)
         matches = filled_up(grammar, search, matches, self._options.top_k)
         return [Guess(gloss=match.text, confidence=match.confidence, spelled=True) for match in matches]
+
+
+def _with_hotwords(free: list[Guess], listed: list[Guess]) -> list[Guess]:
+    """A hotword takes its own confidence, and the free readings share what the hotwords leave."""
+    listed_share = sum(guess.confidence for guess in listed)
+    scale = _HOT_ODDS / (1 - listed_share * (1 - _HOT_ODDS))
+    listed = [guess.model_copy(update={"confidence": round(scale * guess.confidence, 4)}) for guess in listed]
+    left = max(1 - scale * listed_share, 0)
+    guesses = {guess.gloss: guess for guess in listed if guess.confidence}
+    for guess in free:
+        hot = guesses[guess.gloss].confidence if guess.gloss in guesses else 0
+        guesses[guess.gloss] = guess.model_copy(update={"confidence": round(hot + left * guess.confidence, 4)})
+    ranked = sorted(guesses.values(), key=lambda guess: -guess.confidence)
+    if not (listed and listed[0].confidence >= MIN_CONFIDENCE):  # however doubtful the free reading is
+        ranked.sort(key=lambda guess: guess.gloss != free[0].gloss)
+    return ranked
