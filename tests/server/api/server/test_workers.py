@@ -2,6 +2,7 @@ import platform
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -16,8 +17,19 @@ PREDICTED = 'requests_total{route="/predict",status="200"}'
 
 
 def workers_of(server):
-    commands = {child: child.as_dict(["cmdline"], []) for child in psutil.Process(server.process.pid).children()}
-    return [child for child, about in commands.items() if "spawn_main" in " ".join(about["cmdline"])]
+    workers = []
+    for child in psutil.Process(server.process.pid).children():
+        with suppress(psutil.NoSuchProcess):  # one that was killed may go between the listing and the question
+            if "spawn_main" in " ".join(child.cmdline()):
+                workers.append(child)
+    return workers
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_windows_gets_one_worker(monkeypatch):
@@ -51,7 +63,7 @@ def test_counters_are_the_sum_of_all_workers_and_outlive_one():
         assert server.metric("model_info") == 2  # the model and the speller, once each
         left = workers_of(server)
         server.process.kill()
-        eventually(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in left))
+        eventually(lambda: all(map(has_ended, left)))
 
 
 def test_a_worker_that_cannot_start_gives_one_line():
