@@ -84,6 +84,12 @@ def crop_from_arm(wrist: Floats, little: Floats, index: Floats, min_side: float)
     return Crop(middle + 0.1 * reach * up, max(2.7 * reach, min_side), up)
 
 
+def crop_at_wrist(wrist: Floats, little: Floats, index: Floats, side: float) -> Crop:
+    """For a hand of a known size, which points the way that the pose has it."""
+    up = _direction((2 * index + little) / 3 - wrist)
+    return Crop(wrist + side / 3 * up, side, up)
+
+
 def crop_from_finder(centre: Floats, toward_wrist: Floats) -> Crop:
     side = 2 * float(np.hypot(*(centre - toward_wrist)))
     up = _direction(centre - toward_wrist)

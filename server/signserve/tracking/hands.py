@@ -35,6 +35,11 @@ def find_hand(image: InputImage, rough: Crop, shoulder_line: float, intervals: I
     return (yield from _landmarks(image, crop, shoulder_line, intervals))
 
 
+def find_covered_hand(image: InputImage, crop: Crop, intervals: Intervals) -> Steps[Hand | None]:
+    """With no finder, and by the full network if that may run."""
+    return (yield from _landmarks(image, crop, np.inf, replace(intervals, light_network=not intervals.full_network)))
+
+
 def find_hand_by_palm(image: InputImage, intervals: Intervals) -> Steps[Hand | None]:
     """The largest hand anywhere in the picture, which needs no body."""
     shown = whole_picture(image.pixels.shape[1], image.pixels.shape[0])

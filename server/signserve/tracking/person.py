@@ -18,9 +18,9 @@ from signserve.keypoints.track import PARTS, Floats, Keypoints, no_points
 from signserve.media.frame import Frame, Pixels
 from signserve.runtime.steps import Steps
 from signserve.tracking.changes import Box, Changes, box_around
-from signserve.tracking.crops import Crop, body_crop, crop_from_arm
+from signserve.tracking.crops import Crop, body_crop, crop_at_wrist, crop_from_arm
 from signserve.tracking.flow import FlowPatch
-from signserve.tracking.hands import Hand, find_hand, find_hand_by_palm, follow_hand
+from signserve.tracking.hands import Hand, find_covered_hand, find_hand, find_hand_by_palm, follow_hand
 from signserve.tracking.inference import InputImage
 from signserve.tracking.intervals import intervals_at
 from signserve.tracking.outputs import pose_points
@@ -45,6 +45,8 @@ _MIN_WATCHED_HEIGHT = 0.35  # so that a view cut off at the chest still has some
 _EDGE_MARGIN = 0.1  # a hand this far beyond the picture's edge, or the idle line, is still partly in view
 _LOWERED_BY = 0.4  # a hand lost on its way down is put this much lower, so that it is not looked for again
 _MIN_SEARCH_SIDE = 0.9  # the pose's own hand points are too close together to size a crop by
+_HAND_SIDE = 0.72  # of the crop that a hand usually gets
+_RAISED = 1.0  # below the shoulders; a second hand above this is looked for twice
 _SWAP_MARGIN = 0.25  # hands change sides only when they fit the other arms better by this
 _MAX_ARM_DISTANCE = 0.7  # a hand farther from its arm is someone else's, or no hand
 _BODY_MARGIN = 0.4  # round the pose's points, for clothes, hair, and movement since the last pose
@@ -292,17 +294,29 @@ class PersonTracker:
         if alone and self._spelling and any(followed) and not any(self._hands):
             self._hands, self._armless = followed, True
             return
-        height, width = image.pixels.shape[:2]
         self._missed = False
         for side, arm in enumerate(landmarks.ARM_ENDS):
             wrist, little, index = self._pose[arm[:3], :2]
             rough = crop_from_arm(wrist, little, index, _MIN_SEARCH_SIDE * self.shoulder_width)
-            x, y = rough.centre
-            in_view = 0 < x < width and 0 < y < height + _EDGE_MARGIN * self.shoulder_width
-            if self._hands[side] is None and in_view and self._depth(rough.centre) < IDLE_LINE:
+            if self._hands[side] is None and self._is_in_view(rough.centre) and self._depth(rough.centre) < IDLE_LINE:
                 self._hands[side] = yield from find_hand(image, rough, self._shoulder_line, self._intervals)
                 self._missed |= self._hands[side] is None and self._depth(rough.centre) < REST_LINE
         self._match_to_arms()
+        if any(self._hands) and not all(self._hands):
+            yield from self._find_second_hand(image, self._pose, self._hands.index(None))
+
+    def _find_second_hand(self, image: InputImage, pose: Floats, side: int) -> Steps[None]:
+        """Where two hands touch, the finder is drawn to the plainer one. So this looks just where the arm ends."""
+        wrist, little, index = pose[landmarks.ARM_ENDS[side][:3], :2]
+        crop = crop_at_wrist(wrist, little, index, _HAND_SIDE * self.shoulder_width)
+        if self._is_in_view(crop.centre) and self._depth(crop.centre) < _RAISED:
+            self._hands[side] = yield from find_covered_hand(image, crop, self._intervals)
+            self._match_to_arms()
+            self._missed = not all(self._hands)
+
+    def _is_in_view(self, point: Floats) -> bool:
+        height, width = self._shape[:2]
+        return bool(0 < point[0] < width and 0 < point[1] < height + _EDGE_MARGIN * self.shoulder_width)
 
     def _may_have_armless_hand(self) -> bool:
         if self._pose is None:
