@@ -17,7 +17,7 @@ from signserve_models.vlt.config import VltConfig
 from signserve_training.data_formats import DataFormat
 
 RECIPES = Path(__file__).parent / "recipes"
-_PATHS = ("start_from", "lexicon", "path", "shapes", "takes", "fluent")  # options
+_PATHS = ("start_from", "lexicon", "path", "shapes", "takes", "fluent", "phonology")  # options
 Transform = Literal["rotate", "squeeze", "perspective", "arm_rotate"]
 
 
@@ -51,6 +51,9 @@ class MixedSet(_Section):
     language: str | None = None  # by default the recipe's
     min_signers: int | None = Field(None, ge=2)  # by default the data's
     format: DataFormat | None = None  # likewise
+    most_takes: int | None = Field(None, ge=1)  # of one word by one signer, in training
+    extends: str | None = None  # the name of an earlier set, of the same kind of recording and with the same signer ids
+    bodiless: bool = False  # it has hands alone, which are put on the bodies of other clips of their signs
 
     @property
     def name(self) -> str:
@@ -63,6 +66,8 @@ class Data(_Data):
     split_column: Literal["signer_split", "official_split"] = "signer_split"
     leave_out: tuple[int, int] = (0, 0)
     track_videos: bool = False
+    phonology: str | None = None  # a table of how signs are made, from the data's folder
+    learn_from_val: bool = True  # a sign that has no other clips
     min_signers: int = Field(3, ge=2)  # a sign with fewer gets no demonstration, and no feedback from /verify
     fps: float | None = Field(None, gt=0)
     aspect: float | None = Field(None, gt=0)
@@ -72,13 +77,32 @@ class Data(_Data):
     def _names_differ(cls, mix: tuple[MixedSet, ...]) -> tuple[MixedSet, ...]:
         if len({source.name for source in mix}) < len(mix):
             raise ValueError("the paths must end in different names, by which the scores go")
+        for place, source in enumerate(mix):
+            if source.extends not in (None, *(earlier.name for earlier in mix[:place] if not earlier.extends)):
+                raise ValueError(f"{source.name} can only extend an earlier data set that extends no other")
         return mix
+
+
+class Pointing(_Section):
+    """A sign that is a point of the index finger. Places are in shoulder widths from between the shoulders."""
+
+    gloss: str
+    hands: tuple[str, ...]  # the signs that lend the hand
+    x: tuple[float, float]  # the fingertip's range. A right hand comes from the negative side.
+    y: tuple[float, float]  # downward
+    turn: tuple[float, float] = (-15, 15)  # degrees clockwise
+    count: int = Field(36, ge=1)
 
 
 class Augmentation(_Section):
     strength: float = Field(0.0, ge=0)
     seated: float = Field(0.0, ge=0, le=1)
     beginners: float = Field(0.0, ge=0, le=1)
+    one_hand: float = Field(0.0, ge=0, le=1)
+    short: float = Field(0.0, ge=0, le=1)
+    few_frames: float = Field(0.0, ge=0, le=1)
+    borrowed_shapes: float = Field(0.0, ge=0, le=1)
+    pointing: tuple[Pointing, ...] = ()
     non_signs: float = Field(0.0, ge=0, le=1)
     transforms: tuple[Transform, ...] = ()
     noise: float = Field(0.0, ge=0)
@@ -100,6 +124,8 @@ class Training(BaseTraining):
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     margin: float = Field(0.0, ge=0)
     train_exits: bool = True
+    phonology_weight: float = Field(1.0, gt=0)
+    workers: int | None = Field(None, ge=0)  # processes that make batches; by default only a GPU gets any
 
 
 class ExitFit(_Section):
@@ -157,6 +183,8 @@ class Recipe(_Recipe):
             raise ValueError(
                 "readout.decline_others needs augmentation.non_signs, a cosine classifier and no start_from"
             )
+        if self.data.phonology and self.model.classifier != "cosine":
+            raise ValueError("data.phonology needs a cosine classifier")
         return self
 
 

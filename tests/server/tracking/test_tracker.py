@@ -52,6 +52,13 @@ def test_it_finds_holistics_hands_on_the_same_side(data, follow):
     assert np.median(errors) < 0.012
 
 
+@pytest.mark.parametrize("name", ["33475", "41027", "40836"])
+def test_a_second_hand_that_touches_the_first_is_found(data, follow, name):
+    track = follow(pictures_of(data / f"wlasl/videos/{name}.mp4")[::2])
+    raised = (track.points[:, [15, 16], 1] < 0.85).all(1)
+    assert np.isfinite(track.points[raised, 33:, 0]).all(1).mean() > 0.5
+
+
 def test_a_signer_who_leaves_and_another_who_comes_are_both_followed(clip, other_clip, follow):
     def padded(path, left):
         return [np.pad(p, ((0, 360 - len(p)), (left, 1000 - left - p.shape[1]), (0, 0))) for p in pictures_of(path, 15)]

@@ -8,6 +8,7 @@ from signserve_training.data.lazy_signs import LazySigns
 from signserve_training.data.spool import Spool
 from signserve_training.papers.smote import smote
 from signserve_training.papers.transforms import apply_transforms, perspective, rotate, rotate_arm, squeeze
+from signserve_training.recipe import Augmentation
 from tests import made_up
 
 CORNERS = np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]])
@@ -64,7 +65,7 @@ def test_smote_evens_the_classes_with_signs_between_neighbours():
 
 def test_the_signer_augmentation_is_seeded_and_keeps_a_sign_near_itself():
     table, rows = SignTable(SIGNS), np.arange(3).repeat(50)
-    vary = SignerAugmentation(lazy(SIGNS), 16, 1.0, 0.5)
+    vary = SignerAugmentation(lazy(SIGNS), range(3), 16, Augmentation(strength=1.0, seated=0.5))
     varied = vary(rows, np.random.default_rng(0))
     np.testing.assert_array_equal(varied, vary(rows, np.random.default_rng(0)))
     places = np.nanmedian(varied[:, :, KNUCKLES[1]], 1).reshape(3, 50, 2)

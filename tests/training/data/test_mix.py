@@ -20,7 +20,7 @@ from signserve_training.data.sign_corpus import prepare_corpus
 from signserve_training.recipe import load_recipe
 from signserve_training.tasks.signs.sampler import Sampler
 from tests import made_up
-from tests.stored.made_up_data import write_signs
+from tests.stored.made_up_data import write_mix, write_signs
 from tests.training.runs import TINY, trained_bundle
 
 SIGNS = "glosses,also\nwave|hi,\n"
@@ -33,11 +33,15 @@ def lexicon_in(folder, signs=SIGNS, words=WORDS):
     return str(folder)
 
 
-def mixed(folder, second="weight = 0.5"):
+def mixed(folder, second="weight = 0.5", more=(), signs=SIGNS):
     """A dictionary, and a set in which the wave is called hi."""
     write_signs(folder / "dictionary")
     (write_signs(folder / "home") / "wave").rename(folder / "home/hi")
-    changes = [f'data.mix=[{{path = "dictionary"}}, {{path = "home", {second}}}]', f"data.lexicon={lexicon_in(folder)}"]
+    changes = [
+        f'data.mix=[{{path = "dictionary"}}, {{path = "home", {second}}}]',
+        f"data.lexicon={lexicon_in(folder, signs)}",
+    ]
+    changes += ["data.phonology=''", *more]
     recipe = load_recipe(
         "asl-home", [*TINY, *changes, "data.val_share=0", "readout.per_zipf=0.5", "readout.listed=0.5"]
     )
@@ -53,6 +57,42 @@ def test_an_epoch_takes_each_data_set_by_its_weight_and_adds_non_signs(tmp_path)
     targets = [targets for _, targets in sampler.epoch(np.random.default_rng(0), slice(None))]
     assert drawn == {"dictionary": 12, "home": 6}
     assert [(each[:, :3].sum(), each[:, 3:].sum()) for each in targets] == [(6, 1)] * 3
+
+
+def test_aliases_name_a_sign_after_its_own_words_and_need_no_clips(tmp_path):
+    _, corpus = mixed(tmp_path, signs="glosses,aliases\nwave|hi,hey|tap\ncircle,I\nabsent,gone\n")
+    assert list(corpus.classes.values()) == [["circle", "I"], ["tap"], ["hi", "wave", "hey", "tap"]]
+    assert corpus.glosses == ["circle", "tap", "wave", "hi", "hey", "I"]
+
+
+def test_made_up_points_are_more_examples_of_their_sign_and_no_clips(tmp_path):
+    points = '[{gloss="tap", hands=["wave"], x=[0,0], y=[0,0], count=5}, {gloss="me", hands=["tap"], x=[0,0], y=[0,0]}]'
+    recipe, corpus = mixed(tmp_path, more=[f"augmentation.pointing={points}"])
+    assert Sampler(corpus, recipe).labels[len(corpus.samples) :] == [[1]] * 5
+
+
+def test_a_set_that_extends_another_shares_its_signers(tmp_path):
+    def people(option):
+        recipe = load_recipe("scratch", [f'data.mix=[{{path = "studio"}}, {{path = "home"{option}}}]'])
+        return len({clip.person for clip in read_mix(tmp_path, recipe.data).clips} - {None})
+
+    write_mix(tmp_path)
+    assert (people(""), people(', extends = "studio"')) == (8, 4)
+    with pytest.raises(SignserveError, match="home can only extend an earlier data set"):
+        people(', extends = "other"')
+
+
+def test_real_takes_are_thinned_in_training_alone_and_lone_hands_get_bodies(data):
+    mix = '[{path = "home", most_takes = 3}, {path = "hands", most_takes = 2, bodiless = true}]'
+    recipe = load_recipe("scratch", [f"data.mix={mix}", "data.learn_from_val=false"])
+    found = read_mix(data, recipe.data)
+    assert set(Counter((c.signer, c.gloss) for c in found.clips if c.split == "train").values()) == {3}
+    assert sum(clip.split == "val" for clip in found.clips) == 591
+    corpus = prepare_corpus(found, recipe, Settings())
+    assert {sample.clip.signer for sample in corpus.split("train")} == {"h01", "h02", "h03", "h23"}
+    reasons = {skip.clip.gloss: skip.reason for skip in corpus.skipped}
+    assert reasons["dog"] == "Its sign has no training clip." and reasons["try"] == "Its sign has no clip with a body."
+    assert Sampler(corpus, recipe).datasets.count("hands") == len(corpus.bodiless) > 20
 
 
 def test_a_word_in_another_language_is_another_sign(tmp_path):
@@ -92,7 +132,7 @@ def test_a_wrong_lexicon_is_explained(signs, words, cause, tmp_path):
 
 def test_the_shipped_model_has_the_shipped_lexicon(model):
     lexicon, signs = read_lexicon("asl"), list(map(set, model.manifest.words()))
-    assert set(lexicon.zipf) == set(model.manifest.glosses)
+    assert set(lexicon.zipf).union(*lexicon.aliases.values()) == set(model.manifest.glosses)
     assert lexicon.vocabularies["everyday"] == model.manifest.vocabularies["everyday"]
     assert all(any({gloss, first} <= sign for sign in signs) for (gloss, _), (first, _) in lexicon.signs.items())
 

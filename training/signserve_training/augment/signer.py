@@ -1,5 +1,7 @@
 """Other signers, cameras and trackers: the augmentation of the shipped model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -7,47 +9,66 @@ from numpy.typing import NDArray
 from signserve.keypoints.skeleton import BODY, ELBOWS, HANDS, KNUCKLE, KNUCKLES, REST_LINE, WRISTS, as_points
 from signserve.keypoints.track import Floats
 from signserve_training.augment.beginners import at_a_webcam, beginner_moments, run_into_neighbours, swap_hand_count
+from signserve_training.augment.bodies import borrow_shapes
+from signserve_training.augment.haste import from_few_frames, keep_leading_hand, short_moments
 from signserve_training.augment.variation import scatter, vary_signer
 from signserve_training.data.lazy_signs import LazySigns
+from signserve_training.grouping import grouped
+from signserve_training.recipe import Augmentation
 
 _PROBES = np.linspace(0, 1, 24)
 _RETIMED = 0.7  # of beginners' signs; the rest go from rest to rest, as a dictionary's do
+_AT_A_PHONE = 0.5  # of signs whose other hand is busy
 
 
 class SignerAugmentation:
     """Samples signs, each time as someone else might have made them in front of another camera."""
 
-    def __init__(self, signs: LazySigns, frames: int, strength: float, seated: float, beginners: float = 0) -> None:
+    def __init__(self, signs: LazySigns, classes: Sequence[int], frames: int, options: Augmentation) -> None:
         self.signs = signs
         self.frames = frames
-        self.strength = strength
-        self.seated = seated
-        self.beginners = beginners
+        self.options = options
+        rows_of = grouped(range(len(classes)), classes.__getitem__)
+        self._same_sign = [rows_of[own] for own in classes]
         self._top_hand = np.zeros((len(signs), len(_PROBES)), np.float32)
         for rows in np.array_split(np.arange(len(signs)), len(signs) // 512 + 1):
             heights = signs.sample(rows, np.tile(_PROBES, (len(rows), 1)))[..., KNUCKLES, 1]
             self._top_hand[rows] = np.nan_to_num(heights, nan=9).min(-1)
 
     def __call__(self, rows: NDArray[np.intp], rng: Generator) -> Floats:
+        options = self.options
+
+        def some(share: float) -> NDArray[np.bool_]:
+            return rng.random(len(rows)) < share
+
         # A laptop's picture ends at the chest. Signs that it would mostly hide are left uncut.
-        edge = np.where(rng.random(len(rows)) < self.seated, rng.uniform(0.35, 1.0, len(rows)), np.inf)
+        edge = np.where(some(options.seated), rng.uniform(0.35, 1.0, len(rows)), np.inf)
         edge[(self._top_hand[rows] < edge[:, None]).mean(1) < 0.55] = np.inf
         progress = self._moments(self._top_hand[rows] < edge[:, None] + np.where(np.isinf(edge), 0, 0.05)[:, None], rng)
-        at_home = rng.random(len(rows)) < self.beginners
-        retimed = at_home & (rng.random(len(rows)) < _RETIMED)
+        at_home = some(options.beginners)
+        retimed = at_home & some(_RETIMED)
         progress[retimed] = beginner_moments(int(retimed.sum()), self.frames, rng)
+        short = some(options.short) & ~retimed
+        progress[short] = short_moments(int(short.sum()), self.frames, rng)
         skeletons = self.signs.sample(rows, progress)
+        if (borrowing := some(options.borrowed_shapes)).any():
+            lenders = np.array([rng.choice(self._same_sign[row]) for row in rows[borrowing]])
+            skeletons[borrowing] = borrow_shapes(skeletons[borrowing], self.signs.sample(lenders, progress[borrowing]))
+        keep_leading_hand(skeletons, one_handed := some(options.one_hand))
         points = skeletons.view(np.complex64)[..., 0]
         add_transitions(points, progress, rng)
-        if self.beginners:
+        if options.beginners:
             neighbours = self.signs.sample(
                 rng.integers(len(self.signs), size=len(rows)), rng.uniform(0.25, 0.75, (len(rows), 2))
             )
             run_into_neighbours(points, as_points(neighbours), rng)
+            at_home |= one_handed & some(_AT_A_PHONE)
             points[at_home] = at_a_webcam(swap_hand_count(points[at_home], rng), rng)
         _hide_below(points, edge, rng)
         lose_hands(points, rng)
-        vary_signer(skeletons, self.strength, rng)
+        vary_signer(skeletons, options.strength, rng)
+        sparse = some(options.few_frames)
+        points[sparse] = from_few_frames(points[sparse], rng)
         return skeletons
 
     def _moments(self, in_view: NDArray[np.bool_], rng: Generator) -> Floats:

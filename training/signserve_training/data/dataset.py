@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
+from signserve_training.data.readers.phonology import Phonology
 from signserve_training.data_formats import DataFormat
 
 Split = Literal["train", "val", "test"]
@@ -72,7 +73,7 @@ class Clip:
     """`variant` tells apart the ways to make one gloss. Clips of one `duplicate_group` are one recording.
 
     `video` is a recording of a clip whose `source` is ready-made keypoints. `dataset` is its name in a recipe's mix,
-    and `language` is None for the recipe's own.
+    `extends` that of the data set which that one continues, and `language` is None for the recipe's own.
     """
 
     name: str
@@ -85,11 +86,16 @@ class Clip:
     video: Excerpt | None = None
     dataset: str = ""
     language: str | None = None
+    extends: str | None = None
+
+    @property
+    def collection(self) -> str:
+        return self.extends or self.dataset
 
     @property
     def person(self) -> tuple[str, str] | None:
-        """Its signer, among all the data sets: each numbers its own."""
-        return (self.dataset, self.signer) if self.signer else None
+        """Its signer, among all the data sets: each collection numbers its own."""
+        return (self.collection, self.signer) if self.signer else None
 
     @property
     def recording(self) -> Path | None:
@@ -103,6 +109,7 @@ class DataSet:
     """`glosses` are in the data set's own order. `vocabularies` are named subsets of them.
 
     `non_signs` are clips with no gloss, of people who talk or idle. `letters` are takes of fingerspelled letters.
+    `bodiless` are takes of signs that show hands alone.
     """
 
     clips: list[Clip]
@@ -110,6 +117,8 @@ class DataSet:
     vocabularies: dict[str, list[str]]
     non_signs: list[Clip] = field(default_factory=list)
     letters: list[Clip] = field(default_factory=list)
+    bodiless: list[Clip] = field(default_factory=list)
+    phonology: Phonology = field(default_factory=Phonology)
 
     @classmethod
     def of(cls, clips: list[Clip]) -> "DataSet":

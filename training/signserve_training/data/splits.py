@@ -17,7 +17,18 @@ Signers = Sequence[str | None]
 _MAX_HELD = 0.4  # of the clips, when they go by whole recordings
 
 
-def assign_splits(clips: list[Clip], val_share: float, seed: int, *, pooled: bool = False) -> list[Clip]:
+def with_few_takes(clips: list[Clip], most: int) -> list[Clip]:
+    """Keeps `most` of one signer's training takes of a word, spread over them all."""
+    spare: set[int] = set()
+    training = (n for n, clip in enumerate(clips) if clip.signer and clip.split in (None, "train"))
+    for rows in grouped(training, lambda n: (clips[n].signer, clips[n].gloss, clips[n].variant)).values():
+        spare |= set(rows) - {rows[n * len(rows) // most] for n in range(most)}
+    return [clip for n, clip in enumerate(clips) if n not in spare]
+
+
+def assign_splits(
+    clips: list[Clip], val_share: float, seed: int, *, pooled: bool = False, learn_from_val: bool = True
+) -> list[Clip]:
     """Given splits are kept, and other clips train. A data set with no `val` clip gives `val_share` of its `train`.
 
     `pooled` is for a run whose checkpoint has `pooled_splits`.
@@ -31,6 +42,8 @@ def assign_splits(clips: list[Clip], val_share: float, seed: int, *, pooled: boo
     splits = Counter(recording for recording, _ in {(clip.recording, clip.split) for clip in clips if clip.recording})
     for recording in sorted(recording for recording, count in splits.items() if count > 1):
         console.print(f"{recording.name} was given several splits. Scores on it will be higher than on new recordings.")
+    if not learn_from_val:
+        return clips
     # A sign is of no use without a clip to learn it from. Test clips are never taken for that.
     trained = {clip.gloss for clip in clips if clip.split == "train"}
     return [

@@ -154,11 +154,12 @@ def evaluate_signs(bundle: Bundle[Manifest], selection: Selection, early_exit: E
 def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
     """`val` and `test` are of the first data set. Each other one of a mix has its own, such as `test home`.
 
-    Those are also given apart for the words that it has training clips of, and for the rest. `streams` has the test
-    clips of the other data sets, and the test recordings of non-signs, as the captioner takes them.
+    Unless a set extends the first, its scores are also given apart for the words that it has training clips of and for
+    the rest, and its test clips are in `streams`. That has them and the test non-signs as the captioner takes them.
     """
     first, *others = dict.fromkeys(sample.clip.dataset for sample in corpus.samples)
     listed = corpus.lexicon.vocabularies
+    continuing = {sample.clip.dataset for sample in corpus.samples if sample.clip.extends == first}
     scores: dict[str, Any] = {}
 
     def add(name: str, split: str, dataset: str, glosses: Collection[str], names: Collection[str] | None) -> None:
@@ -171,10 +172,11 @@ def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
         add(split, split, first, corpus.glosses, None)
         for dataset in others:
             trained = {sample.clip.gloss for sample in corpus.split("train") if sample.clip.dataset == dataset}
-            parts = {"": corpus.glosses, ", its training words": trained, ", other words": {*corpus.glosses} - trained}
-            for part, glosses in parts.items():
-                add(f"{split} {dataset}{part}", split, dataset, glosses, listed)
-    takes = [sample for sample in corpus.split("test") if sample.clip.dataset != first]
+            add(f"{split} {dataset}", split, dataset, corpus.glosses, None if dataset in continuing else listed)
+            if trained and dataset not in continuing:
+                add(f"{split} {dataset}, its training words", split, dataset, trained, listed)
+                add(f"{split} {dataset}, other words", split, dataset, {*corpus.glosses} - trained, listed)
+    takes = [sample for sample in corpus.split("test") if sample.clip.collection != first]
     if takes or corpus.non_sign_tracks("test"):
         scores[STREAMS] = {
             name: score_streams(model, model.scorer(glosses), takes, corpus.non_sign_tracks("test"))

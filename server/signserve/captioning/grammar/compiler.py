@@ -53,7 +53,7 @@ class _Compiler:
         entries = []
         for number, entry in enumerate(self._lists[name]):
             with _blaming(f"the list {name!r:.60}, entry {number + 1}", entry):
-                entries.append(self._words([Token(word[0], word.start()) for word in re.finditer(r"\S+", entry)]))
+                entries += self._readings([Token(word[0], word.start()) for word in re.finditer(r"\S+", entry)])
                 if not entries[-1]:
                     raise TemplateError(0, "it is empty")
             if number % _ENTRIES_A_STEP == 0:
@@ -84,13 +84,14 @@ class _Compiler:
                     names.add(part.name)
                     branches[-1].append(Fill(part.name, self._filler(part)))
                 else:
-                    branches[-1] += self._words(part.tokens)
+                    first, *others = self._readings(part.tokens)
+                    branches[-1] += [Either([list(each) for each in (first, *others)])] if others else first
         return Either(branches)
 
-    def _words(self, tokens: Sequence[Token]) -> list[Word]:
-        words = list(self._lexicon.words(tokens))
-        self.units.update(ord(unit) for word in words for unit in word.units)
-        return words
+    def _readings(self, tokens: Sequence[Token]) -> list[list[Word]]:
+        readings = self._lexicon.readings(tokens)
+        self.units.update(ord(unit) for words in readings for word in words for unit in word.units)
+        return readings
 
     def _filler(self, slot: Slot) -> Filler:
         name = slot.list_name

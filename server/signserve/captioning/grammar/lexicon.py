@@ -6,7 +6,7 @@ character for each, so that a long list of them is sorted and searched at the sp
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -82,15 +82,24 @@ class Lexicon:
         self._units: dict[frozenset[int], str] = {}
         self._names = sign_names(model, tuple(scorer.words)) if model else {}
         self._model = model
+        glosses = model.manifest.glosses if model else []
+        self._capitals = {gloss for gloss in glosses if gloss.isupper() and folded(gloss) in self._names}
         self._longest = max((name.count(" ") + 1 for name in self._names), default=1)
 
-    def words(self, tokens: Sequence[Token]) -> Iterator[Word]:
+    def readings(self, tokens: Sequence[Token]) -> list[list[Word]]:
+        """One, or two if a word in capitals is also how the model writes a sign, as `I` is."""
+        spelled = list(self._words(tokens, ()))
+        if self._capitals.isdisjoint(word.text for word in spelled):
+            return [spelled]
+        return [list(self._words(tokens, self._capitals)), spelled]
+
+    def _words(self, tokens: Sequence[Token], signed: Container[str]) -> Iterator[Word]:
         """Raises `TemplateError` at a word that is neither a sign nor in capitals. The longest gloss wins."""
         start = 0
         while start < len(tokens):
             for end in range(min(start + self._longest, len(tokens)), start, -1):
                 text = " ".join(token.text for token in tokens[start:end])
-                if not text.isupper() and (signs := self._names.get(folded(text))):
+                if (text in signed or not text.isupper()) and (signs := self._names.get(folded(text))):
                     if signs not in self._units:
                         self._units[signs] = chr(FIRST_SIGN + len(self.signs))
                         self.signs.append(text)

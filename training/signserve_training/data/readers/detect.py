@@ -12,7 +12,9 @@ from signserve_training.data.readers.folders import read_folders, read_lsa64
 from signserve_training.data.readers.kaggle import is_kaggle, read_kaggle
 from signserve_training.data.readers.keypoint_table import read_keypoint_folder
 from signserve_training.data.readers.label_table import is_label_table, read_label_table, read_sentence_table
+from signserve_training.data.readers.phonology import Phonology, read_phonology
 from signserve_training.data.readers.wlasl_json import read_wlasl_json
+from signserve_training.data.splits import with_few_takes
 from signserve_training.data_formats import DataFormat
 from signserve_training.papers.phoenix import phoenix_tables, read_phoenix
 from signserve_training.papers.spoter import is_spoter, read_spoter, split_files
@@ -37,14 +39,19 @@ def read_data_set(path: Path, options: Data | None = None) -> DataSet:
 
 def read_mix(folder: Path, options: Data) -> DataSet:
     """The data sets of `options.mix` as one, or with no mix the folder's own. The first one's glosses come first."""
+    phonology = read_phonology(folder / options.phonology, options.encoding) if options.phonology else Phonology()
     if not options.mix:
-        return read_data_set(folder, options)
-    mixed = DataSet([], [], {})
+        return replace(read_data_set(folder, options), phonology=phonology)
+    mixed = DataSet([], [], {}, phonology=phonology)
     for source in options.mix:
         own = options.model_copy(update={"format": source.format or options.format})
         found = read_data_set(folder / source.path, own)
-        for clips, target in ((found.clips, mixed.clips), (found.non_signs, mixed.non_signs)):
-            target += [replace(clip, dataset=source.name, language=source.language) for clip in clips]
+        signs = with_few_takes(found.clips, source.most_takes) if source.most_takes else found.clips
+        for clips, target in (
+            (signs, mixed.bodiless if source.bodiless else mixed.clips),
+            (found.non_signs, mixed.non_signs),
+        ):
+            target += [replace(c, dataset=source.name, language=source.language, extends=source.extends) for c in clips]
         mixed.glosses.extend([gloss for gloss in found.glosses if gloss not in mixed.glosses])
         mixed.vocabularies.update(found.vocabularies)
     return mixed

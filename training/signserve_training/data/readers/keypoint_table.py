@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import cast
@@ -15,7 +15,7 @@ from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, POINTS, Floats, Track
 from signserve_training.data.dataset import Clip, DataSet, Excerpt, Split
 from signserve_training.data.readers.csv_table import read_text
-from signserve_training.data.spool import Spool, Spooled
+from signserve_training.data.spool import Spool
 
 _ROWS_A_BATCH = 8192
 _SUBSETS = (100, 300, 1000)
@@ -60,7 +60,7 @@ class KeypointTable:
         named = [column[2:].rsplit("_", 1) for column in columns]
         self._points = [PARTS[part].start + int(number) for part, number in named]
         self._axes = ["xy".index(column[0]) for column in columns]
-        self._pieces: dict[str, list[Spooled[Floats]]] = {}
+        self._pieces: dict[str, list[Callable[[], Floats]]] = {}
         for batch in table.iter_batches(_ROWS_A_BATCH, columns=["clip", "frame", *columns]):
             values = np.array([each.to_numpy(zero_copy_only=False) for each in batch.columns[1:]], np.float32).T
             names = batch["clip"].cast(pa.string()).dictionary_encode()

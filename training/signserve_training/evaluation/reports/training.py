@@ -12,6 +12,7 @@ from signserve.recognition.scorer import Scorer
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.evaluation.reports.html import page, section
 from signserve_training.evaluation.signs import Outcome, outcomes, score_table
+from signserve_training.evaluation.wrong_answers import wrong_answer_table
 from signserve_training.grouping import grouped
 from signserve_training.tasks.task import Epoch
 
@@ -35,6 +36,7 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
     sections += [
         f"<h2>Curves</h2>{_curves(history)}",
         section("Most confused pairs", [["Signed", "Taken for", "Clips"], *([*pair, str(n)] for pair, n in pairs)]),
+        section("Wrong answers, the commonest first", wrong_answer_table(found, corpus)),
         section("Skipped clips", [["Clip", "Why"], *([skip.clip.name, skip.reason] for skip in corpus.skipped)]),
         section("Each sign, the worst first", _per_sign(corpus, found)),
     ]

@@ -14,7 +14,8 @@ from signserve.runtime.network import CPU
 from signserve_training.console import console
 from signserve_training.data.provenance import SPLITS, write_provenance
 from signserve_training.data.sign_corpus import Corpus
-from signserve_training.evaluation.signs import bundle_scores
+from signserve_training.evaluation.signs import bundle_scores, outcomes
+from signserve_training.evaluation.wrong_answers import wrong_answer_table
 from signserve_training.export.bundle_writer import Destination, describe
 from signserve_training.export.onnx_files import round_to_half
 from signserve_training.export.signs.calibration import calibrate
@@ -31,6 +32,7 @@ from signserve_training.tasks.signs.task import SignTask
 
 MIN_CLIPS_FOR_A_READOUT = 3000  # with fewer, a fine-tuned model keeps the readout that it started with
 _READOUT_WITHOUT_BASE = {"decline_others": 0.7, "non_signs": NonSigns(slope=0.3)}
+_WRONG_ANSWERS_ON_THE_CARD = 10
 _USUAL_ZIPF = 4.5  # for a word that the lexicon lacks
 _MAX_ZIPF = 5.5  # commoner English words, such as "to", are not signed more often
 
@@ -66,7 +68,10 @@ def export_signs(task: SignTask, base: Base | None, destination: Destination) ->
         if served.can_be_taught and (references := fit_references(served, some, recipe.data)):
             write_atomically(draft / REFERENCES, content := write_references(references))
             manifest = manifest.model_copy(update={"checksums": manifest.checksums | {REFERENCES: checksum(content)}})
-        describe(draft, manifest, model_card(manifest, recipe.readout.decline_others, notes))
+        held_out = [sample for sample in corpus.samples if sample.clip.split != "train"]
+        found = outcomes(served.recogniser, served.scorer(manifest.glosses), held_out)
+        wrong = wrong_answer_table(found, corpus, _WRONG_ANSWERS_ON_THE_CARD)
+        describe(draft, manifest, model_card(manifest, recipe.readout.decline_others, notes, wrong))
     return Bundle(destination.folder, manifest)
 
 

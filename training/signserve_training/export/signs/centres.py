@@ -77,7 +77,7 @@ def _sign_centres(
     groups = defaultdict(list)
     for row, labels in enumerate(sampler.labels):
         for label in (label for label in labels if label == nearest[row] or label not in taken):
-            groups[label, sampler.datasets[row]].append(row)
+            groups[label, sampler.collections[row]].append(row)
     points = embeddings + _AUGMENTED_WEIGHT * augmented
     centres = []
     signs = []

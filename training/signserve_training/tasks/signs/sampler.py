@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,10 +18,10 @@ from signserve_training.augment.non_signs import KINDS, NonSignSampler, gesture_
 from signserve_training.augment.signer import SignerAugmentation
 from signserve_training.data.lazy_signs import LazySigns
 from signserve_training.data.sign_corpus import Corpus
-from signserve_training.data.spool import Spool
-from signserve_training.papers.smote import smote
 from signserve_training.papers.transforms import apply_transforms
 from signserve_training.recipe import Recipe
+from signserve_training.tasks.batches import made_ahead
+from signserve_training.tasks.signs.examples import training_examples
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,15 @@ class Sampler:
         self._recipe = recipe
         self._sign_classes = len(corpus.classes)
         self._classes = class_count(corpus, recipe)
-        readers = [sample.read_sign for sample in corpus.split("train")]
-        self.labels = corpus.labels()
-        self.datasets = [sample.clip.dataset for sample in corpus.split("train")]
-        if recipe.augmentation.smote:
-            spool = Spool()
-            classes = [own for own, *_ in self.labels]
-            for sign, origin in smote(LazySigns(readers), classes, np.random.default_rng(recipe.seed)):
-                readers.append(spool.keep(sign))
-                self.labels.append(self.labels[origin])
-                self.datasets.append(self.datasets[origin])
-        self.signs = LazySigns(readers)
+        examples = training_examples(corpus, recipe)
+        self.labels = [example.labels for example in examples]
+        self.datasets = [example.dataset for example in examples]
+        self.collections = [example.collection for example in examples]
+        self.signs = LazySigns([example.read for example in examples])
         self._pictures = np.fromiter((sign.picture for sign in self.signs), (np.float32, (2, 2)))
         options = recipe.augmentation
         frames = recipe.features.frames
-        self._vary = SignerAugmentation(self.signs, frames, options.strength, options.seated, options.beginners)
+        self._vary = SignerAugmentation(self.signs, [own for own, *_ in self.labels], frames, options)
         recorded = corpus.non_sign_tracks("train") if options.non_signs else []
         self._non_signs = NonSignSampler(self.signs, gesture_windows(recorded), frames, options.strength)
         weights = {source.name: source.weight for source in recipe.data.mix}
@@ -80,16 +75,20 @@ class Sampler:
         return self._epoch_size // self.size
 
     def epoch(self, rng: Generator, shard: slice) -> Iterator[tuple[list[Tensor], Tensor]]:
+        """Each batch has random numbers of its own, so it is the same whichever process makes it."""
         drawn = np.concatenate([np.resize(rng.permutation(rows), count) for rows, count in self._pools])
-        non_signs = round(self._recipe.augmentation.non_signs * self.size)
-        for rows in rng.permutation(drawn)[: len(self) * self.size].reshape(len(self), -1)[shard]:
-            streams = self.augmented(rows, rng)
-            targets = self.targets(rows)
-            if non_signs:
-                more_streams, kinds = self.non_signs(non_signs, rng)
-                streams = [torch.cat(pair) for pair in zip(streams, more_streams, strict=True)]
-                targets = torch.cat([targets, F.one_hot(self._sign_classes + kinds, self._classes)])
-            yield streams, targets
+        batches = rng.permutation(drawn)[: len(self) * self.size].reshape(len(self), -1)
+        makers = [partial(self._batch, *pair) for pair in zip(batches, rng.spawn(len(self)), strict=True)]
+        return made_ahead(makers[shard], self._recipe.training.workers)
+
+    def _batch(self, rows: NDArray[np.intp], rng: Generator) -> tuple[list[Tensor], Tensor]:
+        streams = self.augmented(rows, rng)
+        targets = self.targets(rows)
+        if non_signs := round(self._recipe.augmentation.non_signs * self.size):
+            more_streams, kinds = self.non_signs(non_signs, rng)
+            streams = [torch.cat(pair) for pair in zip(streams, more_streams, strict=True)]
+            targets = torch.cat([targets, F.one_hot(self._sign_classes + kinds, self._classes)])
+        return streams, targets
 
     def augmented(self, rows: NDArray[np.intp], rng: Generator) -> list[Tensor]:
         options = self._recipe.augmentation

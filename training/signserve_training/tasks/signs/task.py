@@ -14,6 +14,7 @@ from signserve_models.siformer.model import Siformer
 from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.recipe import Recipe
+from signserve_training.tasks.signs.phonology import PhonologyLoss
 from signserve_training.tasks.signs.sampler import Sampler, class_count
 from signserve_training.tasks.task import Task
 
@@ -36,8 +37,10 @@ class SignTask(Task):
         self.recipe = recipe
         torch.manual_seed(recipe.seed)
         inputs = [x.shape[-1] for x in views(SignTable([corpus.samples[0].sign]), recipe.features).streams]
+        self._classes = class_count(corpus, recipe)
+        self._phonology = PhonologyLoss(corpus, self._classes)
         try:
-            self.model = Siformer(inputs, recipe.features.frames, class_count(corpus, recipe), recipe.model)
+            self.model = Siformer(inputs, recipe.features.frames, self._classes + self._phonology.size, recipe.model)
         except ValueError as error:
             raise SignserveError("bad_recipe", f"In the recipe's [model], {error}.") from error
         self._sampler = Sampler(corpus, recipe)
@@ -48,10 +51,13 @@ class SignTask(Task):
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         device = next(self.model.parameters()).device
         for streams, targets in self._sampler.epoch(rng, shard):
-            logits = network([x.to(device) for x in streams])
+            logits, features = network([x.to(device) for x in streams]).tensor_split([self._classes], -1)
             targets = targets.to(device)
             right = targets.gather(1, logits[-1].argmax(1, keepdim=True)) > 0
-            yield classification_loss(logits, targets, self.recipe), right.float().mean().item()
+            loss = classification_loss(logits, targets, self.recipe)
+            if self._phonology.size:
+                loss = loss + self.recipe.training.phonology_weight * self._phonology(features, targets.argmax(1))
+            yield loss, right.float().mean().item()
 
     @torch.no_grad()
     def validate(self) -> dict[str, float]:
@@ -59,7 +65,7 @@ class SignTask(Task):
         samples = self.corpus.split("val")
         best = []
         for votes in map(self.votes, in_batches(sample.sign for sample in samples)):
-            logits = self.model.classifier(votes.to(next(self.model.parameters()).device))
+            logits = self.model.classifier(votes.to(next(self.model.parameters()).device))[..., : self._classes]
             best += (logits.mean(0) if self.recipe.model.classifier == "cosine" else logits[-1]).argmax(1).tolist()
         words = list(self.corpus.classes.values())
         hits = [n < len(words) and sample.clip.gloss in words[n] for n, sample in zip(best, samples, strict=True)]
