@@ -102,6 +102,7 @@ class Augmentation(_Section):
     short: float = Field(0.0, ge=0, le=1)
     few_frames: float = Field(0.0, ge=0, le=1)
     borrowed_shapes: float = Field(0.0, ge=0, le=1)
+    mixup: float = Field(0.0, ge=0)
     pointing: tuple[Pointing, ...] = ()
     non_signs: float = Field(0.0, ge=0, le=1)
     transforms: tuple[Transform, ...] = ()

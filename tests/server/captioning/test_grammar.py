@@ -23,9 +23,14 @@ def compiled(engine):
     return compile_
 
 
+class Signed(str):
+    """A word in capitals that is not spelled."""
+
+
 def read(grammar, *words):
     """Each word as the grammar writes it, with its slot; or None if the grammar lacks the sentence."""
-    units = "".join(spelled_units(word) or chr(FIRST_SIGN + grammar.signs.index(word)) for word in words)
+    spelled = {word: spelled_units(word) for word in words if not isinstance(word, Signed)}
+    units = "".join(spelled.get(word) or chr(FIRST_SIGN + grammar.signs.index(word)) for word in words)
     arcs = grammar.graph.arcs(grammar.graph.start)
     for unit in map(ord, units):
         if unit not in arcs.units:
@@ -35,6 +40,18 @@ def read(grammar, *words):
         return None
     reading = grammar.graph.read(arcs.phrases[0], units, [0] * len(units))
     return [(word.text, slot) if slot else word.text for word, slot in zip(reading.words, reading.slots, strict=True)]
+
+
+def test_a_capital_i_is_the_pronoun_or_the_letter_and_other_capitals_are_spelled(compiled):
+    phrase, listed = compiled("I want"), compiled("{who} want", who=["I", "ME"])
+    for grammar, first in ((phrase, "I"), (listed, ("I", "who"))):
+        assert read(grammar, "I", "want") == read(grammar, Signed("I"), "want") == [first, "want"]
+    assert sorted(listed.signs) == ["I", "want"]
+    assert compiled("I want", signs=["want"]).signs == ["want"]
+
+
+def test_plain_words_name_the_signs_that_the_model_has(compiled):
+    assert compiled("hello thank you me she", "hi thanks i he").signs == ["hello", "thank you", "me", "she"]
 
 
 def test_choices_options_and_slots(compiled):

@@ -10,9 +10,11 @@ from signserve.keypoints.sign import NoSignError, Sign, SignTable, find_sign
 from signserve.keypoints.skeleton import BODY, HANDS, WRISTS, mirror
 from signserve.keypoints.track import Floats, Track
 from signserve_training.augment.beginners import at_a_webcam
+from signserve_training.augment.haste import from_few_frames
 from signserve_training.augment.signer import add_transitions, lose_hands
 from signserve_training.augment.variation import scatter, vary_signer
 from signserve_training.data.lazy_signs import LazySigns
+from signserve_training.recipe import Augmentation
 
 KINDS = ("gesture", "rise or fall", "transition")  # each is a class in training
 _SHARES = (0.6, 0.2, 0.2)
@@ -36,11 +38,11 @@ def gesture_windows(tracks: Sequence[Track]) -> list[Sign]:
 class NonSignSampler:
     """Gestures come from recordings, if there are any. The other kinds are made from the training signs."""
 
-    def __init__(self, signs: LazySigns, gestures: Sequence[Sign], frames: int, strength: float) -> None:
+    def __init__(self, signs: LazySigns, gestures: Sequence[Sign], frames: int, options: Augmentation) -> None:
         self._signs = signs
         self._gestures = SignTable(gestures) if gestures else None
         self._frames = frames
-        self._strength = strength
+        self._options = options
 
     def __call__(self, count: int, rng: Generator) -> tuple[Floats, list[int]]:
         """(count, frames, 52, 2), and each one's place in `KINDS`."""
@@ -52,7 +54,9 @@ class NonSignSampler:
         near = rng.random(count) < 0.5
         points[near] = at_a_webcam(points[near], rng)
         lose_hands(points, rng)
-        vary_signer(skeletons, _VARIATION * self._strength, rng)
+        vary_signer(skeletons, _VARIATION * self._options.strength, rng)
+        sparse = rng.random(count) < self._options.few_frames  # or a low frame rate would pass for signing
+        points[sparse] = from_few_frames(points[sparse], rng)
         return skeletons, np.repeat(np.arange(len(KINDS)), counts).tolist()
 
     def _between(self, start: Floats, end: Floats) -> Floats:

@@ -44,6 +44,14 @@ def class_count(corpus: Corpus, recipe: Recipe) -> int:
     return len(corpus.classes) + len(KINDS) * bool(recipe.augmentation.non_signs)
 
 
+def _mixed_up(batch: list[Tensor], alpha: float, rng: Generator) -> list[Tensor]:
+    """Mixup (Zhang et al., 2018): each row with a smaller share of another, which is the same in every tensor."""
+    drawn = rng.beta(alpha, alpha, len(batch[0]))
+    shares = torch.from_numpy(np.minimum(drawn, 1 - drawn)).float()
+    others = torch.from_numpy(rng.permutation(len(drawn)))
+    return [x.lerp(x[others], shares.reshape(-1, *[1] * (x.ndim - 1))) for x in batch]
+
+
 class Sampler:
     """Only ever holds the training split."""
 
@@ -61,7 +69,7 @@ class Sampler:
         frames = recipe.features.frames
         self._vary = SignerAugmentation(self.signs, [own for own, *_ in self.labels], frames, options)
         recorded = corpus.non_sign_tracks("train") if options.non_signs else []
-        self._non_signs = NonSignSampler(self.signs, gesture_windows(recorded), frames, options.strength)
+        self._non_signs = NonSignSampler(self.signs, gesture_windows(recorded), frames, options)
         weights = {source.name: source.weight for source in recipe.data.mix}
         self.weights = [weights.get(dataset, 1.0) for dataset in self.datasets]
         self._pools = []  # each data set's rows, and how many of them an epoch takes
@@ -88,6 +96,8 @@ class Sampler:
             more_streams, kinds = self.non_signs(non_signs, rng)
             streams = [torch.cat(pair) for pair in zip(streams, more_streams, strict=True)]
             targets = torch.cat([targets, F.one_hot(self._sign_classes + kinds, self._classes)])
+        if alpha := self._recipe.augmentation.mixup:
+            *streams, targets = _mixed_up([*streams, targets], alpha, rng)
         return streams, targets
 
     def augmented(self, rows: NDArray[np.intp], rng: Generator) -> list[Tensor]:
