@@ -138,6 +138,7 @@ class ExitFit(_Section):
 class Readout(_Section):
     split_below: float = Field(-1.0, ge=-1, le=1)  # a sign's clips that are less alike than this cosine get two classes
     tuning_rate: float = Field(0.0, ge=0)  # at which the centres are then tuned on augmented clips; 0 leaves them
+    balance: float = Field(0.0, ge=0, le=1)  # in that tuning a clip weighs its sign's clips to the power of minus this
     # Priors, as natural logarithms of odds.
     per_zipf: float = Field(0.0, ge=0, le=3)  # for a word that is ten times commoner
     listed: float = Field(0.0, ge=0, le=5)  # for one in a vocabulary of the lexicon

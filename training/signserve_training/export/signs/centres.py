@@ -14,7 +14,7 @@ from signserve_models.siformer.model import Siformer
 from signserve_training.export.onnx_files import round_to_half
 from signserve_training.export.signs.clustering import average_linkage, spherical_k_means
 from signserve_training.export.signs.readout import embed, fit_readouts
-from signserve_training.recipe import Recipe
+from signserve_training.recipe import Readout, Recipe
 from signserve_training.tasks.signs.base import Base
 from signserve_training.tasks.signs.sampler import Sampler
 from signserve_training.tasks.signs.task import SignTask
@@ -52,7 +52,7 @@ def fit_centres(task: SignTask, sampler: Sampler, recipe: Recipe, base: Base | N
     own, signs = _sign_centres(copies[0], copies[1], sampler, recipe.readout.split_below)
     if recipe.readout.tuning_rate:
         copies += [embed(model, _augmented_votes(model, sampler, rng)) for _ in range(_TUNING_COPIES - len(copies))]
-        own = _tuned(own, signs, torch.stack(copies), sampler, recipe.readout.tuning_rate, rng)
+        own = _tuned(own, signs, torch.stack(copies), sampler, recipe.readout, rng)
     other_signs = non_signs = own[:0]
     if base:
         parts = base.centres.tensor_split([len(base.centres) - base.non_sign_classes])
@@ -95,14 +95,18 @@ def _augmented_votes(model: Siformer, sampler: Sampler, rng: Generator) -> Tenso
 
 
 @torch.enable_grad()
-def _tuned(centres: Tensor, signs: list[int], copies: Tensor, sampler: Sampler, rate: float, rng: Generator) -> Tensor:
+def _tuned(
+    centres: Tensor, signs: list[int], copies: Tensor, sampler: Sampler, options: Readout, rng: Generator
+) -> Tensor:
     """A little gradient descent on the cross-entropy of `copies`, which is (copies, clips, embedding).
 
     A mean stands for the few people who made its clips. This moves it toward how others would make them.
     """
     centres = centres.clone().requires_grad_()
-    optimiser = torch.optim.Adam([centres], rate)
-    weights = torch.tensor(sampler.weights)
+    optimiser = torch.optim.Adam([centres], options.tuning_rate)
+    own_signs = torch.tensor([own for own, *_ in sampler.labels])
+    # Or a sign with many clips would take the room of its neighbours.
+    weights = torch.tensor(sampler.weights) / own_signs.bincount()[own_signs] ** options.balance
     points = copies.flatten(0, 1)
     for batch in np.array_split(rng.permutation(len(points)), len(points) // _TUNING_BATCH + 1):
         rows = batch % len(weights)
