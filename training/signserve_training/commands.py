@@ -128,11 +128,12 @@ def _announce(bundle: Bundle[BaseManifest] | None) -> None:
         return
     for split, scores in bundle.manifest.scores.items():
         _print_scores(bundle.manifest, split, scores)
-    flag = "--speller" if bundle.manifest.task == "spelling" else "--model"
+    flag = {"spelling": "--speller", "activity": "--tagger"}.get(bundle.manifest.task, "--model")
     typer.echo(f"Serve it: signserve serve {flag} {bundle.folder}")
 
 
 def _print_scores(manifest: BaseManifest, split: str, scores: dict[str, Any]) -> None:
+    from signserve_training.evaluation.activity import share_table
     from signserve_training.evaluation.signs import score_table
     from signserve_training.export.vlt.speller_card import score_rows
 
@@ -140,7 +141,7 @@ def _print_scores(manifest: BaseManifest, split: str, scores: dict[str, Any]) ->
         return typer.echo("\n".join(f"{split}: {what}: {figure}" for what, figure in score_rows(scores)))
     if "wer" in scores:
         return typer.echo(f"{split}: {scores['errors']} errors in {scores['words']} glosses, WER {scores['wer']:.1%}")
-    header, *rows = score_table(scores)
+    header, *rows = (share_table if manifest.task == "activity" else score_table)(scores)
     table = Table(*header, title=split, box=None)
     for row in rows:
         table.add_row(*row)

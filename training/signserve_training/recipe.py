@@ -267,7 +267,38 @@ class SpellerRecipe(_Recipe):
         return self
 
 
-AnyRecipe = Recipe | SentenceRecipe | SpellerRecipe
+class TaggerData(_Section):
+    """Folders are from the data's."""
+
+    takes: tuple[str, ...]  # keypoint tables, whose column `kind` says what each clip shows
+    shapes: str  # has `shapes.parquet`, for synthetic spelling
+    most_takes: int = Field(24, ge=1)  # of one word by one signer
+    encoding: Encoding = None
+    fps: float = Field(7.5, gt=0, le=15)  # the model's own rate
+    frames: int = Field(40, ge=4)  # of a scene
+    scenes: int = Field(ge=2)  # an epoch
+    strength: float = Field(1.1, ge=0, le=3)  # of the variation in signers and cameras
+
+
+class TaggerRecipe(_Recipe):
+    """For a VLT that tells signing and spelling from gestures."""
+
+    task: Literal["activity"]
+    data: TaggerData
+    model: VltConfig
+    training: BaseTraining
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        model = self.model
+        looks_ahead = not model.reach or model.reach[1] or model.convolution or model.query_convolution
+        if model.input != "keypoints" or looks_ahead or self.training.start_from:
+            needs = 'model.input = "keypoints", a model.reach of [N, 0] and no convolutions, so as not to look ahead'
+            raise ValueError(f"a tagger needs {needs}, and starts from nothing")
+        return self
+
+
+AnyRecipe = Recipe | SentenceRecipe | SpellerRecipe | TaggerRecipe
 
 
 def load_recipe(
@@ -294,6 +325,8 @@ def load_recipe(
     try:
         if document.get("task") == "spelling":
             return SpellerRecipe.model_validate(document)
+        if document.get("task") == "activity":
+            return TaggerRecipe.model_validate(document)
         return (SentenceRecipe if "task" in document else Recipe).model_validate(document)
     except ValidationError as error:
         raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error

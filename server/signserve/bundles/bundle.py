@@ -18,6 +18,7 @@ from signserve.runtime.gpu_thread import explaining_gpu_errors
 PRETRAINED = Path(__file__).parent.parent / "pretrained"
 DEFAULT_MODEL = "asl"
 DEFAULT_SPELLER = "asl-speller"
+DEFAULT_TAGGER = "asl-tagger"
 MANIFEST = "manifest.json"
 CARD = "card.md"
 RUN_BUNDLE = "bundle"  # where a training run keeps its bundle
@@ -108,6 +109,9 @@ def wrong_task(manifest: BaseManifest) -> SignserveError:
     if isinstance(manifest, VltManifest) and manifest.task == "spelling":
         advice = "Serve it with --speller, and ask for it with the option `spelling`."
         return SignserveError("wrong_task", f"The model {manifest.name} reads fingerspelling. {advice}", 409)
+    if manifest.task == "activity":
+        fault = f"The model {manifest.name} tells signing from gestures, and names no sign."
+        return SignserveError("wrong_task", f"{fault} Serve it with --tagger.", 409)
     fault = f"The model {manifest.name} reads sentences, and serves /caption and /stream."
     return SignserveError("wrong_task", f"{fault} This needs a model of single signs.", 409)
 

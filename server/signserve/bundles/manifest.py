@@ -120,14 +120,14 @@ class BaseManifest(_Part):
 
 
 class VltManifest(BaseManifest):
-    """A streaming CTC model.
+    """A streaming model.
 
     For sentences, its classes are the glosses, one for any other sign, and the blank. For spelling they are those of
-    `alphabet`, and its glosses are the characters that it learnt.
+    `alphabet`, and its glosses are the characters that it learnt. A tagger's glosses name its classes.
     """
 
     format_version: Literal[1, 2, 3] = 3
-    task: Literal["continuous", "spelling"]
+    task: Literal["continuous", "spelling", "activity"]
     input: Literal["keypoints", "rgb"] = "keypoints"
     features_version: Literal[1] = 1
     fps: float = Field(gt=0, le=120)

@@ -13,11 +13,11 @@ from signserve.bundles.manifest import VltManifest
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats, Keypoints
 from signserve.media.frame import Frame
-from signserve.recognition.features.frames import HISTORY, frame_features, frame_skeletons
+from signserve.recognition.features.frames import HISTORY, frame_skeleton, newest_features
 from signserve.recognition.model import Model
 from signserve.recognition.recogniser import Answer
 from signserve.recognition.scorer import HOTWORD_WEIGHT, EmbeddedExample
-from signserve.recognition.vlt import Recent, StreamingVlt, VltStream
+from signserve.recognition.vlt import StreamingVlt, VltStream
 from signserve.runtime.network import CPU
 
 _MIN_PICTURE_FPS = 10  # a slower model still gets a picture near each of its steps
@@ -69,7 +69,7 @@ class SentenceModel(Model[CtcScorer]):
     def __init__(self, bundle: Bundle[VltManifest], provider: str = CPU) -> None:
         super().__init__(bundle, provider)
         if self.manifest.input == "keypoints":
-            self._vlt = StreamingVlt(bundle, provider, _features, HISTORY)
+            self._vlt = StreamingVlt(bundle, provider, newest_features, HISTORY)
         else:
             from signserve.papers.pictures import picture_features
 
@@ -85,10 +85,4 @@ class SentenceModel(Model[CtcScorer]):
 
 
 def stream_input(frame: Frame | Keypoints) -> NDArray[Any]:
-    if isinstance(frame, Frame):
-        return frame.pixels
-    return np.asarray(frame_skeletons(frame.points[None], frame.width / frame.height)[0])
-
-
-def _features(streams: Sequence[Recent]) -> Floats:
-    return np.stack([frame_features(np.stack(recent))[-1] for recent in streams])
+    return frame.pixels if isinstance(frame, Frame) else frame_skeleton(frame)

@@ -1,4 +1,4 @@
-"""Runs a VLT on streams, for sentences or spelling, at a cost and a memory that do not grow with the stream."""
+"""Runs a VLT on streams, for sentences, spelling or tags, at a cost and a memory that do not grow with the stream."""
 
 import math
 from collections import deque
@@ -20,6 +20,8 @@ from signserve.runtime.steps import Batched, Steps
 
 Recent = Sequence[NDArray[Any]]  # a frame, after the few that came before it
 Window = Sequence[Floats | None]  # a row for each of some frames; None where there is none
+
+_LABELS = {"continuous": "ctc", "spelling": "speller", "activity": "tagger"}  # in the metric `batch_size`
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class StreamingVlt:
         self.manifest = manifest = bundle.manifest
         self.history = history
         front, *layers = (bundle.load(name, Network, provider) for name in manifest.networks)
-        label = "speller" if manifest.task == "spelling" else "ctc"  # in the metric `batch_size`
+        label = _LABELS[manifest.task]
         self.front: Batched[Recent, Floats] = Batched(
             f"{label}_front", lambda items: list(front(features(items))[0]), MAX_BATCH_STREAMS
         )

@@ -64,7 +64,7 @@ class SignerAugmentation:
             run_into_neighbours(points, as_points(neighbours), rng)
             at_home |= one_handed & some(_AT_A_PHONE)
             points[at_home] = at_a_webcam(swap_hand_count(points[at_home], rng), rng)
-        _hide_below(points, edge, rng)
+        hide_below(points, edge, rng)
         lose_hands(points, rng)
         vary_signer(skeletons, options.strength, rng)
         sparse = some(options.few_frames)
@@ -94,7 +94,7 @@ def add_transitions(points: NDArray[np.complex64], progress: Floats, rng: Genera
         points[..., WRISTS] += shift
 
 
-def _hide_below(points: NDArray[np.complex64], edge: Floats, rng: Generator) -> None:
+def hide_below(points: NDArray[np.complex64], edge: Floats, rng: Generator) -> None:
     """Hands below the picture's edge are not found, and the pose only guesses at the arms there."""
     count = len(points)
     for side, hand in enumerate(HANDS):

@@ -10,6 +10,7 @@ from signserve.errors import SignserveError
 from signserve.recognition.recogniser import Recogniser
 from signserve.settings import Settings
 from signserve_training.console import console
+from signserve_training.data.activity_corpus import read_activity_data
 from signserve_training.data.hands.corpus import read_spelling_data
 from signserve_training.data.readers.detect import read_mix
 from signserve_training.data.sentence_corpus import prepare_sentences
@@ -17,8 +18,8 @@ from signserve_training.data.sign_corpus import prepare_corpus
 from signserve_training.evaluation.reports.training import report
 from signserve_training.export.bundle_writer import Destination
 from signserve_training.export.signs.bundle import export_signs
-from signserve_training.export.vlt.bundle import export_sentences, export_speller
-from signserve_training.recipe import AnyRecipe, Recipe, SentenceRecipe
+from signserve_training.export.vlt.bundle import export_sentences, export_speller, export_tagger
+from signserve_training.recipe import AnyRecipe, Recipe, SentenceRecipe, TaggerRecipe
 from signserve_training.run.checkpoint import (
     BEST,
     CHECKPOINT,
@@ -28,6 +29,7 @@ from signserve_training.run.checkpoint import (
     stored_progress,
 )
 from signserve_training.run.loop import is_main_process, run_epochs
+from signserve_training.tasks.activity.task import ActivityTask
 from signserve_training.tasks.sentences.task import SentenceTask
 from signserve_training.tasks.signs.base import start_from
 from signserve_training.tasks.signs.task import SignTask
@@ -35,7 +37,7 @@ from signserve_training.tasks.spelling.task import SpellingTask
 from signserve_training.tasks.start_weights import start_front
 
 AnyBundle = Bundle[AnyManifest]
-AnyTask = SignTask | SentenceTask | SpellingTask
+AnyTask = SignTask | SentenceTask | SpellingTask | ActivityTask
 
 REPORT = "report.html"
 
@@ -118,6 +120,8 @@ def _read_task(data: Path, recipe: AnyRecipe, settings: Settings, pooled: bool) 
         found = prepare_sentences(data, recipe, settings, pooled=pooled)
         console.print(f"{len(found.glosses)} glosses, {len(found.sentences)} sentences, D = {found.window(recipe):.1f}")
         return SentenceTask(found, recipe)
+    if isinstance(recipe, TaggerRecipe):
+        return ActivityTask(read_activity_data(data, recipe.data), recipe)
     return SpellingTask(read_spelling_data(data, recipe.data), recipe)
 
 
@@ -130,4 +134,6 @@ def _export_task(task: AnyTask, progress: Progress, destination: Destination) ->
             for split, some in task.corpus.scored().items():
                 console.print(f"{split}, with a beam of {beam}: WER {task.score(some, beam)['wer']:.1%}")
         return bundle
+    if isinstance(task, ActivityTask):
+        return export_tagger(task, destination)
     return export_speller(task, progress.data, destination)

@@ -1,11 +1,13 @@
-"""A sentence model's input from keypoints: each frame by itself, so that a stream needs no later one."""
+"""The input of a sentence model or a tagger: each frame by itself, so that a stream needs no later one."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from signserve.keypoints import skeleton
 from signserve.keypoints.sign import USUAL_FACE
 from signserve.keypoints.skeleton import HANDS, KNUCKLES, MOUTH, REST_LINE, SHOULDERS, length
-from signserve.keypoints.track import Floats
+from signserve.keypoints.track import Floats, Keypoints
 from signserve.recognition.features.geometry import hand_geometry
 
 HISTORY = 2  # a frame's features take this many frames before it
@@ -17,13 +19,30 @@ def frame_skeletons(points: Floats, aspect: float) -> Floats:
     shoulders = skeletons[:, SHOULDERS]
     unit = np.maximum(length(shoulders[:, 0] - shoulders[:, 1]), 1e-3)
     result: Floats = (skeletons - shoulders.mean(1, keepdims=True)) / unit[:, None, None]
-    for knuckle, hand in zip(KNUCKLES, HANDS, strict=True):
-        result[result[:, knuckle, 1] > REST_LINE, hand] = np.nan
+    drop_resting_hands(result)
     result[:, MOUTH] = np.where(np.isnan(result[:, MOUTH]), USUAL_FACE[2:], result[:, MOUTH])
     return result
 
 
+def frame_skeleton(frame: Keypoints) -> Floats:
+    return np.asarray(frame_skeletons(frame.points[None], frame.width / frame.height)[0])
+
+
+def drop_resting_hands(skeletons: Floats) -> None:
+    """Of (..., 52, 2), in place."""
+    for knuckle, hand in zip(KNUCKLES, HANDS, strict=True):
+        skeletons[skeletons[..., knuckle, 1] > REST_LINE, hand] = np.nan
+
+
 def frame_features(skeletons: Floats) -> Floats:
-    """(frames, 52, 2) as (frames, 2, values): the right hand, and the left as its mirror image would be."""
+    """(..., frames, 52, 2) as (..., frames, 2, values): the right hand, and the left as its mirror image would be."""
+    both = np.stack([skeletons, skeleton.mirror(skeletons)])
     with np.errstate(invalid="ignore", over="ignore"):
-        return hand_geometry(np.stack([skeletons, skeleton.mirror(skeletons)])).transpose(1, 0, 2)
+        values = hand_geometry(both.reshape(-1, *both.shape[-3:]))
+    return np.moveaxis(values.reshape(*both.shape[:-2], -1), 0, -2)
+
+
+def newest_features(streams: Sequence[Sequence[Floats]]) -> Floats:
+    """(streams, 2, values), from each stream's last few skeletons. Before its first, nothing moved."""
+    padded = [[recent[0]] * (HISTORY + 1 - len(recent)) + list(recent) for recent in streams]
+    return np.ascontiguousarray(frame_features(np.array(padded))[:, -1])

@@ -12,7 +12,7 @@ from signserve.errors import SignserveError
 from signserve.keypoints.landmarks import PALM, WRIST
 from signserve.keypoints.track import PARTS, Floats, Track
 from signserve.recognition.alphabet import CHARACTERS, MOVING_LETTERS
-from signserve_training.data.dataset import Clip, Excerpt
+from signserve_training.data.dataset import Clip, DataSet, Excerpt
 from signserve_training.data.fingerprint import Fingerprint
 from signserve_training.data.hands.depth import DepthLookup
 from signserve_training.data.hands.kinematics import FINGER_OF, looks_left_handed, to_poses
@@ -72,11 +72,15 @@ def read_spelling_data(folder: Path, options: SpellerData) -> SpellingData:
     return SpellingData(shapes, [clip for name in options.takes for clip in read_takes(folder / name, options)])
 
 
-def read_takes(folder: Path, options: SpellerData) -> list[Clip]:
+def read_folder(folder: Path, encoding: str | None) -> DataSet:
     try:
-        found = read_keypoint_folder(folder, "signer_split", options.encoding)
+        return read_keypoint_folder(folder, "signer_split", encoding)
     except OSError as error:
         raise SignserveError("bad_table", f"{folder} needs a clips.csv and a keypoints.parquet: {error}") from error
+
+
+def read_takes(folder: Path, options: SpellerData) -> list[Clip]:
+    found = read_folder(folder, options.encoding)
     return [*found.clips, *found.letters, *found.non_signs]
 
 

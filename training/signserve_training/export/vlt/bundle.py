@@ -12,9 +12,11 @@ from signserve.bundles.vlt_layer import layer_graph
 from signserve.errors import SignserveError
 from signserve.practice.references import REFERENCES, write_references
 from signserve.recognition.speller import Speller
+from signserve.recognition.tagger import Tag, Tagger
 from signserve_models.vlt.local_transformer import context
 from signserve_training.data.hands.corpus import read_takes
 from signserve_training.data.provenance import SPLITS, write_provenance
+from signserve_training.evaluation.activity import served_shares
 from signserve_training.evaluation.sentences import score_sentences
 from signserve_training.evaluation.spelling import clip_scores, split_scores
 from signserve_training.export.bundle_writer import Destination, describe
@@ -22,6 +24,8 @@ from signserve_training.export.onnx_files import round_to_half, to_onnx
 from signserve_training.export.vlt.sentence_card import sentence_card
 from signserve_training.export.vlt.speller_card import speller_card
 from signserve_training.export.vlt.speller_references import fit_references
+from signserve_training.export.vlt.tagger_card import tagger_card
+from signserve_training.tasks.activity.task import ActivityTask
 from signserve_training.tasks.sentences.inputs import make_batch
 from signserve_training.tasks.sentences.task import SentenceTask
 from signserve_training.tasks.spelling.batches import alphabets
@@ -71,9 +75,19 @@ def export_speller(task: SpellingTask, data: Path, destination: Destination) -> 
     return Bundle(destination.folder, manifest)
 
 
+def export_tagger(task: ActivityTask, destination: Destination) -> Bundle[VltManifest]:
+    manifest, files = _converted(task, task.example, {"glosses": [tag.name.lower() for tag in Tag]}, {})
+    with destination.writing(files) as draft:
+        tagger = Tagger(Bundle(draft, manifest))
+        scores = {split: rows for split in ("val", "test") if (rows := served_shares(tagger, task.corpus, split))}
+        manifest = manifest.model_copy(update={"scores": scores})
+        describe(draft, manifest, tagger_card(manifest))
+    return Bundle(destination.folder, manifest)
+
+
 @torch.no_grad()
 def _converted(
-    task: SentenceTask | SpellingTask, example: Tensor, fields: dict[str, Any], files: dict[str, bytes]
+    task: SentenceTask | SpellingTask | ActivityTask, example: Tensor, fields: dict[str, Any], files: dict[str, bytes]
 ) -> tuple[VltManifest, dict[str, bytes]]:
     """`example` is the front's input for three frames. `fields` and `files` are the task's own part of the bundle."""
     model, recipe = task.model, task.recipe

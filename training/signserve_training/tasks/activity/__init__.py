@@ -1,0 +1,1 @@
+"""Training a VLT to tag what the hands are doing."""
