@@ -20,6 +20,7 @@ from signserve.recognition.features.frames import drop_resting_hands
 from signserve.recognition.features.hands import palm_size
 from signserve.recognition.tagger import Tag
 from signserve_training.augment.beginners import at_a_webcam, beginner_moments
+from signserve_training.augment.bodies import borrow_shapes
 from signserve_training.augment.haste import keep_leading_hand
 from signserve_training.augment.signer import hide_below, lose_hands
 from signserve_training.augment.spelling import camera
@@ -39,6 +40,7 @@ _AT_REST = np.full((52, 2), np.nan, np.float32)
 _AT_REST[EYES.start : MOUTH.stop] = USUAL_FACE
 _SAME_AGAIN = 0.6  # the chance that an episode is of the last one's kind
 _RESTS = 0.6  # and that the hands go down before it
+_LONGEST_HOLD = 2.0  # seconds
 _SIGNS_A_SECOND = (0.7, 3.2)
 
 
@@ -51,11 +53,11 @@ class Episode:
 
 
 class _Pool:
-    """Recordings from several folders. A folder, and a recording in it, is drawn by the root of its size."""
+    """Recordings from several folders. A folder, and a recording in it, is drawn by a root of its size."""
 
     def __init__(self, folders: list[list[Floats]]) -> None:
         self.recordings = [each for folder in folders for each in folder]
-        weights = [(is_raised(each).sum() / len(folder)) ** 0.5 for folder in folders for each in folder]
+        weights = [is_raised(each).sum() ** 0.5 / len(folder) ** 0.75 for folder in folders for each in folder]
         self._bounds = np.cumsum(weights)
 
     def draw(self, rng: Generator) -> Floats:
@@ -73,9 +75,10 @@ class Scenes:
         self._hands = hands_of_split(data.spelling, "train")
         self._characters = "".join(each for each in LETTERS if each in self._hands.poses)
         shares: dict[Callable[[Generator], Episode], float] = {
-            self._gesture: 0.36,
-            self._sign_alone: 0.26,
-            self._stitched_signs: 0.12,
+            self._gesture: 0.33,
+            self._parked_hands: 0.07,
+            self._sign_alone: 0.28,
+            self._stitched_signs: 0.1,
             self._sentence: 0.09 * bool(self._sentences.recordings),
             self._synthetic_spelling: 0.11 * bool(self._characters),
             self._stitched_letters: 0.06 * bool(self._letters.recordings),
@@ -125,18 +128,38 @@ class Scenes:
         return np.concatenate([each.skeletons for each in episodes])[shown], allowed[shown]
 
     def _gesture(self, rng: Generator) -> Episode:
-        """A few minutes must stand for all talk. So some go backward, take a hand from another, or are made higher."""
-
-        def draw(frames: int) -> Floats:
-            stretch = _stretch(self._gestures.draw(rng), frames, np.exp(rng.normal(0.05, 0.3)), rng)
-            return stretch[:: rng.choice([-1, 1])]
-
-        skeletons = draw(int(FPS * np.exp(rng.uniform(-0.5, 1.6))))
+        """A few minutes must stand for all talk. So gestures trade hands and shapes, and are turned and moved."""
+        skeletons = self._talk(int(FPS * np.exp(rng.uniform(-0.5, 1.6))), rng)
         if rng.random() < 0.3:
             hand = HANDS[rng.integers(2)]
-            skeletons[:, hand] = draw(len(skeletons))[:, hand]
+            skeletons[:, hand] = self._talk(len(skeletons), rng)[:, hand]
+        if rng.random() < 0.25:
+            skeletons = borrow_shapes(skeletons[None], self._talk(len(skeletons), rng)[None])[0]
+        if rng.random() < 0.5:
+            _turn_hands(skeletons, rng.normal(0, 0.5), rng.uniform(0.3, 1.3))
         skeletons[:, : BODY.start] += rng.normal(0, 0.12, 2) - (0, rng.uniform(0, 0.8) * (rng.random() < 0.3))
         return Episode(skeletons, _ONLY[Tag.GESTURE])
+
+    def _parked_hands(self, rng: Generator) -> Episode:
+        """Hands of any shape that lie on a table, are folded, or stay up for longer than a sign is held."""
+        frames = int(FPS * rng.uniform(1.5, 5))
+        pool = self._gestures if rng.random() < 0.3 else self._signs
+        skeletons = np.repeat(_stretch(pool.draw(rng), 1, 0, rng), frames, 0)
+        allowed = np.tile(_ONLY[Tag.GESTURE], (frames, 1))
+        if rng.random() < 0.65:
+            _turn_hands(skeletons, rng.normal(0, 0.4), 1)
+            skeletons[:, : BODY.start, 1] += rng.uniform(0.65, 1.05) - np.nanmin(skeletons[0, KNUCKLES, 1])
+        else:
+            allowed[: round(_LONGEST_HOLD * FPS)] = True
+        for hand in HANDS:
+            skeletons[:, hand] += rng.normal(0, rng.uniform(0, 0.015), (frames, 1, 2)).cumsum(0)
+            skeletons[:, hand] += rng.normal(0, rng.uniform(0, 0.004), (frames, 21, 2)).cumsum(0)
+        return Episode(skeletons, allowed)
+
+    def _talk(self, frames: int, rng: Generator) -> Floats:
+        """Forward or backward, and either way round."""
+        stretch = _stretch(self._gestures.draw(rng), frames, np.exp(rng.normal(0.05, 0.3)), rng)[:: rng.choice([-1, 1])]
+        return mirror(stretch) if rng.random() < 0.5 else stretch.copy()
 
     def _sentence(self, rng: Generator) -> Episode:
         frames, speed = int(FPS * rng.uniform(1, 5)), rng.uniform(0.6, 1.15)
@@ -145,7 +168,7 @@ class Scenes:
     def _sign_alone(self, rng: Generator) -> Episode:
         sign = self._signs.draw(rng)
         frames = max(int(len(sign) * np.exp(rng.normal(-0.1, 0.3))), 4)
-        progress = beginner_moments(1, frames, rng)[0] if rng.random() < 0.25 else np.linspace(0, 1, frames)
+        progress = beginner_moments(1, frames, rng)[0] if rng.random() < 0.35 else np.linspace(0, 1, frames)
         return Episode(_at(sign, progress), _ONLY[Tag.SIGNING])
 
     def _stitched_signs(self, rng: Generator) -> Episode:
@@ -193,6 +216,14 @@ def _stretch(recording: Floats, frames: int, speed: float, rng: Generator) -> Fl
     last = len(recording) - 1
     steps = (rng.choice(np.flatnonzero(is_raised(recording))) + speed * np.arange(frames)).round().astype(int)
     return recording[last - np.abs(steps % (2 * last) - last)]
+
+
+def _turn_hands(skeletons: Floats, radians: float, spread: float) -> None:
+    """Each hand turns the other's way about its knuckle, and moves to `spread` times as far out. In place."""
+    points = skeletons.view(np.complex64)[..., 0]
+    for hand, knuckle, way in zip(HANDS, KNUCKLES, (1, -1), strict=True):
+        place = points[:, [knuckle]]
+        points[:, hand] = (points[:, hand] - place) * np.exp(1j * way * radians) + place + (spread - 1) * place.real
 
 
 def _joined(pieces: list[Floats], frames: int) -> Floats:
