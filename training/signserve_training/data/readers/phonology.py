@@ -1,5 +1,6 @@
 """How each sign is made, from a table with ASL-LEX 2.0's columns and a `wlasl_gloss` or `gloss` for each entry."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from signserve.vocabulary.glosses import tidy_gloss
 from signserve_training.data.readers.csv_table import read_table
 
 _GLOSS = ("wlaslgloss", "gloss")
+_RATING = heading_key("SignFrequency(M)")
 _FEATURES = [
     "Handshape",
     "SelectedFingers",
@@ -35,10 +37,12 @@ class Phonology:
     """The features' values are numbered end to end, and `sizes` is how many each feature has.
 
     `values` has, for each gloss, those of all its entries, since any of them may be the sign that was recorded.
+    `ratings` has, if the table does, how often signers say that they meet each gloss's commonest sign.
     """
 
     sizes: list[int] = field(default_factory=list)
     values: dict[str, set[int]] = field(default_factory=dict)
+    ratings: dict[str, float] = field(default_factory=dict)
 
 
 def read_phonology(path: Path, encoding: str | None) -> Phonology:
@@ -60,4 +64,10 @@ def read_phonology(path: Path, encoding: str | None) -> Phonology:
         for row in rows:
             if gloss := tidy_gloss(row.first(*_GLOSS)):
                 values[gloss].add(numbers[row.cells[column]])
-    return Phonology(sizes, dict(values))
+    ratings: dict[str, float] = {}
+    for row in rows:
+        if (gloss := tidy_gloss(row.first(*_GLOSS))) and (cell := row.first(_RATING)) not in ("", "NA"):
+            if not re.fullmatch(r"[0-9]+([.,][0-9]+)?", cell):
+                raise SignserveError("bad_table", f"{row.place}: the frequency {cell!r:.40} is not a number.")
+            ratings[gloss] = max(float(cell.replace(",", ".")), ratings.get(gloss, 0))
+    return Phonology(sizes, dict(values), ratings)

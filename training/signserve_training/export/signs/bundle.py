@@ -125,12 +125,15 @@ def _data_summary(corpus: Corpus) -> dict[str, Any]:
 
 
 def _priors(corpus: Corpus, options: Readout) -> list[float]:
-    """By each sign's commonest word."""
-    lexicon = corpus.lexicon
+    """By each sign's commonest word, and by half from signers' own ratings where it has one."""
+    lexicon, ratings = corpus.lexicon, corpus.phonology.ratings
     if not lexicon.zipf:
         return []
     listed = {gloss for glosses in lexicon.vocabularies.values() for gloss in glosses}
     signs = corpus.classes.values()
     zipf = np.minimum([lexicon.zipf.get(words[0], _USUAL_ZIPF) for words in signs], _MAX_ZIPF)
+    rating = np.array([max(ratings.get(word, 0) for word in words) for words in signs])
+    if (rated := rating > 0).any():  # a rating counts as the word frequency of the same rank
+        zipf[rated] = (zipf[rated] + np.interp(rating[rated], np.sort(rating[rated]), np.sort(zipf[rated]))) / 2
     log_priors = options.per_zipf * zipf + options.listed * np.array([not listed.isdisjoint(words) for words in signs])
     return [float(f"{prior:.3g}") for prior in np.exp(log_priors - log_priors.max())]
