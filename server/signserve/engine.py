@@ -94,7 +94,7 @@ class Engine:
 
     def load(self) -> Self:
         """Raises if a network or a model cannot be had."""
-        _ = self.reader, self.vocabularies
+        _ = self.reader.tagger(), self.vocabularies
         return self
 
     def close(self) -> None:
@@ -207,7 +207,8 @@ class Engine:
             compiled = None if grammar is None else (yield from self._grammars.compile(grammar, model, scorer))
             yield None
             expected = Expected(signs, spelled, compiled, one_phrase)
-            return CaptionPipeline(options, model, scorer, self.models.speller, self.reader.new_extractor, expected)
+            reader, speller = self.reader, self.models.speller
+            return CaptionPipeline(options, model, scorer, speller, reader.new_extractor, expected, reader.tagger())
 
         return Work(steps(), vocabulary)
 

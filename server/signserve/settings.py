@@ -7,7 +7,7 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from signserve.bundles.bundle import DEFAULT_MODEL, DEFAULT_SPELLER
+from signserve.bundles.bundle import DEFAULT_MODEL, DEFAULT_SPELLER, DEFAULT_TAGGER
 from signserve.errors import SignserveError, explain
 from signserve.jsontext import DEFAULT_DEPTH
 from signserve.runtime.providers import Device, RecogniserDevice
@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     port: int = Field(DEFAULT_PORT, ge=0, le=65535)
     model: Annotated[list[str], NoDecode] = Field([DEFAULT_MODEL], min_length=1)
     speller: str = DEFAULT_SPELLER
+    tagger: str = DEFAULT_TAGGER
     device: Device = "auto"
     recogniser_device: RecogniserDevice = "auto"
     extractor: ExtractorName = "onnx"

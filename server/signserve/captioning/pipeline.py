@@ -8,10 +8,10 @@ import numpy as np
 from signserve.captioning.captioner import Captioner
 from signserve.captioning.grammar.compiler import CompiledGrammar
 from signserve.captioning.matching.matcher import Matcher
-from signserve.captioning.sentences import SentenceCaptioner
-from signserve.captioning.signs.captioner import SignCaptioner
-from signserve.captioning.spelling.among_signs import MixedCaptioner
-from signserve.captioning.spelling.captioner import SpellingCaptioner
+from signserve.captioning.open.captioner import OpenCaptioner
+from signserve.captioning.open.sentences import SentenceArcs
+from signserve.captioning.open.signs import SignArcs
+from signserve.captioning.open.words import WordArcs
 from signserve.captioning.spelling.listed import WordChooser
 from signserve.captioning.writer import CaptionWriter, Messages
 from signserve.errors import SignserveError
@@ -23,6 +23,7 @@ from signserve.recognition.model import Model
 from signserve.recognition.sentence_model import SentenceModel
 from signserve.recognition.sign_model import SignModel
 from signserve.recognition.speller import Speller
+from signserve.recognition.tagger import Tagger, Tags
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
@@ -49,7 +50,8 @@ class Expected:
 
 class CaptionPipeline:
     """It needs a `model` and its `scorer` if the options read signs, a `speller` if they read spelling, and
-    `open_extractor` if it is to take pictures. A grammar decides for itself which of the two are read.
+    `open_extractor` if it is to take pictures. A grammar decides for itself which of the two are read. The `tagger`
+    is not used for spelling alone, which must stay free of its non-commercial weights.
 
     `fps` is the rate of pictures worth having. `keypoints` are the latest, unless the model takes pictures.
     `model_name` is the speller's when nothing else is read.
@@ -63,6 +65,7 @@ class CaptionPipeline:
         speller: Speller | None = None,
         open_extractor: OpenExtractor | None = None,
         expected: Expected | None = None,
+        tagger: Tagger | None = None,
     ) -> None:
         self._expected = expected = expected or Expected()
         if grammar := expected.grammar:
@@ -73,13 +76,14 @@ class CaptionPipeline:
         self.options = options
         self.model_name = main.manifest.name
         self.provider = main.provider
-        self.preparer = FramePreparer(options, open_extractor)
+        tagger = tagger if options.reads_signs else None
+        self.preparer = FramePreparer(options, open_extractor, lambda: tagger)
         self.keypoints: Keypoints | None = None
         self._model = model if options.reads_signs else None
         self._picture_fps = self._model and self._model.picture_fps
         self.fps = self._picture_fps or FPS
         self._captioner = _captioner(
-            options, self._model, scorer, speller if options.reads_spelling else None, expected
+            options, self._model, scorer, speller if options.reads_spelling else None, tagger, expected
         )
         self._write = CaptionWriter()
         self._vocabulary: Snapshot | None = None
@@ -88,7 +92,7 @@ class CaptionPipeline:
     def take_over(self, flushed: "CaptionPipeline") -> None:
         """Goes on with another's stream: with its count of captions, and if it can with its hold on the signer."""
         self._write = flushed._write
-        if flushed.options.reads_spelling == self.options.reads_spelling:
+        if flushed.options.spelling == self.options.spelling:
             self.preparer = flushed.preparer
         else:
             flushed.close()
@@ -134,7 +138,12 @@ class CaptionPipeline:
 
 
 def _captioner(
-    options: Options, model: Model[Any] | None, scorer: Any, speller: Speller | None, expected: Expected
+    options: Options,
+    model: Model[Any] | None,
+    scorer: Any,
+    speller: Speller | None,
+    tagger: Tagger | None,
+    expected: Expected,
 ) -> Captioner[Any]:
     if speller and model and model.picture_fps:
         fault = f"The model {model.manifest.name} takes pictures, and spelling is read from keypoints."
@@ -144,14 +153,11 @@ def _captioner(
         raise SignserveError("cannot_spell", f"{fault} {advice}", 409)
     if expected.grammar:
         return Matcher(expected.grammar, model, scorer, speller, options, one_phrase=expected.one_phrase)
-    signs: Captioner[Any]
-    if isinstance(model, SignModel):  # a linear classifier gives no cosines to segment by
-        signs = SignCaptioner(model.recognise, model.score_windows if model.can_be_taught else None, scorer, options)
+    tags = Tags(tagger if isinstance(model, SignModel) or speller else None)
+    signs: SignArcs | SentenceArcs | None = None
+    if isinstance(model, SignModel):
+        signs = SignArcs(model, scorer, tags, options)
     elif isinstance(model, SentenceModel):
-        signs = SentenceCaptioner(model, scorer, options)
-    else:
-        assert speller
-        return SpellingCaptioner(speller, options, WordChooser(speller, options, expected.spelled))
-    return (
-        MixedCaptioner(signs, speller, options, WordChooser(speller, options, expected.spelled)) if speller else signs
-    )
+        signs = SentenceArcs(model, scorer, options)
+    words = WordArcs(speller, tags, options, WordChooser(speller, options, expected.spelled)) if speller else None
+    return OpenCaptioner(tags, signs, words)

@@ -4,7 +4,8 @@ from typing import IO, Literal
 
 import numpy as np
 
-from signserve.captioning.spelling.captioner import word_reader
+from signserve.captioning.open.signs import window_gain
+from signserve.captioning.open.words import SpelledWords
 from signserve.captioning.spelling.listed import WordChooser
 from signserve.captioning.spelling.word_reader import Word
 from signserve.inputs.reader import TrackReader
@@ -13,12 +14,11 @@ from signserve.keypoints.track import PARTS, Track
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
 from signserve.recognition.speller import Speller
+from signserve.recognition.tagger import Tagger, Tags
 from signserve.runtime.steps import Steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options, Prediction, Reason
 from signserve.vocabulary.narrowing import WordLists
-
-_MIN_SPELLED_SHARE = 0.5  # of the time that the hands are up, for a clip to be a word and not a sign
 
 
 def predict_clip(
@@ -33,24 +33,29 @@ def predict_clip(
     """`signs` is None when nothing but spelling is read."""
     clip = yield from reader.reading(file, options, stopwatch)
     with stopwatch("recognize"):
-        word = (yield from read_word(speller, clip.track, options)) if options.reads_spelling else None
-        prediction = yield from _choose(clip.track, word, signs, speller, spelled, options)
+        word, gain = None, 0.0
+        if options.reads_spelling:
+            word, gain = yield from read_word(speller, clip.track, options, reader.tagger() if signs else None)
+        prediction = yield from _choose(clip.track, word, gain, signs, speller, spelled, options)
     prediction.timings_ms = stopwatch.milliseconds()
     prediction.warnings = clip.warnings
     return prediction
 
 
-def read_word(speller: Speller, track: Track, options: Options) -> Steps[Word | None]:
-    """All that is spelled, as one word: a beginner may drop the hand between letters."""
-    reader = word_reader(speller, options)
+def read_word(
+    speller: Speller, track: Track, options: Options, tagger: Tagger | None = None
+) -> Steps[tuple[Word | None, float]]:
+    """All that is spelled, as one word, since a beginner may drop the hand between letters. And what that gains."""
+    reader = SpelledWords(speller, tags := Tags(tagger), options)
     words = []
     for frame in track.frames():
-        words += yield from reader.push(frame)
+        yield from tags.push(frame)
+        words += [(word, reader.gain(word)) for word in (yield from reader.push(frame))]
         yield None
-    words += yield from reader.flush()
-    kept = [word for word in words if word.is_convincing or not options.reads_signs]
-    frames = [frame for word in kept for frame in word.frames]
-    return Word([run for word in kept for run in word.characters], frames) if kept else None
+    words += [(word, reader.gain(word)) for word in (yield from reader.flush())]
+    kept = [word for word, gain in words if gain > 0]
+    runs, frames = [run for word in kept for run in word.characters], [frame for word in kept for frame in word.frames]
+    return Word(runs, frames) if kept else None, sum(max(gain, 0) for _, gain in words)
 
 
 def no_word_reason(track: Track) -> Literal["no_hands", "unsure"]:
@@ -61,6 +66,7 @@ def no_word_reason(track: Track) -> Literal["no_hands", "unsure"]:
 def _choose(
     track: Track,
     word: Word | None,
+    gain: float,
     signs: tuple[SignModel, Scorer] | None,
     speller: Speller,
     spelled: WordLists,
@@ -72,7 +78,7 @@ def _choose(
     else:
         try:
             sign = find_sign(track)
-            if not word or word.end_ms - word.start_ms < _MIN_SPELLED_SHARE * (sign.end_ms - sign.start_ms):
+            if not word or gain < (yield from _sign_gain(sign, *signs)):
                 return (yield from _signed(sign, *signs, options))
             reason = "unsure"
         except NoSignError as error:
@@ -80,6 +86,14 @@ def _choose(
     if word:
         return _spelled(word, speller, WordChooser(speller, options, spelled))
     return Prediction(gloss=None, reason=reason, model=(signs[0] if signs else speller).manifest.name, timings_ms={})
+
+
+def _sign_gain(sign: Sign, model: SignModel, scorer: Scorer) -> Steps[float]:
+    """A clip is the word or the sign by the same measure as a stream's time is."""
+    if not model.can_be_taught:
+        return 0
+    (score,) = yield from model.score_windows(([sign], scorer))
+    return window_gain(sign, score)
 
 
 def _spelled(word: Word, speller: Speller, choose: WordChooser) -> Prediction:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from signserve.protocol import CaptionMessage, Pause, ServerMessage, Unknown
 from signserve.schemas import Transcript
 
+MISSED = "[?]"  # in a phrase, for one or more signs that could not be read
+
 
 class TranscriptBuilder:
     """It keeps the final captions and the `unknown` messages, and begins a new phrase at each pause."""
@@ -23,6 +25,7 @@ class TranscriptBuilder:
                     self._phrases[-1].append(message.gloss or "")
                 case Unknown():
                     self._unknown.append(message)
+                    self._phrases[-1] += [] if self._phrases[-1][-1:] == [MISSED] else [MISSED]
                 case Pause():
                     self._phrases.append([])
 

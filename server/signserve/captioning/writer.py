@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from signserve.captioning.captioner import Caption, Decisions
+from signserve.captioning.captioner import NO_PARTIAL, Caption, Decisions
 from signserve.protocol import CaptionMessage, MatchMessage, Pause, Unknown
 
 Messages = list[CaptionMessage | MatchMessage | Unknown | Pause]
 
 
 class CaptionWriter:
-    """A partial is sent when it changes, and withdrawn only if it is showing. A pause is sent once after a final.
+    """A partial is sent when it changes, and withdrawn only if it is showing. A pause is sent once after signing.
 
     A match that is not null counts as a final.
     """
@@ -22,7 +22,10 @@ class CaptionWriter:
     def __call__(self, decisions: Decisions) -> Messages:
         messages: Messages = []
         for decision in decisions:
-            if isinstance(decision, Unknown) or (isinstance(decision, MatchMessage) and not decision.match):
+            if isinstance(decision, Unknown):
+                messages += [*self._show(NO_PARTIAL), decision]
+                self._pause_is_owed = True
+            elif isinstance(decision, MatchMessage) and not decision.match:
                 messages.append(decision)
             elif isinstance(decision, Pause):
                 messages += [decision] if self._pause_is_owed else []

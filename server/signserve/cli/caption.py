@@ -35,6 +35,7 @@ def caption(
     early_exit: flags.EarlyExit = "auto",
     spelling: flags.Spelling = "off",
     speller: flags.Speller = None,
+    tagger: flags.Tagger = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,

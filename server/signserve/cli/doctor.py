@@ -37,6 +37,7 @@ def doctor(
     context: typer.Context,
     model: flags.Models = None,
     speller: flags.Speller = None,
+    tagger: flags.Tagger = None,
     device: flags.Device = None,
     recogniser_device: flags.RecogniserDevice = None,
     extractor: flags.Extractor = None,

@@ -16,6 +16,7 @@ from signserve.tracking.extractors import ExtractorName
 
 Models = Annotated[list[str] | None, Option(metavar="NAME_OR_DIR", help="A shipped model, or a bundle's folder.")]
 Speller = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="What reads fingerspelling; by default ASL's.")]
+Tagger = Annotated[str | None, Option(metavar="NAME_OR_DIR", help="What tells signing from gestures, or `off`.")]
 Device = Annotated[providers.Device | None, Option(help="Where the networks run; by default auto.")]
 RecogniserDevice = Annotated[
     providers.RecogniserDevice | None, Option(help="cpu leaves the GPU to the tracker; by default as --device.")

@@ -28,6 +28,7 @@ def match(
     min_confidence: flags.MinConfidence = None,
     early_exit: flags.EarlyExit = "auto",
     speller: flags.Speller = None,
+    tagger: flags.Tagger = None,
     device: flags.Device = None,
     extractor: flags.Extractor = None,
     data_dir: flags.DataDir = None,

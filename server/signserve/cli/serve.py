@@ -24,6 +24,7 @@ def serve(
     port: Annotated[int | None, typer.Option(help="By default 8000; 0 takes any free one.")] = None,
     model: flags.Models = None,
     speller: flags.Speller = None,
+    tagger: flags.Tagger = None,
     device: flags.Device = None,
     recogniser_device: flags.RecogniserDevice = None,
     extractor: flags.Extractor = None,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import IO
 
 from signserve.inputs.file import InputFile
@@ -13,7 +14,8 @@ from signserve.inputs.preparation import FramePreparer
 from signserve.keypoints.formats.writer import KeypointFormat, write_keypoints
 from signserve.keypoints.plausibility import without_body
 from signserve.keypoints.track import Keypoints, Track
-from signserve.keypoints.turns import main_signer
+from signserve.keypoints.turns import NewRater, main_signer
+from signserve.recognition.tagger import load_tagger
 from signserve.runtime.providers import Provider, choose_provider
 from signserve.runtime.steps import Steps, run_steps
 from signserve.runtime.stopwatch import Stopwatch
@@ -39,9 +41,12 @@ class TrackReader:
         self._new_extractor = extractor_factory(
             settings.extractor, settings.cache_dir, provider.name, settings.networks
         )
+        self.tagger = cache(partial(load_tagger, settings.tagger, provider.for_models))  # at its first use
 
-    def new_extractor(self, spelling: bool = False, region: Region | None = None) -> Extractor:
-        return View(self._new_extractor(spelling), region)
+    def new_extractor(
+        self, spelling: bool = False, region: Region | None = None, new_rater: NewRater | None = None
+    ) -> Extractor:
+        return View(self._new_extractor(spelling, new_rater), region)
 
     def read(self, file: IO[bytes], options: InputOptions | None = None) -> Track:
         """A clip's keypoints."""
@@ -86,7 +91,7 @@ class TrackReader:
     ) -> Steps[list[Keypoints]]:
         found = []
         frames = source.frames(FPS, self._settings.max_clip_seconds, stopwatch)
-        with closing(FramePreparer(options, self.new_extractor)) as prepare, closing(frames):
+        with closing(FramePreparer(options, self.new_extractor, self.tagger)) as prepare, closing(frames):
             for frame in frames:
                 if frame:
                     found.append((yield from prepare(frame, stopwatch)))

@@ -27,7 +27,6 @@ class ActivityMeter:
     def __init__(self) -> None:
         self._recent: deque[tuple[float, int, list[complex]]] = deque(maxlen=128)  # each raised hand's time and side
         self._last_ms = -math.inf
-        self.top = math.inf  # the higher hand, in shoulder widths below the shoulders
 
     def __call__(self, frame: Keypoints) -> Activity:
         # Plain Python, with points as complex numbers, is quicker than NumPy here, and this runs for every frame.
@@ -36,11 +35,10 @@ class ActivityMeter:
         left, right = landmarks.SHOULDERS
         unit = math.hypot((xs[left] - xs[right]) * aspect, ys[left] - ys[right])
         level = (ys[left] + ys[right]) / 2
-        self.top = math.inf
         if not unit > 1e-3:
             return Activity.DOWN
         self._forget_before(frame.t_ms)
-        is_moving = is_hidden = False
+        is_up = is_moving = is_hidden = False
         for side, part in enumerate(_HANDS):
             height = (ys[part.start + KNUCKLE] - level) / unit
             if math.isnan(height):
@@ -49,10 +47,10 @@ class ActivityMeter:
                 # Movement is measured in the picture, so that a jump in the pose does not seem to move the hands.
                 hand = list(map(complex, map(aspect.__mul__, xs[part]), ys[part]))
                 if cmath.isfinite(sum(hand)):
-                    self.top = min(self.top, height)
+                    is_up = True
                     is_moving = is_moving or self._has_moved(side, hand, MIN_MOVEMENT * unit)
                     self._recent.append((frame.t_ms, side, hand))
-        if self.top == math.inf:
+        if not is_up:
             return Activity.HIDDEN if is_hidden else Activity.DOWN
         return Activity.MOVING if is_moving else Activity.STILL
 

@@ -12,7 +12,8 @@ from signserve.keypoints import landmarks
 from signserve.keypoints.plausibility import Body, HandSides
 from signserve.keypoints.skeleton import distance
 from signserve.keypoints.track import PARTS, Floats, Keypoints, no_points
-from signserve.keypoints.turns import Turns
+from signserve.keypoints.turns import NewRater, Turns
+from signserve.runtime.steps import Steps
 from signserve.schemas import Region
 
 _MAX_MOVE = 0.7  # shoulder widths between frames; anyone farther is someone else
@@ -21,18 +22,18 @@ _MAX_MOVE = 0.7  # shoulder widths between frames; anyone farther is someone els
 class SignerPicker:
     """`fault` says why the last frame could not be a person's. It is then given as nobody's."""
 
-    def __init__(self, region: Region | None, *, spelling: bool) -> None:
+    def __init__(self, region: Region | None, new_rater: NewRater | None = None, *, spelling: bool) -> None:
         self.fault: str | None = None
         self._region = region
         self._spelling = spelling
-        self._turns = Turns()
+        self._turns = Turns(new_rater)
         self._sides = defaultdict[int, HandSides](HandSides)
         self._numbers = count(1)
         self._places: dict[int, complex] = {0: complex(math.nan)}
 
-    def __call__(self, people: Sequence[Keypoints]) -> Keypoints:
+    def __call__(self, people: Sequence[Keypoints]) -> Steps[Keypoints]:
         if len(people) == len(self._places) == 1 and self._region is None:
-            return self._alone(people[0])
+            return (yield from self._alone(people[0]))
         inside = [each for each in people if self._region is None or _contains(self._region, each.points)]
         bodies = [Body(each) for each in inside]
         faults = [body.fault(spelling=self._spelling) for body in bodies]
@@ -41,9 +42,9 @@ class SignerPicker:
         if not kept:
             return self._nobody(people[0])
         numbers = self._identify([body for _, body in kept])
-        return self._turns([self._numbered(*each, number) for each, number in zip(kept, numbers, strict=True)])
+        return (yield from self._turns([self._numbered(*each, n) for each, n in zip(kept, numbers, strict=True)]))
 
-    def _alone(self, frame: Keypoints) -> Keypoints:
+    def _alone(self, frame: Keypoints) -> Steps[Keypoints]:
         """The usual case, at half the cost."""
         body = Body(frame)
         self.fault = body.fault(spelling=self._spelling)
@@ -51,7 +52,7 @@ class SignerPicker:
             return self._nobody(frame)
         (number,) = self._places
         self._places[number] = body.middle
-        return self._turns([self._numbered(frame, body, number)])
+        return (yield from self._turns([self._numbered(frame, body, number)]))
 
     def _nobody(self, frame: Keypoints) -> Keypoints:
         return replace(frame, points=no_points(), person=frame.person or next(iter(self._places)))

@@ -1,16 +1,21 @@
 """Whose turn it is, of several people in view.
 
-The turn passes to someone whose raised hands move, once the signer is between signs. It passes at once to someone who
-has lately signed much more, so that a speaker's gestures do not keep it from an interpreter.
+The turn passes to someone whose raised hands move, once the signer is between signs, unless that is a gesture by
+someone who has signed less. It passes at once to someone who has lately signed much more. So a speaker's gestures
+neither take it from an interpreter nor keep it.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from signserve.keypoints.activity import Activity, ActivityMeter
 from signserve.keypoints.track import Keypoints
+from signserve.runtime.steps import Steps
+
+Rater = Callable[[Keypoints], Steps[float]]  # from one person's frames in turn, the chance that they sign
+NewRater = Callable[[], Rater | None]
 
 # The signer is between signs once the hands have been down, lost or still for this long.
 _PAUSE_MS = {Activity.DOWN: 130, Activity.HIDDEN: 500, Activity.STILL: 500, Activity.MOVING: math.inf}
@@ -18,23 +23,22 @@ _MEMORY_MS = 4000  # over which `signing` is averaged
 _MAX_STEP_MS = 200  # the longest time that one frame speaks for
 _MORE_SIGNING = 1.5  # times the signer's, and
 _MIN_LEAD = 0.05  # this much more, takes the turn at once
-# Shoulder widths below the shoulders. Most signs are made above the first, and most gestures below the second.
-_SIGNING_HEIGHTS = (0.3, 0.8)
-_LOW_WEIGHT = 0.2
 
 
 class _Person:
-    def __init__(self) -> None:
+    def __init__(self, rate: Rater | None) -> None:
         self.activity = Activity.DOWN
-        self.signing = 0.0  # the share of late in which the hands moved, counting low ones for less
+        self.chance = 1.0  # that what the hands do now is signing
+        self.signing = 0.0  # the share of late in which they moved and signed
+        self._rate = rate
         self._meter = ActivityMeter()
         self._last_ms = self._moved_ms = -math.inf
 
-    def observe(self, frame: Keypoints) -> None:
+    def observe(self, frame: Keypoints) -> Steps[None]:
         self.activity = self._meter(frame)
-        high, low = _SIGNING_HEIGHTS
+        self.chance = (yield from self._rate(frame)) if self._rate else 1
         is_moving = self.activity is Activity.MOVING
-        weight = is_moving * min(max((low - self._meter.top) / (low - high), _LOW_WEIGHT), 1)
+        weight = is_moving * self.chance
         self.signing += (weight - self.signing) * min(frame.t_ms - self._last_ms, _MAX_STEP_MS) / _MEMORY_MS
         self._last_ms = frame.t_ms
         self._moved_ms = frame.t_ms if is_moving else self._moved_ms
@@ -45,11 +49,14 @@ class _Person:
 
 
 class Turns:
-    def __init__(self) -> None:
+    """With no rater, all movement counts as signing."""
+
+    def __init__(self, new_rater: NewRater | None = None) -> None:
+        self._new_rater = new_rater or (lambda: None)
         self._signer: int | None = None
         self._people: dict[int, _Person] = {}
 
-    def __call__(self, people: Sequence[Keypoints]) -> Keypoints:
+    def __call__(self, people: Sequence[Keypoints]) -> Steps[Keypoints]:
         """The signer's, of one frame's keypoints for each `person`. The first has the turn until someone signs."""
         if len(people) == 1:
             self._signer = people[0].person
@@ -57,16 +64,17 @@ class Turns:
             return people[0]
         frames = {frame.person: frame for frame in people}
         just_joined = not self._people
-        self._people = {number: self._people.get(number) or _Person() for number in frames}
+        self._people = {number: self._people.get(number) or _Person(self._new_rater()) for number in frames}
         for number, person in self._people.items():
-            person.observe(frames[number])
+            yield from person.observe(frames[number])
         if self._signer not in frames:
             self._signer = people[0].person
         signer = self._people[self._signer]
         moving = (number for number, person in self._people.items() if person.activity is Activity.MOVING)
         best = max(moving, key=lambda number: self._people[number].signing, default=self._signer)
-        signs_more = self._people[best].signing > _MORE_SIGNING * signer.signing + _MIN_LEAD
-        if not just_joined and (signer.is_between_signs or signs_more):
+        rival = self._people[best]
+        may_begin = signer.is_between_signs and (rival.chance > 0.5 or rival.signing > signer.signing)
+        if not just_joined and (may_begin or rival.signing > _MORE_SIGNING * signer.signing + _MIN_LEAD):
             self._signer = best
         return replace(frames[self._signer], people=len(people))
 

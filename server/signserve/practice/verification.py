@@ -67,7 +67,7 @@ class Verifier:
 
     def _spelled(self, track: Track, target: SpelledTarget, options: VerifyOptions) -> Steps[Verification]:
         about = {"gloss": target.gloss, "model": self.speller.manifest.name, "spelled": True}
-        word = yield from read_word(self.speller, track, options)
+        word, _ = yield from read_word(self.speller, track, options)
         if word is None:
             return _unseen(no_word_reason(track), **about)
         confidence = spelling_confidence(word.characters, target.gloss)

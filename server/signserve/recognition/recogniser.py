@@ -56,9 +56,14 @@ class Answer:
 
 @dataclass(frozen=True)
 class WindowScore:
-    """What the first layer makes of a window: its cosine to the nearest sign, and its answer if that is asked for."""
+    """What the first layer makes of a window: its cosines, and its answer if that is asked for.
 
-    cosine: float
+    The cosines are to the nearest sign inside the vocabulary, the nearest outside, and the nearest non-sign.
+    """
+
+    inside: float
+    outside: float
+    non_sign: float
     answer: Callable[[Scorer, ExitMode], Answer]
 
 

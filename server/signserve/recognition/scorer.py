@@ -14,11 +14,6 @@ from signserve.keypoints.track import Floats
 
 Words = tuple[str, ...]
 
-# Taken off the cosine of a sign outside the vocabulary when a stream is segmented, so that those inside win near ties.
-_OUTSIDE_PENALTY = 0.1
-# And this much of a window's cosine to the nearest non-sign, beyond what is usual for a sign.
-_NON_SIGN_PENALTY = 0.4
-_NON_SIGN_FROM = 0.3
 _SHORT_LIST = 50  # signs. With fewer, signers often go outside the list.
 HOTWORD_WEIGHT = 5.0  # a hotword's prior, against 1 for the commonest sign
 
@@ -95,8 +90,9 @@ class Scorer:
         has_all = set(glosses).issuperset(manifest.glosses)
         self._weights = np.where(inside, priors if has_all else 1, manifest.outside_weight * priors).astype(np.float32)
         self._weights[self._non_signs] = priors[self._non_signs]
-        self._penalties = np.where(inside, 0, np.where(priors > 0, _OUTSIDE_PENALTY, np.inf)).astype(np.float32)
-        self._penalties[self._non_signs] = np.inf
+        outside = ~inside & (priors > 0)
+        outside[self._non_signs] = False
+        self._kinds = self._columns, np.flatnonzero(outside), self._non_signs
         # Each column's sign among the model's, from 1, if that is outside the vocabulary.
         self._rivals = np.zeros(len(owners), np.intp)
         self._rivals[: len(manifest.classes)] = [0 if n is None else n + 1 for n in manifest.classes]
@@ -128,16 +124,10 @@ class Scorer:
         odds[:, self._non_signs] = 0
         return probs, np.maximum(odds.max(1), probs.max(1)), non_sign
 
-    def window_scores(self, logits: Floats, embeddings: Floats) -> Floats:
-        """Each window's cosine to the nearest of the vocabulary's, or, less a penalty, to the nearest outside it.
-
-        So a sign from outside is taken whole and declined, and not cut into pieces that look like signs inside.
-        """
-        cosines = self._with_taught(logits, embeddings) / self._scale
-        result: Floats = (cosines - self._penalties).max(1)
-        if self.knows_non_signs:
-            result -= _NON_SIGN_PENALTY * np.maximum(cosines[:, self._non_signs].max(1) - _NON_SIGN_FROM, 0)
-        return result
+    def nearest(self, logits: Floats, embeddings: Floats) -> Floats:
+        """(inputs, 3) of cosines: to the nearest sign inside the vocabulary, outside it, and non-sign. −1 for none."""
+        logits = self._with_taught(logits, embeddings)
+        return np.stack([logits[:, each].max(1, initial=-self._scale) / self._scale for each in self._kinds], 1)
 
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
         if self._centres is None:

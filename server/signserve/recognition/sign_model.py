@@ -75,7 +75,7 @@ class SignModel(Model[Scorer]):
         for scorer, logits, embeddings, in_doubt in self._first_exits(items):
             rows = zip(logits, embeddings, in_doubt, strict=True)
             answers = (partial(self.recogniser.first_answer, *row) for row in rows)
-            results.append(list(map(WindowScore, scorer.window_scores(logits, embeddings).tolist(), answers)))
+            results.append(list(map(WindowScore, *scorer.nearest(logits, embeddings).T.tolist(), answers)))
         return results
 
     def _score_spans(self, items: Sequence[Windows]) -> list[tuple[Floats, Floats, Floats]]:

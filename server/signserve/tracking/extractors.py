@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, Keypoints, no_points
+from signserve.keypoints.turns import NewRater
 from signserve.media.frame import Frame
 from signserve.runtime.steps import Steps
 from signserve.tracking.inference import crop_networks
@@ -26,14 +27,14 @@ class Extractor(Protocol):
 
 
 class NewExtractor(Protocol):
-    def __call__(self, spelling: bool = False) -> Extractor:
+    def __call__(self, spelling: bool = False, new_rater: NewRater | None = None) -> Extractor:
         """For `spelling`, it spends more on the fingers, and on a hand that is held up to the lens."""
 
 
 class HolisticExtractor:
-    """It finds a hand only with its body in view, and does the same for spelling as for signs."""
+    """It follows one person, finds a hand only with its body in view, and does the same for spelling as for signs."""
 
-    def __init__(self, spelling: bool = False) -> None:
+    def __init__(self, spelling: bool = False, new_rater: NewRater | None = None) -> None:
         try:
             from mediapipe.python.solutions.holistic import Holistic
         except ImportError as error:

@@ -13,7 +13,7 @@ from itertools import count, islice
 import numpy as np
 
 from signserve.keypoints.track import Keypoints
-from signserve.keypoints.turns import Turns
+from signserve.keypoints.turns import NewRater, Turns
 from signserve.media.frame import Frame
 from signserve.runtime.steps import Steps
 from signserve.tracking.crops import Crop, upright, whole_picture
@@ -35,12 +35,12 @@ _CLOSE_LOOK = 4.0
 
 
 class Tracker:
-    def __init__(self, networks: CropNetworks, spelling: bool = False) -> None:
+    def __init__(self, networks: CropNetworks, spelling: bool = False, new_rater: NewRater | None = None) -> None:
         self._networks = networks
         self._spelling = spelling
         self._numbers = count()
         self._people = [PersonTracker(next(self._numbers), spelling)]
-        self._turns = Turns()
+        self._turns = Turns(new_rater)
         self._search = MotionSearch()
         self._has_surveyed = False
         self._new_faces: list[Face] = []  # detected in this frame, and perhaps not followed yet
@@ -58,7 +58,7 @@ class Tracker:
             yield from self._add_newcomers(image, frame, found)
         self._new_faces.clear()
         self._people = self._worth_following(list(found))
-        return self._turns([found[person] for person in self._people])
+        return (yield from self._turns([found[person] for person in self._people]))
 
     def _survey(self, image: InputImage) -> Steps[None]:
         """Once, if someone is small: there may be others of that size who keep still, as in a call's grid."""

@@ -39,7 +39,7 @@ _INDEX_TIP = FINGERTIPS[1]
 
 def _stroke(sign: Sign) -> Points:
     """The middle of a sign, as a right-handed signer makes it."""
-    return as_points(SignTable([right_handed(sign)]).sample(np.zeros(1, np.intp), _STROKE[None]))[0]
+    return as_points(SignTable([right_handed(sign)]).sample(np.zeros(1, np.intp), _STROKE[None])[0])
 
 
 def _seen(hands: Points) -> Points:

@@ -114,11 +114,12 @@ class Scenes:
             last, episode = episodes[-1], kind(rng)
             skeletons = mirror(episode.skeletons) if rng.random() < 0.5 else episode.skeletons
             pose = last.skeletons[-1]
+            fall, rest, rise = rng.integers((5, 19, 5)).tolist()
             if len(episodes) > 1 and rng.random() < _RESTS:
-                down = [bridge(pose, _AT_REST, rng.integers(5)), np.tile(_AT_REST, (rng.integers(1, 20), 1, 1))]
+                down = [bridge(pose, _AT_REST, fall), np.tile(_AT_REST, (rest + 1, 1, 1))]
                 episodes.append(Episode(np.concatenate(down), np.atleast_2d(last.allowed)[-1]))
                 pose = _AT_REST
-            episodes.append(Episode(bridge(pose, skeletons[0], rng.integers(5)), np.atleast_2d(episode.allowed)[0]))
+            episodes.append(Episode(bridge(pose, skeletons[0], rise), np.atleast_2d(episode.allowed)[0]))
             episodes.append(Episode(skeletons, episode.allowed))
         allowed = np.concatenate([np.broadcast_to(each.allowed, (len(each.skeletons), len(Tag))) for each in episodes])
         # A camera that is slower than the model repeats frames.
@@ -178,7 +179,7 @@ class Scenes:
             frames = max(round(period * rng.uniform(0.5, 1.1)), 2)
             progress = np.linspace(rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.9), frames)
             strokes.append(_at(self._signs.draw(rng), progress))
-        return Episode(_joined(strokes, rng.integers(1, 4)), _ONLY[Tag.SIGNING])
+        return Episode(_joined(strokes, int(rng.integers(1, 4))), _ONLY[Tag.SIGNING])
 
     def _stitched_letters(self, rng: Generator) -> Episode:
         period = FPS / np.exp(rng.uniform(*np.log(PACES)))
@@ -208,14 +209,14 @@ class Scenes:
 
 
 def _at(recording: Floats, progress: Floats) -> Floats:
-    return recording[(progress * (len(recording) - 1)).round().astype(int)]
+    return np.take(recording, (progress * (len(recording) - 1)).round().astype(int), 0)
 
 
 def _stretch(recording: Floats, frames: int, speed: float, rng: Generator) -> Floats:
     """From a frame with a raised hand, and backward again from the recording's end."""
     last = len(recording) - 1
     steps = (rng.choice(np.flatnonzero(is_raised(recording))) + speed * np.arange(frames)).round().astype(int)
-    return recording[last - np.abs(steps % (2 * last) - last)]
+    return np.asarray(recording[last - np.abs(steps % (2 * last) - last)])
 
 
 def _turn_hands(skeletons: Floats, radians: float, spread: float) -> None:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from signserve.captioning.matching.evidence import Evidence
-from signserve.captioning.spelling.hand import HandPicker
 from signserve.keypoints.track import Floats, Keypoints
 from signserve.recognition.alphabet import BLANK, CHARACTERS, CLASSES, DIGITS, LETTERS, REPEAT, WORD_END
 from signserve.recognition.speller import NO_HAND, Speller
+from signserve.recognition.spelling_hand import HandPicker
 from signserve.recognition.timed_stream import Timed, TimedStream
 from signserve.runtime.steps import Steps
 
@@ -67,7 +67,7 @@ class LetterFrames:
     def push(self, frame: Keypoints, rate_share: float) -> Steps[list[Evidence]]:
         """The model has a rate of its own, whatever `rate_share`."""
         found = (yield from self.flush()) if frame.t_ms - self._hand_ms > _AWAY_MS and self._stream else []
-        if hand := self._pick(frame):
+        if (hand := self._pick(frame)) is not None:
             self._hand_ms = frame.t_ms
             if self._stream is None:
                 stream = self._speller.stream(self._characters, early_exit=self._early_exit)
@@ -76,11 +76,11 @@ class LetterFrames:
         self.is_up = hand is not None
         if self._stream:
             found += self._read(
-                (yield from self._stream.push(frame.t_ms, hand.points if hand else NO_HAND, self.is_up))
+                (yield from self._stream.push(frame.t_ms, NO_HAND if hand is None else hand, self.is_up))
             )
         waiting = self._stream.unanswered if self._stream else ()
         self.known_ms = next((t_ms - 1 for t_ms, has_hand in waiting if has_hand), frame.t_ms)
-        self.stopped_ms = min(self._changed_ms + _HOLD_MS, math.inf if hand else self._hand_ms)
+        self.stopped_ms = min(self._changed_ms + _HOLD_MS, math.inf if self.is_up else self._hand_ms)
         return found
 
     def flush(self) -> Steps[list[Evidence]]:

@@ -29,7 +29,6 @@ class CharacterRun:
     """`total` sums each character's probability over the `frames`.
 
     `gap_frames` came between it and the last run, and `repeat` sums their probabilities of a doubling movement.
-    `centre` and `palm` are the hand's place and size.
     """
 
     total: Floats
@@ -39,8 +38,6 @@ class CharacterRun:
     exit_layer: int
     gap_frames: int
     repeat: float
-    centre: complex
-    palm: float
 
     @property
     def character(self) -> str:
@@ -67,7 +64,6 @@ class CharacterRun:
             frames=self.frames + later.frames,
             end_ms=later.end_ms,
             exit_layer=max(self.exit_layer, later.exit_layer),
-            centre=later.centre,
         )
 
 

@@ -15,8 +15,8 @@ from signserve.recognition.tagger import Tag
 from signserve_models.vlt.model import Vlt
 from signserve_training.augment.scenes import Scenes
 from signserve_training.data.activity_corpus import ActivityData
-from signserve_training.evaluation.activity import tag_shares
 from signserve_training.recipe import TaggerRecipe
+from signserve_training.tasks.activity.shares import tag_shares
 from signserve_training.tasks.task import Task
 
 _WINDOW_SECONDS = 2.0  # of the attention's Gaussian bias

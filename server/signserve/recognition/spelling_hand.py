@@ -2,10 +2,8 @@
 
 import cmath
 import math
-from dataclasses import dataclass
 
 from signserve.keypoints import skeleton
-from signserve.keypoints.landmarks import PALM
 from signserve.keypoints.skeleton import BODY, KNUCKLE, REST_LINE, SHOULDERS, as_points
 from signserve.keypoints.track import Floats, Keypoints
 from signserve.recognition.features.hands import palm_size
@@ -13,18 +11,7 @@ from signserve.recognition.features.hands import palm_size
 # Distances in palms.
 _SWITCH_MARGIN = 1.0  # the other hand takes over only when it is this much higher
 _MAX_JUMP = 2.5  # a hand farther than this from the last one is the other hand
-_TWO_HANDED = 1.5  # a hand that is no more than this below the spelling one takes part, so that it is a sign
 _REMEMBERED_MS = 300
-
-
-@dataclass(frozen=True)
-class SpellingHand:
-    """`points` is (21, 2). They, `centre` and `palm` are in picture heights."""
-
-    points: Floats
-    centre: complex
-    palm: float
-    is_alone: bool
 
 
 class HandPicker:
@@ -32,7 +19,8 @@ class HandPicker:
         self._last = 0j
         self._last_ms = -math.inf
 
-    def __call__(self, frame: Keypoints) -> SpellingHand | None:
+    def __call__(self, frame: Keypoints) -> Floats | None:
+        """Its (21, 2) points, in picture heights."""
         flat = skeleton.in_picture_heights(frame.points, frame.width / frame.height)
         points = as_points(flat)
         hands = points[: BODY.start].reshape(2, -1)
@@ -51,9 +39,8 @@ class HandPicker:
         is_same = remembered and abs(knuckles[nearest] - self._last) < _MAX_JUMP * palm
         if remembered and not is_same and knuckles[nearest].imag > self._last.imag and len(raised) == 1:
             return None  # the spelling hand is lost for a moment, and the other one is no stand-in
-        side, palm = min(
+        side, _ = min(
             raised, key=lambda each: knuckles[each[0]].imag - (is_same and each[0] == nearest) * _SWITCH_MARGIN * palm
         )
         self._last, self._last_ms = knuckles[side], frame.t_ms
-        is_alone = len(raised) == 1 or (knuckles[1 - side] - knuckles[side]).imag > _TWO_HANDED * palm
-        return SpellingHand(flat[skeleton.HANDS[side]], complex(hands[side, PALM].mean()), palm, is_alone)
+        return flat[skeleton.HANDS[side]]

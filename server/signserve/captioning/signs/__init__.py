@@ -1,1 +1,0 @@
-"""Cuts a stream into single signs, and decides which are captioned."""
