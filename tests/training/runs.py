@@ -21,7 +21,7 @@ TINY += ["training.epochs=4", "training.batch=6"]
 
 def trained_bundle(corpus, recipe, run):
     task = SignTask(corpus, recipe)
-    return export_signs(task, fit(task, run, run).base, Destination(run / "bundle"))
+    return export_signs(task, fit(task, run, run).base, Destination(run / "bundle"), None)
 
 
 def command(*arguments, changes=()):

@@ -9,7 +9,7 @@ STRIDE_MS = 120  # between steps: every second frame at 15 fps. Hands that are d
 SHORT_SIGN_MS = 260  # each step tries windows of 1, 2 and 4 times this. A sign is over once this much has followed it.
 LONGEST_SIGN_MS = 4800
 BEAM = 2  # the best windows of a step, which are tried again at the next with the same start
-BACKGROUND = 0.33
+BACKGROUND = 0.25
 SIGN_COST = 0.04  # which keeps one sign from being read as two
 OUTSIDE_PENALTY = 0.1  # on the fit of a sign outside the vocabulary, so that those inside win near ties
 NON_SIGN_PENALTY = 0.4  # times as much as a window is nearer to a non-sign than BACKGROUND
@@ -28,3 +28,6 @@ PAUSE_GLOSSES = 3  # with a sentence model, silence for as long as this many glo
 # Spelled words.
 MIN_LETTERS = 3  # among signs, which may have two shapes
 LETTER_WAIT_MS = 2500  # a word ends this long after its last letter began
+SLIGHT_SHARE = 0.25  # a letter that is held for less of the word's usual time is only passed through
+FULL_LETTER = 8  # frames. The first and last letters are often held for longer, which must not raise that usual time.
+DRAWN_SLOWNESS = 4  # a J or a Z takes this many times as long as a still letter is held, at a quick pace

@@ -69,7 +69,7 @@ def test_the_export_agrees_with_torch(name, changes, tmp_path):
     recipe = load_recipe(name, changes)
     corpus = gestures(recipe)
     fit(trained := SignTask(corpus, recipe), tmp_path, tmp_path)
-    served = Recogniser(export_signs(trained, None, Destination(tmp_path / "bundle")))
+    served = Recogniser(export_signs(trained, None, Destination(tmp_path / "bundle"), None))
     signs = [sample.sign for sample in corpus.samples[::3]]
     votes, outputs = trained.votes(signs), served.every_layer(served.prepare(signs))
     for layer, (_, output) in enumerate(outputs):

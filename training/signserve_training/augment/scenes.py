@@ -12,7 +12,18 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from signserve.keypoints.sign import USUAL_FACE
-from signserve.keypoints.skeleton import BODY, EYES, HANDS, KNUCKLES, MOUTH, RIGHT_HAND, as_points, mirror
+from signserve.keypoints.skeleton import (
+    BODY,
+    EYES,
+    HANDS,
+    KNUCKLE,
+    KNUCKLES,
+    LEFT_HAND,
+    MOUTH,
+    RIGHT_HAND,
+    as_points,
+    mirror,
+)
 from signserve.keypoints.track import Floats
 from signserve.practice.animation import bridge
 from signserve.recognition.alphabet import BLANK, LETTERS, WORD_END
@@ -80,8 +91,8 @@ class Scenes:
             self._sign_alone: 0.28,
             self._stitched_signs: 0.1,
             self._sentence: 0.09 * bool(self._sentences.recordings),
-            self._synthetic_spelling: 0.11 * bool(self._characters),
-            self._stitched_letters: 0.06 * bool(self._letters.recordings),
+            self._synthetic_spelling: 0.14 * bool(self._characters),
+            self._stitched_letters: 0.07 * bool(self._letters.recordings),
         }
         self._kinds = list(shares)
         self._shares = np.array(list(shares.values())) / sum(shares.values())
@@ -189,7 +200,7 @@ class Scenes:
             hands = hands[rng.integers(len(hands)) :][: max(round(0.6 * period), 1)]
             holds.append((hands - hands[0, 0]) / palm_size(as_points(hands[0])))
         joined = _joined([_spelling(each) for each in holds], min(max(round(0.4 * period), 1), 5))
-        return Episode(_placed(joined, rng), _ONLY[Tag.SPELLING])
+        return Episode(self._placed(joined, rng), _ONLY[Tag.SPELLING])
 
     def _synthetic_spelling(self, rng: Generator) -> Episode:
         """With what the synthesiser puts between words, so that a synthetic hand is not always a spelling one."""
@@ -205,7 +216,20 @@ class Scenes:
         held = np.flatnonzero(np.append(drawn.labels[:-1] != BLANK, True))
         leads_to = drawn.labels[held[np.searchsorted(held, np.arange(len(flat)))]]
         allowed = np.where(leads_to[:, None] == WORD_END, _NOT_SPELLED, _ONLY[Tag.SPELLING])
-        return Episode(_placed(_spelling(flat), rng), allowed)
+        return Episode(self._placed(_spelling(flat), rng), allowed)
+
+    def _placed(self, skeletons: Floats, rng: Generator) -> Floats:
+        """A right hand that is measured in palms from its wrist, at some size and place beside the head or the chest.
+
+        The arm wanders, some trackers take it for the other one, and the other hand may rest in view.
+        """
+        way = rng.normal(0, rng.uniform(0, 0.03), (len(skeletons), 1, 2)).cumsum(0)
+        size = rng.uniform(0.21, 0.4) * np.array([rng.choice([-1, 1], p=[0.3, 0.7]), 1])
+        skeletons[:, RIGHT_HAND] = skeletons[:, RIGHT_HAND] * size + rng.uniform((-1.0, -0.4), (-0.1, 0.7)) + way
+        if rng.random() < 0.2:
+            other = self._talk(1, rng)[0, LEFT_HAND]
+            skeletons[:, LEFT_HAND] = other + np.array([0, rng.uniform(0.7, 1.1) - other[KNUCKLE, 1]])
+        return skeletons
 
 
 def _at(recording: Floats, progress: Floats) -> Floats:
@@ -244,11 +268,4 @@ def _one_hand(recording: Floats) -> Floats:
 def _spelling(hands: Floats) -> Floats:
     skeletons = np.tile(_AT_REST, (len(hands), 1, 1))
     skeletons[:, RIGHT_HAND] = hands
-    return skeletons
-
-
-def _placed(skeletons: Floats, rng: Generator) -> Floats:
-    """A right hand that is measured in palms from its wrist, at some size and place beside the head or the chest."""
-    wrist = rng.uniform((-1.0, -0.4), (-0.1, 0.7))
-    skeletons[:, RIGHT_HAND] = skeletons[:, RIGHT_HAND] * rng.uniform(0.21, 0.4) + wrist
     return skeletons

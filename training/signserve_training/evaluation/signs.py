@@ -14,6 +14,7 @@ from signserve.keypoints.track import Floats
 from signserve.recognition.recogniser import Recogniser
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
+from signserve.recognition.tagger import Tagger
 from signserve.schemas import ExitMode
 from signserve.settings import Settings
 from signserve_training.data.dataset import Clip, Selection
@@ -151,7 +152,7 @@ def evaluate_signs(bundle: Bundle[Manifest], selection: Selection, early_exit: E
     return Results(split, scores, results)
 
 
-def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
+def bundle_scores(model: SignModel, tagger: Tagger | None, corpus: Corpus) -> dict[str, Any]:
     """`val` and `test` are of the first data set. Each other one of a mix has its own, such as `test home`.
 
     Unless a set extends the first, its scores are also given apart for the words that it has training clips of and for
@@ -179,7 +180,7 @@ def bundle_scores(model: SignModel, corpus: Corpus) -> dict[str, Any]:
     takes = [sample for sample in corpus.split("test") if sample.clip.collection != first]
     if takes or corpus.non_sign_tracks("test"):
         scores[STREAMS] = {
-            name: score_streams(model, model.scorer(glosses), takes, corpus.non_sign_tracks("test"))
+            name: score_streams(model, model.scorer(glosses), tagger, takes, corpus.non_sign_tracks("test"))
             for name, glosses in _vocabularies(model.manifest, listed).items()
         }
     return scores

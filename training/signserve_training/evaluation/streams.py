@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from signserve.captioning.pipeline import CaptionPipeline
@@ -10,6 +11,7 @@ from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve.recognition.scorer import Scorer
 from signserve.recognition.sign_model import SignModel
+from signserve.recognition.tagger import Tagger
 from signserve.schemas import Options
 from signserve.settings import Settings
 from signserve_training.data.dataset import Clip
@@ -18,16 +20,17 @@ from signserve_training.evaluation.replay import final_captions, minutes
 
 
 def score_streams(
-    model: SignModel, scorer: Scorer, samples: Sequence[Sample], non_signs: Sequence[Track]
+    model: SignModel, scorer: Scorer, tagger: Tagger | None, samples: Sequence[Sample], non_signs: Sequence[Track]
 ) -> dict[str, Any]:
     """A clip is `right` if it gets captions and each is its own sign, and `wrong` if any is another."""
+    pipeline = partial(CaptionPipeline, Options(), model, scorer, tagger=tagger)
     right = wrong = 0
     for sample in samples:
-        captions = final_captions(CaptionPipeline(Options(), model, scorer), sample.track)
+        captions = final_captions(pipeline(), sample.track)
         hits = [sample.clip.gloss in (each.alternatives[0].gloss, *each.alternatives[0].also) for each in captions]
         right += bool(hits) and all(hits)
         wrong += not all(hits)
-    false = sum(len(final_captions(CaptionPipeline(Options(), model, scorer), track)) for track in non_signs)
+    false = sum(len(final_captions(pipeline(), track)) for track in non_signs)
     return {
         "clips": len(samples),
         "right": round(right / len(samples), 4) if samples else None,

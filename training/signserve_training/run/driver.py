@@ -8,6 +8,7 @@ from signserve.bundles.migrations import is_unnoted_report
 from signserve.cli.outputs import OutputFiles
 from signserve.errors import SignserveError
 from signserve.recognition.recogniser import Recogniser
+from signserve.recognition.tagger import load_tagger
 from signserve.settings import Settings
 from signserve_training.console import console
 from signserve_training.data.activity_corpus import read_activity_data
@@ -49,6 +50,7 @@ def train(data: Path, recipe: AnyRecipe, run: Path, settings: Settings, force: b
     outputs = OutputFiles(settings.cache_dir, "train", force=True)
     if isinstance(recipe, Recipe):
         _check_report(run, outputs, force)
+        load_tagger(settings.tagger)  # so that a wrong name is told before the training
     task = _read_task(data, recipe, settings, pooled=any(each.pooled_splits for each in stored_progress(run)))
     progress = fit(task, data, run)
     if not is_main_process():
@@ -57,7 +59,7 @@ def train(data: Path, recipe: AnyRecipe, run: Path, settings: Settings, force: b
         scores = {split: task.score(some, task.recipe.training.beam) for split, some in task.corpus.scored().items()}
         console.print(f"No bundle is made, as {reason}. Scores: {scores}")
         return None
-    bundle = _export_task(task, progress, destination)
+    bundle = _export_task(task, progress, destination, settings)
     if isinstance(task, SignTask):
         _check_report(run, outputs, force)  # training may have taken days
         page = report(Recogniser(bundle.of_kind(Manifest)), task.corpus, progress.history)
@@ -75,7 +77,7 @@ def export(run: Path, data: Path | None, folder: Path, settings: Settings, force
     task = _read_task(progress.data, progress.recipe, settings, progress.pooled_splits)
     progress.check_data(task.corpus.fingerprint(), "Name those with --data.")
     (find_checkpoint(run / BEST) or checkpoint).restore(task.model)
-    return _export_task(task, progress, destination)
+    return _export_task(task, progress, destination, settings)
 
 
 def fit(task: AnyTask, data: Path, run: Path) -> Progress:
@@ -125,9 +127,9 @@ def _read_task(data: Path, recipe: AnyRecipe, settings: Settings, pooled: bool) 
     return SpellingTask(read_spelling_data(data, recipe.data), recipe)
 
 
-def _export_task(task: AnyTask, progress: Progress, destination: Destination) -> AnyBundle:
+def _export_task(task: AnyTask, progress: Progress, destination: Destination, settings: Settings) -> AnyBundle:
     if isinstance(task, SignTask):
-        return export_signs(task, progress.base, destination)
+        return export_signs(task, progress.base, destination, load_tagger(settings.tagger))
     if isinstance(task, SentenceTask):
         bundle = export_sentences(task, destination)
         if (beam := task.recipe.training.beam) > 1:  # as the papers score; the card has what the server gives

@@ -93,13 +93,15 @@ class OpenCaptioner:
         return replace(caption, start_ms=max(caption.start_ms, self._said_ms))
 
     def _unknown(self, declined: _Declined, until_ms: float = math.inf) -> Decisions:
-        """Empties `declined`. The alternatives are those of the arc that gained most."""
+        """Empties `declined`. It takes in the moves from and to its neighbours, and has its best arc's alternatives."""
         told = [(arc, caption) for arc, caption in declined if arc.end_ms <= until_ms]
         declined.clear()
         if not told:
             return []
         _, closest = max(told, key=lambda each: each[0].gain)
-        start_ms, end_ms = max(told[0][1].start_ms, self._said_ms), told[-1][1].end_ms
+        start_ms, end_ms, patience_ms = told[0][1].start_ms, told[-1][1].end_ms, told[0][0].patience_ms
+        start_ms = self._said_ms if start_ms - self._said_ms < patience_ms else start_ms
+        end_ms = until_ms if until_ms - end_ms < patience_ms else end_ms
         return [self._say(told[-1][0], Unknown(start_ms=start_ms, end_ms=end_ms, alternatives=closest.alternatives))]
 
     def _say(self, arc: Arc, said: Caption | Unknown) -> Caption | Unknown:

@@ -13,11 +13,17 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
+from signserve.captioning import constants
 from signserve.captioning.captioner import Caption
 from signserve.protocol import Unknown
 from signserve.runtime.steps import Steps
 
 _CERTAIN = 1e6  # a gain that no path can do without
+
+
+def chance(tagged: float) -> float:
+    """That the hands sign, or spell, from the tagger's probability."""
+    return constants.SIGNING_ODDS * tagged / (constants.SIGNING_ODDS * tagged + 1 - tagged)
 
 
 class Verdict(Enum):

@@ -13,7 +13,7 @@ import numpy as np
 from signserve.captioning import constants
 from signserve.captioning.captioner import Caption
 from signserve.captioning.open.endpoints import Endpoints
-from signserve.captioning.open.loop import Arc, Loop, Verdict
+from signserve.captioning.open.loop import Arc, Loop, Verdict, chance
 from signserve.keypoints.activity import MIN_MOVEMENT
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.skeleton import BODY, KNUCKLES, length
@@ -33,8 +33,11 @@ _LENGTHS_MS = [times * constants.SHORT_SIGN_MS for times in (1, 2, 4)]
 class _Window:
     sign: Sign
     score: WindowScore | None
-    signing: float  # the chance that it is no gesture
+    tagged: float  # the tagger's probability that it is no gesture
     answer: Answer | None = None
+
+    def discounted(self, caption: Caption) -> float:
+        return caption.confidence * chance(self.tagged)
 
 
 @dataclass
@@ -49,11 +52,6 @@ class _Utterance:
     sure_of: tuple[str | None, float] = (None, 0)  # a gloss, and the end of the first window that was sure of it
     whole: _Window | None = None  # all of it, once it is over
     is_over: bool = False
-
-
-def signing_chance(tags: Tags, start_ms: float, end_ms: float) -> float:
-    odds = constants.SIGNING_ODDS * (share := tags.signing(start_ms, end_ms))
-    return odds / (odds + 1 - share)
 
 
 class SignArcs:
@@ -88,7 +86,7 @@ class SignArcs:
                 yield from self._end(loop)
                 endpoints.push(frame, is_gesture=True)  # so that what is over is told first
                 return True
-        is_gesture = signing_chance(self._tags, frame.t_ms, frame.t_ms) < min(self._threshold, 0.5)
+        is_gesture = chance(self._tags.signing(frame.t_ms, frame.t_ms)) < min(self._threshold, 0.5)
         endpoints.push(frame, is_gesture=is_gesture)
         if not endpoints.is_open:
             yield from self._end(loop)
@@ -131,6 +129,12 @@ class SignArcs:
         usual = calibration.stream_min_confidence
         odds = usual * min(2 * self._unsure_share, 1)
         return max(odds / (odds + 1 - usual + 1e-9), min(calibration.min_confidence_inside, usual))
+
+    @property
+    def _clip_threshold(self) -> float:
+        """A bundle that was never calibrated declines no clip."""
+        fitted = self.scorer.calibration.clip_min_confidence
+        return min(self._threshold, fitted) if fitted and self._options.min_confidence is None else self._threshold
 
     def _marks(self) -> list[float]:
         """An utterance's first marks are a step apart, over the frames that led up to it."""
@@ -175,7 +179,7 @@ class SignArcs:
         scores = (yield from self._model.score_windows((signs, self.scorer))) if self._model.can_be_taught else [None]
         arcs: list[Arc] = []
         for sign, score in zip(signs, scores, strict=True):
-            window = _Window(sign, score, signing_chance(self._tags, sign.start_ms, end_ms))
+            window = _Window(sign, score, self._tags.signing(sign.start_ms, end_ms))
             gain = window_gain(sign, score) if score else 1e-6 * (end_ms - sign.start_ms)
             if is_whole and not arcs:  # which is read even if it fits nothing
                 utterance.whole, gain = window, max(gain, 1e-6)
@@ -185,15 +189,17 @@ class SignArcs:
 
     def _read(self, utterance: _Utterance, window: _Window, is_over: bool) -> Steps[tuple[Verdict, Caption]]:
         """If no part of an utterance is accepted, it is read whole, as a clip would be."""
-        verdict, caption = yield from self._judge(utterance, window, is_over)
+        verdict, caption = yield from self._judge(utterance, window, is_over, self._threshold)
         whole = utterance.whole
         if is_over and verdict in (Verdict.NOTHING, Verdict.DECLINED) and whole and not utterance.last:
-            again = yield from self._judge(utterance, whole, is_over)
+            again = yield from self._judge(utterance, whole, is_over, self._clip_threshold)
             if again[0] is Verdict.ACCEPTED:
                 return again
         return verdict, caption
 
-    def _judge(self, utterance: _Utterance, window: _Window, is_over: bool) -> Steps[tuple[Verdict, Caption]]:
+    def _judge(
+        self, utterance: _Utterance, window: _Window, is_over: bool, threshold: float
+    ) -> Steps[tuple[Verdict, Caption]]:
         sign, answer = window.sign, (yield from self._answer(window, is_over))
         caption = Caption("partial", sign.start_ms, sign.end_ms, answer.best(self._options.top_k), answer.exit_layer)
         held, last = utterance.held, utterance.last
@@ -202,8 +208,8 @@ class SignArcs:
             return Verdict.NOTHING, caption
         if held and not last and (_only_sinks(sign) or (held.gloss == caption.gloss and not _travels(sign))):
             return Verdict.NOTHING, caption
-        if caption.confidence * window.signing < self._threshold:
-            is_sign = window.signing * (1 - answer.non_sign_prob) > 0.5
+        if window.discounted(caption) < threshold:
+            is_sign = window.tagged > max(answer.non_sign_prob, 0.5)  # the surer model decides
             return Verdict.DECLINED if is_sign else Verdict.NOTHING, caption
         return Verdict.SURE if not is_over and self._is_sure(utterance, window, caption) else Verdict.ACCEPTED, caption
 
@@ -217,7 +223,7 @@ class SignArcs:
 
     def _is_sure(self, utterance: _Utterance, window: _Window, caption: Caption) -> bool:
         """Only an utterance's first sign can be: a later one's start is still in doubt while it goes on."""
-        is_confident = caption.confidence * window.signing >= self.scorer.calibration.early_final_confidence
+        is_confident = window.discounted(caption) >= self.scorer.calibration.early_final_confidence
         if utterance.last or self._options.early_exit == "off" or not is_confident:
             utterance.sure_of = None, 0
             return False

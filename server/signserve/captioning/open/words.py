@@ -11,7 +11,7 @@ from statistics import fmean
 
 from signserve.captioning import constants
 from signserve.captioning.captioner import Caption
-from signserve.captioning.open.loop import Arc, Loop, Verdict
+from signserve.captioning.open.loop import Arc, Loop, Verdict, chance
 from signserve.captioning.spelling.listed import WordChooser
 from signserve.captioning.spelling.word import best_words
 from signserve.captioning.spelling.word_reader import Word, WordReader
@@ -37,7 +37,7 @@ class SpelledWords:
         self._skipped.append(frame)
         while now - self._skipped[0].t_ms > constants.LOST_MS:
             self._skipped.popleft()
-        if self._tags.spelling(now - constants.LOST_MS, now) * (constants.SIGNING_ODDS + 1) < 1:
+        if chance(self._tags.spelling(now - constants.LOST_MS, now)) < 0.5:
             return (yield from self.reader.flush())
         words = []
         while self._skipped:
@@ -54,7 +54,7 @@ class SpelledWords:
             return seconds
         if not word.is_long_enough:
             return 0
-        fit = fmean(run.confidence for run in word.characters) * self._tags.spelling(word.start_ms, word.end_ms)
+        fit = fmean(run.confidence for run in word.characters) * chance(self._tags.spelling(word.start_ms, word.end_ms))
         return (fit - constants.BACKGROUND) * seconds
 
 

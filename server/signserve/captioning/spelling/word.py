@@ -11,17 +11,10 @@ from statistics import median
 
 import numpy as np
 
+from signserve.captioning import constants
 from signserve.keypoints.track import Floats
 from signserve.protocol import Guess
 from signserve.recognition.alphabet import CHARACTERS, MOVING_LETTERS
-
-_MIN_REPEAT = 0.9  # the sum of its probabilities between two runs
-_MIN_OVERLAP = 0.25  # of two runs' mean probabilities, for them to be one doubtful character
-_MIN_WEIGHT = 0.7
-_MIN_SHARE = 0.25  # of the weight of the word's median character,
-_FULL_WEIGHT = 8.0  # which counts as no more than this: the first and the last are often held long
-_DRAWN_SLOWNESS = 4.0  # a J or a Z takes this many times as long as a still letter is held, at a quick pace
-_MIN_DRAWN_FRAMES = 5  # a J or a Z is doubled by drawing it again
 
 
 @dataclass(frozen=True)
@@ -69,10 +62,12 @@ class CharacterRun:
 
 def _is_one_character(first: CharacterRun, second: CharacterRun) -> bool:
     if first.character != second.character:
-        return not second.gap_frames and float(np.minimum(first.probs, second.probs).sum()) > _MIN_OVERLAP
+        return not second.gap_frames and float(np.minimum(first.probs, second.probs).sum()) > constants.SLIGHT_SHARE
     if first.character in MOVING_LETTERS:
-        return second.gap_frames < 2 or min(first.frames, second.frames) < _MIN_DRAWN_FRAMES
-    return second.repeat < _MIN_REPEAT
+        return (
+            second.gap_frames < 2 or min(first.frames, second.frames) <= constants.DRAWN_SLOWNESS
+        )  # else it was drawn again
+    return second.repeat < 1  # a frame's worth of the doubling movement
 
 
 def _joined(runs: list[CharacterRun]) -> list[CharacterRun]:
@@ -83,16 +78,16 @@ def _joined(runs: list[CharacterRun]) -> list[CharacterRun]:
 
 
 def _slowness(run: CharacterRun) -> float:
-    return _DRAWN_SLOWNESS if run.character in MOVING_LETTERS else 1
+    return constants.DRAWN_SLOWNESS if run.character in MOVING_LETTERS else 1
 
 
 def characters_of(runs: list[CharacterRun]) -> list[CharacterRun]:
     """One run for each character of the word."""
     joined = _joined(runs)
     # The median by time, so that many short runs do not outvote the few that were held.
-    weights = [min(run.weight / _slowness(run), _FULL_WEIGHT) for run in joined]
+    weights = [min(run.weight / _slowness(run), constants.FULL_LETTER) for run in joined]
     usual = median(weight for weight in weights for _ in range(math.ceil(weight))) if joined else 0
-    return _joined([run for run in joined if run.weight >= max(_MIN_WEIGHT, _MIN_SHARE * usual)])
+    return _joined([run for run in joined if run.weight >= constants.SLIGHT_SHARE * usual])
 
 
 def best_words(characters: list[CharacterRun], count: int) -> list[Guess]:

@@ -10,6 +10,7 @@ from signserve.bundles.manifest import Calibration, Exits, Manifest, NonSigns
 from signserve.files import write_atomically
 from signserve.practice.references import REFERENCES, write_references
 from signserve.recognition.sign_model import SignModel
+from signserve.recognition.tagger import Tagger
 from signserve.runtime.network import CPU
 from signserve_training.console import console
 from signserve_training.data.provenance import SPLITS, write_provenance
@@ -37,7 +38,10 @@ _USUAL_ZIPF = 4.5  # for a word that the lexicon lacks
 _MAX_ZIPF = 5.5  # commoner English words, such as "to", are not signed more often
 
 
-def export_signs(task: SignTask, base: Base | None, destination: Destination) -> Bundle[Manifest]:
+def export_signs(
+    task: SignTask, base: Base | None, destination: Destination, tagger: Tagger | None
+) -> Bundle[Manifest]:
+    """Streams' thresholds and scores are of the model behind `tagger`."""
     model, corpus, recipe = task.model, task.corpus, task.recipe
     some = corpus.thinned()
     sampler = Sampler(some, recipe)
@@ -60,11 +64,11 @@ def export_signs(task: SignTask, base: Base | None, destination: Destination) ->
     files[SPLITS] = write_provenance(corpus.clips)
     manifest = _manifest(corpus, recipe, centres, files, base).model_copy(update={"recipe": task.recipe.for_manifest()})
     with destination.writing(files) as draft:
-        manifest, notes = calibrate(Bundle(draft, manifest), some, recipe, inherited=base is not None)
+        manifest, notes = calibrate(Bundle(draft, manifest), some, recipe, tagger, inherited=base is not None)
         for note in notes:
             console.print(note)
         served = SignModel(Bundle(draft, manifest), CPU)
-        manifest = manifest.model_copy(update={"scores": bundle_scores(served, corpus)})
+        manifest = manifest.model_copy(update={"scores": bundle_scores(served, tagger, corpus)})
         if served.can_be_taught and (references := fit_references(served, some, recipe.data)):
             write_atomically(draft / REFERENCES, content := write_references(references))
             manifest = manifest.model_copy(update={"checksums": manifest.checksums | {REFERENCES: checksum(content)}})

@@ -14,13 +14,16 @@ from numpy.typing import NDArray
 
 from signserve.bundles.bundle import Bundle
 from signserve.bundles.manifest import Calibration, Manifest
+from signserve.captioning.open.loop import chance
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.track import Floats, Track
 from signserve.recognition.recogniser import Recogniser, may_exit
 from signserve.recognition.scorer import Scorer, calibrated, log_odds
 from signserve.recognition.sign_model import SignModel
+from signserve.recognition.tagger import Tagger, Tags
 from signserve.runtime.network import CPU
+from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
 from signserve_training.console import console
 from signserve_training.data.lazy_signs import in_batches
@@ -59,7 +62,9 @@ class _Trial:
         return _Trial(self.inside[rows], self.right[rows], self.outside[rows])
 
 
-def calibrate(bundle: Bundle[Manifest], corpus: Corpus, recipe: Recipe, inherited: bool) -> tuple[Manifest, list[str]]:
+def calibrate(
+    bundle: Bundle[Manifest], corpus: Corpus, recipe: Recipe, tagger: Tagger | None, inherited: bool
+) -> tuple[Manifest, list[str]]:
     """With a note on each limit that was not measured or not met. Few validation clips fit only what needs none."""
     model = Recogniser(bundle)
     manifest = bundle.manifest
@@ -76,7 +81,7 @@ def calibrate(bundle: Bundle[Manifest], corpus: Corpus, recipe: Recipe, inherite
         thresholds = fit_thresholds(layers, Scorer(manifest, manifest.glosses), recipe.exits.budget)
         manifest = manifest.model_copy(update={"exits": manifest.exits.model_copy(update={"confidence": thresholds})})
         served = SignModel(Bundle(bundle.folder, manifest), CPU)
-        calibration, notes = _fit_sizes(served, corpus, recipe)
+        calibration, notes = _fit_sizes(served, tagger, corpus, recipe)
     else:
         calibration = [_declining(each) if share else each for each in manifest.calibration]
         kept = "the thresholds of the model that it started from" if inherited else f"a threshold of {EVEN_ODDS}"
@@ -107,13 +112,15 @@ def _fit_temperature(manifest: Manifest, samples: list[Sample], outputs: Outputs
     return round(best, 4)
 
 
-def _fit_sizes(model: SignModel, corpus: Corpus, recipe: Recipe) -> tuple[list[Calibration], list[str]]:
+def _fit_sizes(
+    model: SignModel, tagger: Tagger | None, corpus: Corpus, recipe: Recipe
+) -> tuple[list[Calibration], list[str]]:
     """With notes on the limits. The model's manifest has all else that is fitted."""
     samples, non_signs = corpus.split("val"), corpus.non_sign_tracks("val")
     manifest = model.manifest
     rng = np.random.default_rng(recipe.seed)
     count = len(manifest.glosses)
-    cut_from, cuts = _cut_as_streams(model, chain((sample.track for sample in samples), non_signs))
+    cut_from, cuts, signing = _cut_as_streams(model, tagger, chain((sample.track for sample in samples), non_signs))
     layers = _every_layer(model.recogniser, chain((sample.sign for sample in samples), cuts))
     glosses = [samples[n].clip.gloss if n < len(samples) else None for n in (*range(len(samples)), *cut_from)]
     named = {len(each): [each] for each in (*manifest.vocabularies.values(), manifest.glosses)}
@@ -126,10 +133,11 @@ def _fit_sizes(model: SignModel, corpus: Corpus, recipe: Recipe) -> tuple[list[C
         scale = _fit_scale(clips, size)
         outside = clips.outside[np.isfinite(clips.outside)]
         for_clips = _clip_threshold(calibrated(clips.inside[clips.right], scale), calibrated(outside, scale))
-        stream = _as_stream(trial[len(samples) :], scale, cut_from, clips, count, minutes(non_signs))
+        stream = _as_stream(trial[len(samples) :], scale, cut_from, signing, clips, count, minutes(non_signs))
         usual, inside = stream.thresholds()
         thresholds = {"stream_min_confidence": usual, "min_confidence_inside": inside}
-        entry = scale.model_copy(update={"clip_min_confidence": round(for_clips, 4), **thresholds})
+        # A stream captions a lone sign that would pass as a clip, so clips keep to the limit on wrong captions too.
+        entry = scale.model_copy(update={"clip_min_confidence": round(max(for_clips, inside), 4), **thresholds})
         # Smaller vocabularies were tried with real signs from outside.
         fitted.append(_declining(entry) if recipe.readout.decline_others and size == count else entry)
         notes += [f"With {size:,} signs, {note}" for note in stream.notes(fitted[-1].stream_min_confidence)]
@@ -198,31 +206,43 @@ def _clip_threshold(right: Floats, outside: Floats) -> float:
     return float(min(np.quantile(right, _MAX_RIGHT_DECLINED), np.quantile(outside, _OUTSIDE_TO_DECLINE)))
 
 
-def _cut_as_streams(model: SignModel, tracks: Iterable[Track]) -> tuple[Numbers, list[Sign]]:
-    """What the captioner takes for signs, and the track of each: usually one a clip, sometimes none, or pieces."""
+def _cut_as_streams(
+    model: SignModel, tagger: Tagger | None, tracks: Iterable[Track]
+) -> tuple[Numbers, list[Sign], Floats]:
+    """What the captioner takes for signs: usually one a clip, sometimes none, or pieces.
+
+    Before them is the track of each, and after them the chance that each is no gesture.
+    """
     scorer = model.scorer(model.manifest.glosses)
     options = Options(min_confidence=0, early_exit="off")
     cuts = []
     cut_from = []
+    signing = []
     for number, track in enumerate(tracks):
+        tags, frames = Tags(tagger), iter(track.frames())
         for caption in final_captions(CaptionPipeline(options, model, scorer), track):
+            for frame in frames:
+                run_steps(tags.push(frame))
+                if frame.t_ms >= caption.end_ms:
+                    break
             with suppress(NoSignError):
                 cuts.append(find_sign(track.between(caption.start_ms, caption.end_ms)))
                 cut_from.append(number)
-    return np.array(cut_from, np.intp), cuts
+                signing.append(chance(tags.signing(caption.start_ms, caption.end_ms)))
+    return np.array(cut_from, np.intp), cuts, np.array(signing)
 
 
 def _as_stream(
-    cuts: _Trial, scale: Calibration, cut_from: Numbers, clips: _Trial, count: int, length: float
+    cuts: _Trial, scale: Calibration, cut_from: Numbers, signing: Floats, clips: _Trial, count: int, length: float
 ) -> StreamTrial:
     """The model has `count` signs. Cuts from beyond the clips are from `length` minutes of non-signs."""
     is_outside = np.isfinite(clips.outside)
     is_sign = cut_from < len(is_outside)
-    inside = calibrated(cuts.inside, scale)
+    inside = calibrated(cuts.inside, scale) * signing[:, None]
     right, wrong, outside = np.zeros((3, *is_outside.shape))
     np.fmax.at(right, cut_from[is_sign], np.where(cuts.right, inside, 0)[is_sign])
     np.fmax.at(wrong, cut_from[is_sign], np.where(cuts.right, 0, inside)[is_sign])
-    np.fmax.at(outside, cut_from[is_sign], calibrated(cuts.outside, scale)[is_sign])
+    np.fmax.at(outside, cut_from[is_sign], (calibrated(cuts.outside, scale) * signing[:, None])[is_sign])
     # By Zipf's law, a vocabulary covers a share of what is signed that grows with the logarithm of its size.
     outside_per_inside = float(np.log(count / scale.size) / np.log(max(scale.size, 2)))
     tried_minutes = length * is_outside.shape[1]

@@ -1,9 +1,12 @@
 """The confidence that a stream's caption needs. People act on captions, so it is the lowest that keeps to three limits.
 
+A figure is only an estimate of what other people will get, so it must keep to its limit by one standard error.
+
 Silence keeps to any limit. So no threshold may cost more than half of the right captions, and where the limits need
 that, the one that comes nearest to them is taken. A limit that could not be measured is given a margin instead.
 """
 
+import math
 from dataclasses import dataclass
 
 from signserve.keypoints.track import Floats
@@ -13,9 +16,9 @@ _THRESHOLDS = [step / 100 for step in range(50, 99)]
 _MIN_KEPT = 0.5  # of the right captions
 _KEPT_IF_UNMEASURED = 0.8
 _LIMITS = {
-    "wrong captions for 100 signs": 12,
+    "wrong captions for 100 signs": 15,
     "captions of signs from outside for 100 inside": 6,
-    "false captions a minute while nobody signs": 2,
+    "false captions a minute while nobody signs": 1,
 }
 
 
@@ -45,7 +48,7 @@ class StreamTrial:
         """Nothing if all is well."""
         faults = [
             f"The limit of {limit} {what} was "
-            + ("not measured." if figure is None else f"not met: it gives {figure:.1f}.")
+            + ("not measured." if figure is None else f"not met: it gives up to {figure:.1f}.")
             for (what, limit), figure in zip(_LIMITS.items(), self._figures(threshold), strict=True)
             if figure is None or figure > limit
         ]
@@ -61,12 +64,18 @@ class StreamTrial:
         return [threshold for threshold in _THRESHOLDS if (self.right >= threshold).sum() >= wanted] or [EVEN_ODDS]
 
     def _figures(self, threshold: float) -> list[float | None]:
-        """In the order of the limits. None for one that there is nothing to measure on."""
-        outside = 100 * self.outside_per_inside * float((self.outside >= threshold).sum()) / max(self.outside.size, 1)
+        """In the order of the limits, each with its margin. None for one that there is nothing to measure on."""
+
+        def at_most(confidences: Floats) -> float:
+            """Each column is the same clips in another vocabulary, and adds no certainty."""
+            count = float((confidences >= threshold).sum())
+            return count + math.sqrt(count * (confidences.shape[1] if confidences.ndim > 1 else 1))
+
+        outside = 100 * self.outside_per_inside * at_most(self.outside) / max(self.outside.size, 1)
         return [
-            100 * int((self.wrong >= threshold).sum()) / self.wrong.size,
+            100 * at_most(self.wrong) / self.wrong.size,
             outside if self.outside.size or not self.outside_per_inside else None,
-            float((self.false >= threshold).sum()) / self.minutes if self.minutes else None,
+            at_most(self.false) / self.minutes if self.minutes else None,
         ]
 
     def _excesses(self, threshold: float) -> list[float]:
