@@ -159,7 +159,7 @@ class Verification(BaseModel):
 class Transcript(BaseModel):
     model: str
     captions: list[CaptionMessage]
-    phrases: list[str] = Field([], description="The captions' glosses, joined for each stretch between pauses.")
+    phrases: list[str] = Field([], description="The glosses between pauses, with `[?]` where signs were missed.")
     unknown: list[Unknown] = Field([], description="Where someone signed, and no sign of the vocabulary fits.")
     warnings: Warnings = []
 

@@ -100,7 +100,8 @@ def _tracker(engine: Engine) -> str:
 def _models(engine: Engine) -> str:
     models = engine.models
     listed = [f"{each.manifest.name}, {len(each.manifest.glosses)} signs, on {each.provider}" for each in models]
-    return "; ".join([*listed, f"{models.speller.manifest.name}, for spelling"])
+    tagging = f"{tagger.manifest.name}, against gestures" if (tagger := engine.reader.tagger()) else "no tagger"
+    return "; ".join([*listed, f"{models.speller.manifest.name}, for spelling", tagging])
 
 
 def _recognition(engine: Engine) -> str:

@@ -5,6 +5,7 @@ import { heard } from "./live.js";
 import { state } from "./state.js";
 
 const PHRASE_GAP_MS = 1500; // longer than the server's pause, since a learner stops after every sign
+const MISSED = "[?]"; // as the server writes it in a phrase
 const MAX_DRAWN = 300;
 const MAX_SYNONYMS = 2;
 
@@ -12,7 +13,8 @@ const log = $("transcript");
 let phrases = []; // each has its `glosses`, `source`, `end_ms` and `line`
 
 const aside = (text) => element("span", { className: "aside" }, text);
-const text = () => phrases.filter(({ glosses }) => glosses.length).map(({ glosses }) => `${glosses.join(" ")}\n`).join("");
+const isRead = ({ glosses }) => glosses.some((gloss) => gloss !== MISSED);
+const text = () => phrases.filter(isRead).map(({ glosses }) => `${glosses.join(" ")}\n`).join("");
 
 function phraseFor({ source, start_ms }) {
   const last = phrases.at(-1);
@@ -32,7 +34,8 @@ function add({ detail }) {
     phrase.glosses.push(gloss);
     phrase.line.append(element("b", { className: spelled ? "spelled" : "" }, gloss), " ");
     if (also.length) phrase.line.append(aside(`(or ${also.slice(0, MAX_SYNONYMS).join(", ")})`), " ");
-  } else {
+  } else if (phrase.glosses.at(-1) !== MISSED) {
+    phrase.glosses.push(MISSED);
     phrase.line.append(aside("(unknown sign)"), " ");
   }
   log.scrollTop = log.scrollHeight;

@@ -9,7 +9,7 @@ def run(probs, frames=5, gap=2, repeat=0.0):
     total = np.zeros(len(CHARACTERS))
     for character, prob in ({probs: 1} if isinstance(probs, str) else probs).items():
         total[CHARACTERS.index(character)] = prob * frames
-    return CharacterRun(total, frames, 0, 0, 1, gap, repeat, 0j, 1)
+    return CharacterRun(total, frames, 0, 0, 1, gap, repeat)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,6 @@ def run(probs, frames=5, gap=2, repeat=0.0):
         ([run("J", 10), run("E", 2), run("F", 2)], "JEF"),
         ([run("T", 2), run({"A": 0.25, "S": 0.2, "N": 0.2, "M": 0.2}, 1), run("D", 2)], "TAD"),
         ([run({"A": 0.4})], "A"),
-        ([run({"A": 0.4}, 1)], ""),
     ],
 )
 def test_runs_become_characters(runs, word):

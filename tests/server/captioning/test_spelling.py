@@ -98,6 +98,19 @@ def test_it_costs_nothing_while_no_hand_is_up(engine, mode):
     assert not play(engine, one_after_another(REST, in_the_lap), calls, spelling=mode) and not calls
 
 
+@pytest.mark.parametrize("mode", ["only", "digits"])
+def test_spelling_alone_runs_no_network_but_the_speller(engine, shapes, mode):
+    calls = Counter()
+    play(engine, spelling(shapes, "LEO"), calls, spelling=mode)
+    assert set(calls) == {"speller_front", "speller_layer"}
+
+
+def test_among_signs_the_speller_seldom_runs(engine, family):
+    calls = Counter()
+    assert glosses(play(engine, family, calls, spelling="auto")) == ["family"]
+    assert calls["speller_front"] < calls["tagger_front"] / 2
+
+
 def test_early_exits_spare_most_of_the_last_layer(engine, shapes):
     early, whole = Counter(), Counter()
     frames = spelling(shapes, "WILFRED")

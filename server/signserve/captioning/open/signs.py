@@ -51,6 +51,7 @@ class _Utterance:
     goes_on_ms: float = -math.inf  # how long that sign has gone on
     sure_of: tuple[str | None, float] = (None, 0)  # a gloss, and the end of the first window that was sure of it
     whole: _Window | None = None  # all of it, once it is over
+    is_leaving: bool = False  # so far the hands have only gone down from `held`
     is_over: bool = False
 
 
@@ -171,10 +172,13 @@ class SignArcs:
         starts |= {usable[0]} if is_whole or not self._model.can_be_taught else set()
         if not starts:
             return
+        may_leave = bool(utterance.held) and not utterance.last
         try:
-            recent = find_sign(Track.of(frame for frame in frames if frame.t_ms >= min(starts)))
+            recent = find_sign(Track.of(frame for frame in frames if may_leave or frame.t_ms >= min(starts)))
         except NoSignError:
             return
+        ends_raised = utterance.is_over and not self._endpoints.were_down
+        utterance.is_leaving = may_leave and not ends_raised and _only_sinks(recent)
         signs = [recent.between(start, end_ms) for start in sorted(starts)]
         scores = (yield from self._model.score_windows((signs, self.scorer))) if self._model.can_be_taught else [None]
         arcs: list[Arc] = []
@@ -206,7 +210,7 @@ class SignArcs:
         if last and last.gloss == caption.gloss and sign.start_ms - utterance.goes_on_ms < constants.PATIENCE_MS:
             utterance.goes_on_ms = max(utterance.goes_on_ms, sign.end_ms if is_over else -math.inf)
             return Verdict.NOTHING, caption
-        if held and not last and (_only_sinks(sign) or (held.gloss == caption.gloss and not _travels(sign))):
+        if held and not last and (utterance.is_leaving or (held.gloss == caption.gloss and not _travels(sign))):
             return Verdict.NOTHING, caption
         if window.discounted(caption) < threshold:
             is_sign = window.tagged > max(answer.non_sign_prob, 0.5)  # the surer model decides

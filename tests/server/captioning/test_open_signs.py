@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from signserve.captioning.signs.captioner import SignCaptioner, Timing
+from signserve.captioning.open.captioner import OpenCaptioner
+from signserve.captioning.open.signs import SignArcs
 from signserve.captioning.writer import CaptionWriter
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.protocol import CaptionMessage, Pause, Unknown
@@ -23,7 +24,7 @@ def purity(windows):
     return 0.7 - 2 * np.minimum(low, 1 - low)
 
 
-def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1, non_sign_prob=None):
+def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1, non_sign_prob=None, tagged=1, for_clips=0):
     """Each event, with the time of the frame that caused it. With `non_sign_prob`, the model knows non-signs."""
 
     def answer(sign, *_, is_provisional=False):
@@ -32,17 +33,29 @@ def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1, non_sign_
         return Answer([(gloss,)], confidences, 1, non_sign_prob or 0, is_provisional)
 
     def window_scores(windows):
-        return list(map(WindowScore, fit(windows), (partial(answer, each, is_provisional=True) for each in windows)))
+        return [
+            WindowScore(score, -1, -1, partial(answer, each, is_provisional=True))
+            for score, each in zip(fit(windows), windows, strict=True)
+        ]
 
     def recognise(calls):
         return [replace(answer(sign), exit_layer=4) for sign, _, _ in calls]
 
     fits = fit and Batched("fit", lambda items: [window_scores(windows) for windows, _ in items])
     scorer = SimpleNamespace(
-        calibration=SimpleNamespace(stream_min_confidence=0.3, min_confidence_inside=0.1, early_final_confidence=sure),
+        calibration=SimpleNamespace(
+            stream_min_confidence=0.3,
+            min_confidence_inside=0.1,
+            clip_min_confidence=for_clips,
+            early_final_confidence=sure,
+        ),
         knows_non_signs=non_sign_prob is not None,
     )
-    captioner = SignCaptioner(Batched("recognise", recognise), fits, scorer, Options())
+    model = SimpleNamespace(recognise=Batched("recognise", recognise), score_windows=fits, can_be_taught=bool(fit))
+    tags = SimpleNamespace(
+        push=lambda frame: iter(()), signing=lambda _, end: tagged(end) if callable(tagged) else tagged
+    )
+    captioner = OpenCaptioner(tags, SignArcs(model, scorer, tags, Options()), None)
     write = CaptionWriter()
     return [(each.t_ms, event) for each in frames for event in write(run_steps(captioner.push(each, rate_share)))]
 
@@ -96,9 +109,10 @@ def test_a_sure_sign_is_captioned_before_the_hands_drop_and_only_once():
     assert early_ms < 1500 and late_ms > 2500
 
 
-def test_a_sure_sign_that_follows_another_with_no_pause_waits_for_its_end():
-    (first_ms, _), (second_ms, _) = finals(events(signing(("wave", 2000), ("tap", 2000), ("rest", 500)), 1.0))
-    assert first_ms < 2000 and second_ms > 4000
+def test_a_sure_sign_that_follows_another_with_no_pause_comes_no_sooner_for_being_sure():
+    frames = signing(("wave", 2000), ("circle", 200), ("tap", 2000), ("rest", 500))
+    (first_ms, _), (second_ms, _) = finals(events(frames, 1.0))
+    assert first_ms < 2000 and second_ms == finals(events(frames, 1.0, sure=np.inf))[1][0]
 
 
 @pytest.mark.parametrize("confidence", [0.8, 1.0])
@@ -106,7 +120,7 @@ def test_signs_with_no_pause_are_told_apart_however_long_they_go_on(confidence):
     found = finals(events(signing(*[("wave", 1200), ("tap", 1000)] * 6, ("rest", 500)), confidence))
     assert [event.gloss for _, event in found] == ["wave", "tap"] * 6
     starts = [2200 * (n // 2) + 1200 * (n % 2) for n in range(12)]
-    assert [event.start_ms for _, event in found] == pytest.approx(starts, abs=0.75 * Timing.decode_every_ms)
+    assert [event.start_ms for _, event in found] == pytest.approx(starts, abs=190)
 
 
 def test_partials_come_from_the_first_layer_and_a_doubtful_final_from_them_all():
@@ -133,8 +147,8 @@ def test_without_a_fit_endless_movement_is_cut_into_bounded_pieces():
 
 def test_a_busy_server_looks_less_often_and_finds_the_same_signs():
     frames = signing(("wave", 1200), ("tap", 1000), ("rest", 500), fps=10)
-    assert glosses(frames, rate_share=0.67) == glosses(frames) == ["wave", "tap"]
-    assert len(events(frames, rate_share=0.67)) < len(events(frames))
+    assert glosses(frames, rate_share=0.5) == glosses(frames) == ["wave", "tap"]
+    assert len(events(frames, rate_share=0.5)) < len(events(frames))
 
 
 def held(start_ms, length_ms, place=(-0.6, -0.5)):
@@ -160,15 +174,34 @@ def test_a_sign_that_fits_nothing_is_unknown_once_and_in_its_place():
     assert [getattr(event, "index", None) for event in said] == [0, None, 1, None, None] and said[-1] == Pause()
 
 
-def test_what_is_no_sign_is_not_even_unknown():
+def test_what_is_no_sign_is_not_even_unknown_unless_the_tagger_is_surer():
     frames = signing(("wave", 1200), ("rest", 500))
-    assert len(unknowns(events(frames, 0.1, non_sign_prob=0))) == 1 and events(frames, 0.1, non_sign_prob=0.9) == []
+    assert len(unknowns(events(frames, 0.1, non_sign_prob=0))) == 1
+    assert events(frames, 0.1, non_sign_prob=0.9, tagged=0.8) == []
+    assert len(unknowns(events(frames, 0.1, non_sign_prob=0.9, tagged=0.99))) == 1
 
 
-@pytest.mark.parametrize(("rest_ms", "expected"), [(500, []), (6000, ["tap"])])
-def test_just_after_gestures_a_doubtful_sign_gets_no_caption(rest_ms, expected):
-    frames = signing(("wave", 2500), ("rest", rest_ms), ("tap", 1000), ("rest", 500))
-    assert glosses(frames, confidence=lambda sign: 0.4 if sign.start_ms > 2500 else 0.1, non_sign_prob=0.9) == expected
+def test_gestures_are_not_even_scored():
+    def fail(windows):
+        raise AssertionError
+
+    assert events(signing(("wave", 2500), ("rest", 500)), 1.0, fit=fail, tagged=0.01) == []
+
+
+def test_a_sign_whose_start_was_taken_for_a_gesture_is_captioned_from_its_start():
+    frames = signing(("rest", 300), ("wave", 1200), ("rest", 500))
+    ((_, final),) = finals(events(frames, tagged=lambda end_ms: 0.01 if end_ms < 900 else 0.99))
+    assert final.start_ms == pytest.approx(300, abs=70)
+
+
+def test_gestures_end_an_utterance():
+    found = events(signing(("wave", 1200), ("tap", 3000)), tagged=lambda end_ms: 0.99 if end_ms < 1200 else 0.01)
+    assert [event.gloss for _, event in finals(found)] == ["wave"] and found[-1][1] == Pause() and found[-1][0] < 2000
+
+
+def test_a_lone_sign_that_would_pass_as_a_clip_is_captioned():
+    frames = signing(("wave", 1200), ("rest", 500))
+    assert glosses(frames, confidence=0.25, for_clips=0.2) == ["wave"] and not glosses(frames, confidence=0.25)
 
 
 @pytest.mark.parametrize(("before", "captioned"), [([0.8] * 5, True), ([0.8], False), ([0.8, 0.05] * 3 + [0.8], False)])
