@@ -87,7 +87,7 @@ class Scenes:
         self._characters = "".join(each for each in LETTERS if each in self._hands.poses)
         shares: dict[Callable[[Generator], Episode], float] = {
             self._gesture: 0.33,
-            self._parked_hands: 0.07,
+            self._parked_hands: 0.09,
             self._sign_alone: 0.28,
             self._stitched_signs: 0.1,
             self._sentence: 0.09 * bool(self._sentences.recordings),
@@ -155,14 +155,16 @@ class Scenes:
     def _parked_hands(self, rng: Generator) -> Episode:
         """Hands of any shape that lie on a table, are folded, or stay up for longer than a sign is held."""
         frames = int(FPS * rng.uniform(1.5, 5))
-        pool = self._gestures if rng.random() < 0.3 else self._signs
-        skeletons = np.repeat(_stretch(pool.draw(rng), 1, 0, rng), frames, 0)
+        is_sign = rng.random() < 0.7
+        recording = (self._signs if is_sign else self._gestures).draw(rng)
+        raised = recording[is_raised(recording)]
+        skeletons = _at(raised, np.full(frames, rng.uniform(0.3, 0.7) if is_sign else rng.random()))
         allowed = np.tile(_ONLY[Tag.GESTURE], (frames, 1))
-        if rng.random() < 0.65:
+        if rng.random() < 0.55:
             _turn_hands(skeletons, rng.normal(0, 0.4), 1)
             skeletons[:, : BODY.start, 1] += rng.uniform(0.65, 1.05) - np.nanmin(skeletons[0, KNUCKLES, 1])
-        else:
-            allowed[: round(_LONGEST_HOLD * FPS)] = True
+        elif is_sign:
+            allowed[: round(_LONGEST_HOLD * FPS)] = _SIGNED_OR_SPELLED
         for hand in HANDS:
             skeletons[:, hand] += rng.normal(0, rng.uniform(0, 0.015), (frames, 1, 2)).cumsum(0)
             skeletons[:, hand] += rng.normal(0, rng.uniform(0, 0.004), (frames, 21, 2)).cumsum(0)

@@ -35,9 +35,10 @@ class SpelledWords:
     def push(self, frame: Keypoints) -> Steps[list[Word]]:
         now = frame.t_ms
         self._skipped.append(frame)
-        while now - self._skipped[0].t_ms > constants.LOST_MS:
+        while now - self._skipped[0].t_ms > 2 * constants.LOST_MS:
             self._skipped.popleft()
-        if chance(self._tags.spelling(now - constants.LOST_MS, now)) < 0.5:
+        spelling = chance(self._tags.spelling(now - constants.LOST_MS, now))
+        if (chance(spelling) if self.reader.word else spelling) < 0.5:  # a word that has begun gets the odds again
             return (yield from self.reader.flush())
         words = []
         while self._skipped:
