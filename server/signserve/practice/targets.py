@@ -50,7 +50,7 @@ def find_target(
     gloss = clean_gloss(gloss)
     known = list(dict.fromkeys([*vocabulary.glosses, *model.manifest.glosses]))
     can_be_spelled = _can_be_spelled(gloss.upper())
-    if len(gloss) == 1 and can_be_spelled and gloss not in known:
+    if len(gloss) == 1 and can_be_spelled and (gloss not in known or _is_only_another_word(model, gloss)):
         return spelled_target(gloss)
     try:
         found = find_gloss(model, vocabulary, known, gloss)
@@ -63,6 +63,11 @@ def find_target(
         name: each for name, key in keys.items() if (each := vocabulary.examples.get(key)) and each.gloss == found
     }
     return SignTarget(found, vocabulary.description.name, examples)
+
+
+def _is_only_another_word(model: Model[Any], gloss: str) -> bool:
+    """As `I` is for the sign `me`. A learner who asks for it means the letter."""
+    return gloss.isupper() and any(gloss in words[1:] for words in model.manifest.words())
 
 
 def _can_be_spelled(text: str) -> bool:

@@ -24,7 +24,7 @@ def short_moments(count: int, frames: int, rng: Generator) -> Floats:
 
 
 def in_a_sentence(count: int, frames: int, rng: Generator) -> tuple[Floats, Floats]:
-    """Progress through a stroke or a part of it, and (2, count, frames) of how far the hands are toward each neighbour."""
+    """Progress through a stroke or a part of it, and (2, count, frames) of the way toward each neighbour."""
     time = (np.arange(frames) + 0.5) / frames
     arriving, leaving = rng.uniform(*_TRANSITION, (2, count, 1))
     start = rng.uniform(_STROKE[0], 0.45, (count, 1))
