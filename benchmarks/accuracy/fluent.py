@@ -5,12 +5,14 @@ delay is in the stream's time, from a sign's last frame to the frame that brough
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from time import thread_time
 
 import numpy as np
 
 from benchmarks.wlasl import arguments
 from signserve.engine import Engine
+from signserve.keypoints.sign import Sign
 from signserve.practice.animation import as_track
 from signserve.protocol import CaptionMessage
 from signserve.schemas import Options
@@ -23,10 +25,24 @@ from signserve_training.evaluation.replay import replay
 
 FPS = 15
 DRAWS = 2
+_MOVE_MS = 100
+
+
+def at_pace(sign: Sign, pace: float | None) -> Sign:
+    """Its stroke alone, in the time that is left beside a move to the next sign."""
+    if pace is None:
+        return sign
+    margin_ms = 0.15 * (sign.end_ms - sign.start_ms)
+    stroke = sign.between(sign.start_ms + margin_ms, sign.end_ms - margin_ms)
+    return replace(stroke, start_ms=0, end_ms=1000 / pace - _MOVE_MS)
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument(
+        "--pace", type=float, help="signs a second; by default about as recorded"
+    )
+    options = parser.parse_args()
     engine = Engine(Settings(model=[options.model]))
     data = read_data_set(options.data)
     by_signer = defaultdict(list)
@@ -42,7 +58,7 @@ def main() -> None:
         for samples in [*by_signer.values()] * DRAWS:
             for numbers in np.array_split(rng.permutation(len(samples)), -(-len(samples) // 5)):
                 said = [samples[n].clip.gloss for n in numbers]
-                stitched = stitch([samples[n].sign for n in numbers], FPS, rng, pauses=pauses)
+                stitched = stitch([at_pace(samples[n].sign, options.pace) for n in numbers], FPS, rng, pauses=pauses)
                 track = as_track(stitched.skeletons, FPS)
                 heard = [
                     (message.gloss or "", t_ms)

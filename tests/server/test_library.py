@@ -125,7 +125,7 @@ def test_a_camera_that_fails_loses_no_sign(signs):
         (lambda signs: signs.predict(np.zeros((9, 40, 40, 3))), "unsupported_layout"),
         (lambda signs: signs.predict([]), "unsupported_layout"),
         (lambda signs: signs.caption(b"x", vocabulary="absent"), "unknown_vocabulary"),
-        (lambda signs: signs.demonstration("chair"), "no_demonstration"),
+        (lambda signs: signs.demonstration("two"), "no_demonstration"),
         (lambda signs: signs.teach("everyday", "x", b"x"), "read_only"),
         (lambda signs: list(signs.stream([(0, np.zeros((4, 4)))])), "bad_frame"),
         (lambda signs: list(signs.stream([(float("nan"), np.zeros((4, 4, 3), np.uint8))])), "bad_time"),

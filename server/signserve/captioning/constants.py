@@ -1,6 +1,6 @@
 """Every hand-set constant of open captions. `docs/captions.md` says how they work together.
 
-They were chosen on the validation people, with `python -m benchmarks.accuracy.captions DATA`. The thresholds on
+They were chosen on the validation people, for word errors and then for delay. The thresholds on
 confidence are not here, since each bundle has its own, fitted when it is exported.
 """
 

@@ -40,7 +40,7 @@ def test_the_commonest_word_is_shown_with_the_others_beside_it(server, takes):
     track = take_of(takes, "h15", "father")
     answer, (final,) = server.predict(keypoint_file(track), vocabulary="").json(), caption(server, track)["captions"]
     for each in (answer, answer["predictions"][0], final, final["alternatives"][0]):
-        assert (each["gloss"], each["also"]) == ("father", ["dad"])
+        assert (each["gloss"], each["also"]) == ("father", ["dad", "daddy"])
     server.http.put("/vocabularies/casual", json={"glosses": ["dad", "book"]}).raise_for_status()
     narrowed = server.predict(keypoint_file(track), vocabulary="casual").json()
     assert (narrowed["gloss"], narrowed["also"]) == ("dad", []) and server.http.delete(

@@ -162,9 +162,9 @@ def test_a_search_finds_synonyms_and_signs_in_other_vocabularies(server):
         page.get_by_label("Search").fill("bookstore")
         expect(page.locator("#sign-count")).to_have_text("None of 100 words")
         page.get_by_role("button", name="Switch to All signs for bookstore").click()
-        expect(page.locator("#vocabulary :checked")).to_have_text("All signs (2,001 words)")
+        expect(page.locator("#vocabulary :checked")).to_have_text("All signs (2,029 words)")
         expect(page.locator("#shown")).to_have_text("bookstore")
-        page.get_by_label("Search").fill("chair")
+        page.get_by_label("Search").fill("two")
         page.locator("#signs button").first.click()
         expect(page.locator("#shown-note")).to_contain_text("no drawing of this sign")
 

@@ -52,6 +52,17 @@ def test_a_table_reads_the_same_as_a_spreadsheet_saves_it(tmp_path):
     assert read_phonology(saved, None) == read_phonology(plain, None)
 
 
+def test_a_gloss_has_its_commonest_entrys_rating_however_decimals_are_written(tmp_path):
+    def ratings(*cells):
+        rows = [[gloss, *[value] * len(_FEATURES), cell] for (gloss, value), cell in zip(ENTRIES, cells, strict=False)]
+        (tmp_path / "how.csv").write_text("\n".join(map(";".join, [[*HEADER, "SignFrequency(M)"], *rows])))
+        return read_phonology(tmp_path / "how.csv", None).ratings
+
+    assert ratings("5,5", "3.25", "NA") == {"tap": 5.5}
+    with pytest.raises(SignserveError, match="'often' is not a number"):
+        ratings("often")
+
+
 @pytest.mark.parametrize("content", [None, "", "gloss,Handshape.2.0\ntap,a", ",".join(HEADER[1:]) + "\na"])
 def test_a_missing_or_other_table_is_explained(content, tmp_path):
     if content is not None:

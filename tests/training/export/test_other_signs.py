@@ -27,7 +27,8 @@ def test_a_made_up_sign_has_one_signs_movement_and_anothers_hand():
 
 
 def test_a_card_says_when_its_model_cannot_decline(model):
-    assert model_card(model.manifest) == model.bundle.card and "cannot reliably decline" in model.bundle.card
+    for card in (model_card(model.manifest), model.bundle.card):
+        assert "It has no rule against them" in card and "can decline them: 9" in card
 
 
 @pytest.mark.parametrize("change", ["augmentation.non_signs=0", "model.classifier=linear"])

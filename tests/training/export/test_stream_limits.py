@@ -18,9 +18,15 @@ def fitted(**changes):
 
 def test_the_lowest_threshold_that_keeps_to_the_limits_needs_no_note():
     assert fitted() == (0.5, "")
-    assert fitted(false=np.full(21, 0.655)) == (0.66, "")
-    assert fitted(wrong=np.repeat([0.705, 0], [13, 87])) == (0.71, "")
+    assert fitted(false=np.full(11, 0.655)) == (0.66, "")
+    assert fitted(wrong=np.repeat([0.705, 0], [16, 84])) == (0.71, "")
     assert fitted(outside=np.repeat([0.555, 0], [4, 96]), outside_per_inside=2) == (0.56, "")
+
+
+def test_a_limit_is_kept_by_a_standard_error():
+    assert fitted(false=np.full(7, 0.655)) == (0.5, "") and fitted(false=np.full(8, 0.655)) == (0.66, "")
+    assert fitted(wrong=np.repeat([0.705, 0], [12, 88])) == (0.71, "")
+    assert fitted(wrong=np.repeat([0.705, 0], [120, 880])) == (0.5, "")
 
 
 @pytest.mark.parametrize(
@@ -36,12 +42,13 @@ def test_a_limit_that_was_not_measured_is_given_a_margin(changes, limit):
 def test_limits_that_only_silence_would_meet_leave_half_of_the_right_captions(surest):
     threshold, note = fitted(false=np.linspace(surest, 0.5, 1000))
     assert threshold == 0.8 and "captions 50% of" in note
-    assert f"nobody signs was not met: it gives {(np.linspace(surest, 0.5, 1000) >= 0.8).sum() / 10}." in note
+    count = (np.linspace(surest, 0.5, 1000) >= 0.8).sum()
+    assert f"nobody signs was not met: it gives up to {(count + count**0.5) / 10:.1f}." in note
 
 
 def test_no_right_caption_is_given_up_for_a_limit_that_comes_no_nearer():
     threshold, note = fitted(wrong=np.repeat([0.999, 0], [20, 80]))
-    assert threshold == 0.5 and "12 wrong captions for 100 signs was not met: it gives 20.0." in note
+    assert threshold == 0.5 and "15 wrong captions for 100 signs was not met: it gives up to 24.5." in note
 
 
 def test_a_model_that_is_never_sure_is_said_to_caption_nothing():

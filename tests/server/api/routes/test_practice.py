@@ -173,7 +173,7 @@ def test_a_site_that_points_its_name_at_loopback_gets_no_taught_example(server):
     assert server.http.delete("/vocabularies/private").is_success and answer.status_code == 403
 
 
-@pytest.mark.parametrize(("gloss", "cause"), [("mothre", "Did you mean"), ("chair", "too few people")])
+@pytest.mark.parametrize(("gloss", "cause"), [("mothre", "Did you mean"), ("two", "too few people")])
 def test_no_demonstration(server, gloss, cause):
     answer = server.http.get("/demonstration", params={"gloss": gloss})
     assert (answer.status_code, answer.json()["error"]["code"]) == (404, "no_demonstration") and cause in answer.text
