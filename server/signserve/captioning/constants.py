@@ -9,14 +9,14 @@ STRIDE_MS = 120  # between steps: every second frame at 15 fps. Hands that are d
 SHORT_SIGN_MS = 260  # each step tries windows of 1, 2 and 4 times this. A sign is over once this much has followed it.
 LONGEST_SIGN_MS = 4800
 BEAM = 2  # the best windows of a step, which are tried again at the next with the same start
-BACKGROUND = 0.25
-SIGN_COST = 0.04  # which keeps one sign from being read as two
+BACKGROUND = 0.2
+SIGN_COST = 0.07  # which keeps one sign from being read as two
 OUTSIDE_PENALTY = 0.1  # on the fit of a sign outside the vocabulary, so that those inside win near ties
 NON_SIGN_PENALTY = 0.4  # times as much as a window is nearer to a non-sign than BACKGROUND
 
 # What is said, and when.
 SIGNING_ODDS = 8.0  # on the tagger's. Someone who faces a sign recogniser signs far more often than they gesture.
-PATIENCE_MS = 800  # many signs begin alike. So an early final needs this much of one, and `unknown` waits this long.
+PATIENCE_MS = 800  # many signs begin alike, so an early final, an utterance's first sign and `unknown` wait this long
 ADAPTATION = 0.3  # each sign's weight in a stream's running share of unsure ones
 
 # Endpoints.

@@ -103,8 +103,8 @@ class SignArcs:
             return True
         if endpoints.frames[-1].t_ms - self._marks()[-1] < constants.STRIDE_MS / rate_share:
             return False
-        yield from self._step(loop, is_scored=not is_gesture)
-        self.settled_ms = frame.t_ms - constants.SHORT_SIGN_MS
+        yield from self._step(loop)
+        self.settled_ms = frame.t_ms - (constants.SHORT_SIGN_MS if self._utterance.last else constants.PATIENCE_MS)
         return True
 
     def flush(self, loop: Loop) -> Steps[None]:
@@ -149,10 +149,10 @@ class SignArcs:
     def _end(self, loop: Loop) -> Steps[None]:
         if self._utterance and not self.is_paused:
             self._utterance.is_over = True
-            yield from self._step(loop, is_scored=True)
+            yield from self._step(loop)
         self.settled_ms = math.inf
 
-    def _step(self, loop: Loop, *, is_scored: bool) -> Steps[None]:
+    def _step(self, loop: Loop) -> Steps[None]:
         """Adds the windows that end at the last frame with a hand up."""
         utterance, frames, marks = self._utterance, self._endpoints.frames, self._marks()
         assert utterance
@@ -162,7 +162,7 @@ class SignArcs:
             del marks[: bisect_left(marks, frames[0].t_ms)]
         usable = [mark for mark in marks if end_ms - mark >= 0.7 * _LENGTHS_MS[0] and loop.may_start(mark)]
         marks += [end_ms] * is_new
-        if not (usable and is_scored):
+        if not usable:
             return
         starts = set()
         if is_new and self._model.can_be_taught:
