@@ -86,7 +86,7 @@ def _explains(repaired: float, own: float, other_repair: float) -> bool:
 def _hands(traits: Traits, two_handed_shares: Sequence[float]) -> str | None:
     if min(two_handed_shares) > _MOST and traits.other_hand < _NEVER:
         return "This sign uses both hands, and only one was seen."
-    if max(two_handed_shares) == 0 and traits.other_hand > _ALWAYS:
+    if max(two_handed_shares) < _NEVER and traits.other_hand > _ALWAYS:
         return "This sign uses one hand. Let the other rest."
     return None
 

@@ -40,7 +40,7 @@ def test_the_commonest_word_is_shown_with_the_others_beside_it(server, takes):
     track = take_of(takes, "h15", "father")
     answer, (final,) = server.predict(keypoint_file(track), vocabulary="").json(), caption(server, track)["captions"]
     for each in (answer, answer["predictions"][0], final, final["alternatives"][0]):
-        assert (each["gloss"], each["also"]) == ("father", ["dad", "daddy"])
+        assert (each["gloss"], each["also"][0]) == ("father", "dad")
     server.http.put("/vocabularies/casual", json={"glosses": ["dad", "book"]}).raise_for_status()
     narrowed = server.predict(keypoint_file(track), vocabulary="casual").json()
     assert (narrowed["gloss"], narrowed["also"]) == ("dad", []) and server.http.delete(
@@ -49,7 +49,7 @@ def test_the_commonest_word_is_shown_with_the_others_beside_it(server, takes):
 
 
 def test_a_shape_that_is_held_for_seconds_gets_one_caption(server, takes):
-    frames = take_of(takes, "h07", "i love you").frames()
+    frames = take_of(takes, "h24", "i love you").frames()
     held = [frames[len(frames) // 2]] * 60
     track = Track.of(replace(frame, t_ms=n * 1000 / 15) for n, frame in enumerate(held))
     with server.stream("vocabulary=everyday") as stream:

@@ -34,7 +34,7 @@ class Features(NamedTuple):
     letter_regret: float  # what the likeliest letters would gain beyond that
 
 
-WEIGHTS = Features(6.2, 0.55, 3.27, -1.25, -0.33, -3.96, 0.46, 1.19, -2.06, 0.37, -0.13)
+WEIGHTS = Features(5.54, 0.49, 3.5, -1.22, -0.21, -2.66, 0.79, 0.99, -2.89, 0.42, -0.12)
 
 
 def features(search: PhraseSearch, candidate: Candidate) -> Features:

@@ -25,6 +25,7 @@ _MIN_LENGTH_MS = 190
 _FULL_GAIN = 9.0  # of a second that is surely one sign; a window's gain grows with the root of its length
 _BELOW_CHANCE = 1.25  # a sign gains nothing when its log-probability is this far below a blind guess's
 _NEW_COST, _REPEAT_COST = 1.0, 2.5
+_FAR_LIKELIER = 30
 _HOLD_MS = 450  # hands that are up and still for longer have stopped
 
 
@@ -78,8 +79,8 @@ class SignSpans:
     ) -> Steps[list[Candidate]]:
         """With each sign judged whole, as a clip is. The later layers run for these windows alone, and once for each.
 
-        A small grammar makes a faint likeness pass. So if every unit of a phrase is more likely than not one other
-        sign, its confidence is limited to its own signs' probability.
+        A small grammar makes a faint likeness pass. So if for every unit of a phrase one other sign is far likelier,
+        or more likely than not, its confidence is limited to its own signs' probability.
         """
         extents = [search.sign_extents(candidate.path) if candidate.path else [] for candidate in candidates]
         units = self.units
@@ -102,7 +103,8 @@ class SignSpans:
                 own, best = np.array(
                     [(probs[sign[1:]][0][sign[0] - FIRST_SIGN], probs[sign[1:]][1]) for sign in signs]
                 ).T
-                is_outvoted = len(signs) == len(candidate.reading.words) and (best > np.maximum(own, 0.5)).all()
+                beaten = best > np.clip(0.5, own, _FAR_LIKELIER * own)
+                is_outvoted = len(signs) == len(candidate.reading.words) and beaten.all()
                 candidate = replace(
                     candidate, sign_fits=self._fits(own).tolist(), limit=own.max() if is_outvoted else 1
                 )

@@ -52,6 +52,7 @@ class _Utterance:
     sure_of: tuple[str | None, float] = (None, 0)  # a gloss, and the end of the first window that was sure of it
     whole: _Window | None = None  # all of it, once it is over
     is_leaving: bool = False  # so far the hands have only gone down from `held`
+    is_told: bool = False  # whether anything has been said of it
     is_over: bool = False
 
 
@@ -104,7 +105,7 @@ class SignArcs:
         if endpoints.frames[-1].t_ms - self._marks()[-1] < constants.STRIDE_MS / rate_share:
             return False
         yield from self._step(loop)
-        self.settled_ms = frame.t_ms - (constants.SHORT_SIGN_MS if self._utterance.last else constants.PATIENCE_MS)
+        self.settled_ms = frame.t_ms - (constants.SHORT_SIGN_MS if self._utterance.is_told else constants.PATIENCE_MS)
         return True
 
     def flush(self, loop: Loop) -> Steps[None]:
@@ -114,6 +115,8 @@ class SignArcs:
     def heard(self, said: Caption | Unknown) -> None:
         is_sure = isinstance(said, Caption) and said.confidence >= self.scorer.calibration.stream_min_confidence
         self._unsure_share += constants.ADAPTATION * (1 - is_sure - self._unsure_share)
+        if self._utterance:
+            self._utterance.is_told = True
         if isinstance(said, Caption) and self._utterance:
             self._last = self._utterance.last = said
             self._utterance.goes_on_ms = said.end_ms
