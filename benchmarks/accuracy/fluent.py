@@ -39,9 +39,7 @@ def at_pace(sign: Sign, pace: float | None) -> Sign:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument(
-        "--pace", type=float, help="signs a second; by default about as recorded"
-    )
+    parser.add_argument("--pace", type=float, help="signs a second; by default about as recorded")
     options = parser.parse_args()
     engine = Engine(Settings(model=[options.model]))
     data = read_data_set(options.data)
