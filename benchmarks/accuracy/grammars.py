@@ -5,8 +5,7 @@
 
 Each made-up phrase meets a made-up grammar of some size, which has it or not. Half of the grammars also have near
 misses: phrases with a word more or fewer, or with another word, which now and then looks alike. Talk meets the same
-grammars. Phrases that a grammar lacks are tried often, and then weighed as one in ten. The validation split
-also has the real sentences of `lessons/`, each with many grammars.
+grammars. Phrases that a grammar lacks are tried often, and then weighed as one in ten.
 """
 
 import argparse
@@ -19,7 +18,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from benchmarks.accuracy.phrases import STYLES, PhraseMaker, Trial, real_sentences
+from benchmarks.accuracy.phrases import STYLES, PhraseMaker, Trial
 from signserve.bundles.bundle import DEFAULT_MODEL
 from signserve.captioning.grammar.compiler import compile_grammar
 from signserve.captioning.matching.confidence import MIN_CONFIDENCE, WEIGHTS, Features, confidences, features
@@ -36,7 +35,6 @@ _NAMES = (10, 100, 1000)
 _LISTED_SHARE, _ASSUMED_LISTED_SHARE = 0.7, 0.9
 _ALIKE_SHARE = 0.15
 _FREE_SHARE = 0.2  # of the spelled words, which meet `{spelled}` and no list
-_OPENINGS = ["me", "you", "she", "we", "my", "your"]
 _BANDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.01)
 
 
@@ -73,8 +71,6 @@ def made_up_grammar(maker: PhraseMaker, trial: Trial, case: Case, rng: Generator
     slot = ["{spelled}" if is_free else "{name}"] * len(spelled)
     own = signs + slot
     phrases = [some(rng.choice([1, 2, 2, 3, 3, 3, 4])) for _ in range(rng.choice(_PHRASES))]
-    if trial.style == "real":  # whose fellows begin as real phrases do
-        phrases = [[*some(1, _OPENINGS), *each[:3]] for each in phrases]
     if signs and case.has_near_misses:
         places = rng.integers(len(signs), size=rng.choice([1, 2, 10]))
         more = f"({'|'.join(some(rng.choice([1, 4, 20])))})"
@@ -118,9 +114,6 @@ def collect(data: Path, split: str, count: int) -> list[Case]:
     scorer = model.scorer(model.manifest.glosses)
     maker = PhraseMaker(data, split, model, rng)
     trials = [maker.phrase(STYLES[n % len(STYLES)]) for n in range(count)]
-    if split == "val":
-        real = real_sentences(data, maker.glosses)
-        trials += [real[n % len(real)] for n in range(count // 4)]
     talk = maker.talk()
     cases = []
     for trial in [*trials, *(talk[n % len(talk)] for n in range(count // 8))]:
@@ -170,7 +163,7 @@ def report(cases: list[Case], weights: np.ndarray) -> None:
         for style in (case.style, *["all phrases"] * (case.style != "talk")):
             outcomes[style, kind].append((is_match and is_right, is_match and not is_right, is_right))
     print("| Style | Trials | Right | Wrong | Right one first | Not listed, matched | The same among near misses |")
-    for style in (*STYLES, *["real"] * bool(outcomes["real", "listed"]), "all phrases"):
+    for style in (*STYLES, "all phrases"):
         listed, other, near = (outcomes[style, kind] for kind in ("listed", "other", "near"))
         shares = " | ".join(f"{x:.0%}" for x in (*np.mean(listed, 0), np.mean(other, 0)[1], np.mean(near, 0)[1]))
         print(f"| {style} | {len(listed)} + {len(other)} + {len(near)} | {shares} |")
@@ -187,7 +180,7 @@ def report(cases: list[Case], weights: np.ndarray) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
-        "data", type=Path, help="The folder that has wlasl/, wlasl_extra/, home/, letters/, lessons/ and talking/."
+        "data", type=Path, help="The folder that has wlasl/, wlasl_extra/, home/, letters/ and talking/."
     )
     parser.add_argument("--split", choices=["val", "test"], default="val")
     parser.add_argument("--trials", type=int, default=2400)

@@ -4,7 +4,6 @@ A phrase has one signer's signs: as recorded, cut to their strokes at a fluent o
 between them. Some have a spelled word, synthesised from the split's hand shapes, and some have stray gestures.
 """
 
-import csv
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +24,6 @@ from signserve.recognition.sign_model import SignModel
 from signserve.settings import Settings
 from signserve_training.augment.spelling import camera
 from signserve_training.augment.spelling.synthesis import Synthesiser
-from signserve_training.data.dataset import Clip, Excerpt
 from signserve_training.data.hands.corpus import hands_of_split, read_spelling_data
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.samples import Sample, read_samples, read_tracks
@@ -65,18 +63,6 @@ def _alike(model: SignModel, glosses: list[str]) -> dict[str, list[str]]:
         others = {other: cosines[theirs].max() for other, theirs in classes.items() if not {*own} & {*theirs}}
         found[gloss] = sorted(others, key=others.__getitem__)[-_ALIKE:]
     return found
-
-
-def real_sentences(data: Path, glosses: list[str]) -> list[Trial]:
-    """Those of `lessons/` that have no spelled word, and no sign but these."""
-    with (data / "lessons" / "clips.csv").open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["kind"] == "sentence"]
-    clips = [Clip(row["clip"], row["glosses"], Excerpt(data / "lessons/videos" / f"{row['clip']}.mp4")) for row in rows]
-    trials = []
-    for clip, track in read_tracks(clips, Settings())[0]:
-        signs = [[word for word in sign.replace("_", " ").split("|") if word in glosses] for sign in clip.gloss.split()]
-        trials += [Trial("real", [words[0] for words in signs], track)] if all(signs) else []
-    return trials
 
 
 class PhraseMaker:

@@ -100,7 +100,6 @@ class Augmentation(_Section):
     beginners: float = Field(0.0, ge=0, le=1)
     one_hand: float = Field(0.0, ge=0, le=1)
     short: float = Field(0.0, ge=0, le=1)
-    run_together: float = Field(0.0, ge=0, le=1)
     few_frames: float = Field(0.0, ge=0, le=1)
     borrowed_shapes: float = Field(0.0, ge=0, le=1)
     mixup: float = Field(0.0, ge=0)

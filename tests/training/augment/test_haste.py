@@ -7,9 +7,7 @@ from signserve.keypoints.sign import SignTable, find_sign
 from signserve.keypoints.skeleton import KNUCKLES, LEFT_HAND, RIGHT_HAND, WRISTS, as_points, mirror
 from signserve_training.augment.haste import (
     from_few_frames,
-    in_a_sentence,
     keep_leading_hand,
-    run_together,
     short_moments,
 )
 from signserve_training.tasks.signs.sampler import _mixed_up
@@ -35,20 +33,6 @@ def test_the_hand_that_is_kept_is_the_leading_one_on_either_side():
     for points in (KNUCKLES, WRISTS):
         assert np.isfinite(skeletons[:, :, points]).all((1, 3)).tolist() == [[False, True], [True, False], [True, True]]
     np.testing.assert_array_equal(skeletons[0, :, RIGHT_HAND], both[0, :, RIGHT_HAND])
-
-
-def test_a_sign_in_a_sentence_comes_from_one_neighbour_goes_to_another_and_keeps_its_middle():
-    rng = np.random.default_rng(0)
-    progress, away = in_a_sentence(300, 16, rng)
-    own = as_points(sampled("wave").repeat(300, 0))
-    neighbours = own[:, [0, -1]] + np.array([[-1], [1j]], np.complex64)
-    neighbours[..., LEFT_HAND] = neighbours[..., RIGHT_HAND] + 1
-    joined = run_together(own.copy(), neighbours, away, rng)
-    shift = (joined - own)[..., KNUCKLES[1]]
-    assert progress.min() >= 0.15 and progress.max() <= 0.85 and (np.diff(progress) >= 0).all()
-    assert shift[:, 0].real.mean() < -0.3 and shift[:, -1].imag.mean() > 0.3 and not shift[:, 6:10].any()
-    lingering = joined[:, 0, KNUCKLES[0]]
-    assert 0.2 < np.isfinite(lingering).mean() < 0.4 and np.nanmin(lingering.imag[np.isfinite(lingering)]) > 0.6
 
 
 def test_mixup_blends_inputs_and_targets_alike_and_keeps_most_of_each_row():

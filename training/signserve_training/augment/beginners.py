@@ -14,6 +14,7 @@ _BARELY_MOVED = 0.12
 _TWO_FOR_ONE = 0.06
 _ONE_FOR_TWO = 0.2  # of signs whose hands mirror each other
 _MOVED_ASIDE = 0.5  # of one-handed signs that are made clear of the body
+_RUNS_ON = 0.15  # at each end, of anyone's signs
 _CHIN = -0.3
 
 
@@ -74,3 +75,13 @@ def at_a_webcam(points: Points, rng: Generator) -> Points:
     points[..., : BODY.start] += sink * (middle.imag < _CHIN / 2)
     points *= np.exp(1j * rng.normal(0, 0.07, (count, 1, 1)))
     return points
+
+
+def run_into_neighbours(points: Points, neighbours: Points, rng: Generator) -> None:
+    """Blends the ends of some signs from and to the two poses of `neighbours`, in place."""
+    count, frames = points.shape[:2]
+    for end, distance in enumerate((np.arange(frames), np.arange(frames)[::-1])):
+        reach = rng.uniform(0.1, 0.25, (count, 1)) * frames
+        blend = 0.8 * np.maximum(1 - distance / reach, 0) * (rng.random((count, 1)) < _RUNS_ON)
+        for part in (slice(0, BODY.start), WRISTS):
+            points[..., part] += np.nan_to_num(neighbours[:, end, None, part] - points[..., part]) * blend[..., None]

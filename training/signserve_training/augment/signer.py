@@ -8,15 +8,9 @@ from numpy.typing import NDArray
 
 from signserve.keypoints.skeleton import BODY, ELBOWS, HANDS, KNUCKLE, KNUCKLES, REST_LINE, WRISTS, as_points
 from signserve.keypoints.track import Floats
-from signserve_training.augment.beginners import at_a_webcam, beginner_moments, swap_hand_count
+from signserve_training.augment.beginners import at_a_webcam, beginner_moments, run_into_neighbours, swap_hand_count
 from signserve_training.augment.bodies import borrow_shapes
-from signserve_training.augment.haste import (
-    from_few_frames,
-    in_a_sentence,
-    keep_leading_hand,
-    run_together,
-    short_moments,
-)
+from signserve_training.augment.haste import from_few_frames, keep_leading_hand, short_moments
 from signserve_training.augment.variation import scatter, vary_signer
 from signserve_training.data.lazy_signs import LazySigns
 from signserve_training.grouping import grouped
@@ -56,8 +50,6 @@ class SignerAugmentation:
         progress[retimed] = beginner_moments(int(retimed.sum()), self.frames, rng)
         short = some(options.short) & ~retimed
         progress[short] = short_moments(int(short.sum()), self.frames, rng)
-        fluent = some(options.run_together)
-        progress[fluent], away = in_a_sentence(int(fluent.sum()), self.frames, rng)
         skeletons = self.signs.sample(rows, progress)
         if (borrowing := some(options.borrowed_shapes)).any():
             lenders = np.array([rng.choice(self._same_sign[row]) for row in rows[borrowing]])
@@ -65,11 +57,11 @@ class SignerAugmentation:
         keep_leading_hand(skeletons, one_handed := some(options.one_hand))
         points = skeletons.view(np.complex64)[..., 0]
         add_transitions(points, progress, rng)
-        if fluent.any():
-            others = rng.integers(len(self.signs), size=(2, fluent.sum()))
-            poses = [self.signs.sample(each, rng.uniform(0.25, 0.75, (len(each), 1))) for each in others]
-            points[fluent] = run_together(points[fluent], as_points(np.concatenate(poses, 1)), away, rng)
         if options.beginners:
+            neighbours = self.signs.sample(
+                rng.integers(len(self.signs), size=len(rows)), rng.uniform(0.25, 0.75, (len(rows), 2))
+            )
+            run_into_neighbours(points, as_points(neighbours), rng)
             at_home |= one_handed & some(_AT_A_PHONE)
             points[at_home] = at_a_webcam(swap_hand_count(points[at_home], rng), rng)
         hide_below(points, edge, rng)
