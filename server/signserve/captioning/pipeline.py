@@ -152,7 +152,7 @@ def _captioner(
         )
         raise SignserveError("cannot_spell", f"{fault} {advice}", 409)
     if expected.grammar:
-        return Matcher(expected.grammar, model, scorer, speller, options, one_phrase=expected.one_phrase)
+        return Matcher(expected.grammar, model, scorer, speller, options, tagger, one_phrase=expected.one_phrase)
     tags = Tags(tagger if isinstance(model, SignModel) or speller else None)
     signs: SignArcs | SentenceArcs | None = None
     if isinstance(model, SignModel):

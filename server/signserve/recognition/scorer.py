@@ -15,7 +15,7 @@ from signserve.keypoints.track import Floats
 Words = tuple[str, ...]
 
 _SHORT_LIST = 50  # signs. With fewer, signers often go outside the list.
-_FAR_LIKELIER = 10
+_FAR_BETTER = 15  # times, whatever the priors
 HOTWORD_WEIGHT = 5.0  # a hotword's prior, against 1 for the commonest sign
 
 
@@ -165,12 +165,15 @@ class Scorer:
         """`probs`, with the best one calibrated to how often it is right; and that of the likeliest sign outside.
 
         Calibration takes the sign to be in the vocabulary, so in a short list a faint likeness would pass. There
-        it raises nothing when one sign outside is far likelier than the best, or than all else together.
+        it raises nothing when one sign outside fits far better than the best, or is likelier than all else together.
         """
         odds = self._odds(logits, embeddings, layer)
         probs, outside = self._probs(odds), self._outside_probs(odds)
         best = probs.max(1, keepdims=True).astype(np.float64)
-        is_outside = len(self.words) < _SHORT_LIST and outside[:, None] > np.minimum(_FAR_LIKELIER * best, 0.5)
+        is_outside = np.zeros_like(best, bool)
+        if len(self.words) < _SHORT_LIST:
+            fits_better = self.flat._outside_probs(odds) > _FAR_BETTER * self.flat._probs(odds).max(1)
+            is_outside[:, 0] = fits_better | (outside > 0.5)
         confidence = np.minimum(calibrated(best, self.calibration), np.where(is_outside, best, 1))
         # The other signs divide what is left as they did before, and none overtakes the best.
         result: Floats = np.where(

@@ -20,10 +20,29 @@ def copy(model, tmp_path):
     return shutil.copytree(model.bundle.folder, tmp_path / "copy")
 
 
+ALIASES = ["I", "burger", "can't", "daddy", "film", "fries", "grandpa", "grape", "he", "hers", "hey", "hi", "him", "it"]
+ALIASES += [
+    "mommy",
+    "mum",
+    "okay",
+    "ours",
+    "photo",
+    "plane",
+    "shoe",
+    "sock",
+    "supper",
+    "thanks",
+    "us",
+    "vegetables",
+    "yeah",
+    "yours",
+]
+
+
 def test_the_shipped_bundle(model):
     manifest = model.manifest
     # Users' vocabularies name the first release's 2,000 glosses, and its three vocabularies.
-    glosses = sorted(set(manifest.glosses) - {"i love you"})
+    glosses = sorted(set(manifest.glosses) - {"i love you", *ALIASES})
     vocabularies = {name: each for name, each in manifest.vocabularies.items() if name != "everyday"}
     released = "7776bb4c0d1214e8bc3ecf4709e6fe65fe856aa352bd9214673e9ff4ac587e19"
     assert checksum(json.dumps([glosses, vocabularies], sort_keys=True).encode()) == released

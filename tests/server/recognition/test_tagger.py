@@ -49,10 +49,10 @@ def test_it_tells_talk_signing_and_spelling_apart(engine, data, talk, fluent):
 
 def test_it_removes_most_false_captions_and_off_runs_without_it(engine, talk):
     def false_captions(chosen):
-        options = Options(vocabulary="everyday", min_confidence=0.5)
+        options = Options(vocabulary="everyday")
         return sum(len(final_captions(chosen.pipeline(options).run(), track)) for track in talk)
 
-    assert false_captions(engine) < 0.7 * false_captions(Engine(Settings(device="cpu", tagger="off")))
+    assert false_captions(engine) < 0.5 * false_captions(Engine(Settings(device="cpu", tagger="off")))
 
 
 def test_signing_that_cannot_be_read_is_answered_promptly(engine, fluent):
@@ -62,7 +62,7 @@ def test_signing_that_cannot_be_read_is_answered_promptly(engine, fluent):
         unknown = [(t_ms, each) for t_ms, each in said if each.type == "unknown"]
         assert all(each.alternatives for _, each in unknown)
         waits += [t_ms - each.end_ms for t_ms, each in unknown]
-    assert len(waits) > 2 * len(fluent) and np.quantile(waits, 0.9) < 1500
+    assert len(waits) > 2 * len(fluent) and np.median(waits) < 1200 and np.quantile(waits, 0.9) < 1700
 
 
 def test_a_clip_that_predict_names_gets_that_caption(engine, data):

@@ -100,7 +100,7 @@ def test_streams_batched_together_get_what_each_gets_alone(
     engine, files, clip, other_clip, provider, monkeypatch, tmp_path
 ):
     networks, uploads = crop_networks(files, provider, tmp_path, bound=True), []
-    monkeypatch.setattr(engine.reader, "new_extractor", lambda spelling, region: Tracker(networks, spelling))
+    monkeypatch.setattr(engine.reader, "new_extractor", lambda spelling, region, new_rater: Tracker(networks, spelling))
     upload = Cutter.upload
     monkeypatch.setattr(Cutter, "upload", lambda self, pixels: (uploads.append(pixels), upload(self, pixels))[1])
 

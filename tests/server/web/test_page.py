@@ -152,7 +152,7 @@ def test_captions_read_as_phrases_with_their_doubts_set_aside(server):
             HEARD, [["final", 0, "mother", "mom"], ["unknown", 1000], ["final", 2500, "<i>"], ["final", 9000, "yes"]]
         )
         expect(page.locator("#transcript p")).to_have_text(["mother (or mom) (unknown sign) <i>", "yes"])
-        assert saved(page, "Save")[1] == "mother <i>\nyes\n"
+        assert saved(page, "Save")[1] == "mother [?] <i>\nyes\n"
 
 
 def test_a_search_finds_synonyms_and_signs_in_other_vocabularies(server):

@@ -31,7 +31,7 @@ def test_the_choice_is_in_the_address_and_an_unknown_name_is_said(server):
             page.locator("#vocabulary").select_option(name)
             expect(page).to_have_url(f"{server.url}/?vocabulary={name}")
             page.reload()
-            expect(page.locator("#sign-count")).to_contain_text("300 words" if name else "2,001 words")
+            expect(page.locator("#sign-count")).to_contain_text("300 words" if name else "2,029 words")
         page.goto(f"{server.url}/?vocabulary=<b>gone")
         expect(page.locator("#notice")).to_contain_text("no vocabulary called “<b>gone” here. Showing “Everyday signs”")
         expect(page.locator("#vocabulary")).to_have_value("everyday")

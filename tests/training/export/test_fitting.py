@@ -12,7 +12,7 @@ from signserve_training.evaluation.signs import calibration_error
 from signserve_training.export.signs.clustering import average_linkage, spherical_k_means
 from signserve_training.export.signs.readout import discriminant
 from signserve_training.papers.schedules import step_factor
-from signserve_training.recipe import Recipe, load_recipe
+from signserve_training.recipe import load_recipe
 from signserve_training.tasks.optimisers import orthogonalise
 from signserve_training.tasks.signs.sampler import Memberships
 from signserve_training.tasks.signs.task import classification_loss
@@ -64,7 +64,11 @@ def test_the_discriminant_ignores_what_varies_within_a_class():
         ("asl", "model.layers=0", "at least one"),
         ("asl", "epochs", "SECTION.OPTION=VALUE"),
         ("finetune", "model.layers=2", "comes from asl"),
-        ("finetune", "training.start_from=asl-v1", r"asl-v1 is neither a shipped model \(asl, asl-speller\)"),
+        (
+            "finetune",
+            "training.start_from=asl-v1",
+            r"asl-v1 is neither a shipped model \(asl, asl-speller, asl-tagger\)",
+        ),
     ],
 )
 def test_a_wrong_recipe_is_explained(recipe, change, cause):
@@ -81,4 +85,4 @@ def test_clusters_find_planted_groups():
 
 
 def test_the_shipped_model_was_made_by_the_shipped_recipe(model):
-    assert Recipe.model_validate(model.manifest.recipe) == load_recipe("asl-home", ["training.precision=bf16"])
+    assert model.manifest.recipe == load_recipe("asl-home", ["training.precision=bf16"]).for_manifest()

@@ -80,7 +80,7 @@ def torch_log_probs(task, content, recipe):
 
 @pytest.fixture(scope="module")
 def keypoint_model(table, tmp_path_factory):
-    recipe = load_recipe("sentences", [*TINY, "training.epochs=30"])
+    recipe = load_recipe("sentences", [*TINY, "training.epochs=45"])
     return recipe, *trained(table, recipe, tmp_path_factory.mktemp("run"))
 
 

@@ -5,10 +5,14 @@ import math
 import numpy as np
 
 from signserve.captioning.matching.evidence import Evidence
+from signserve.captioning.open.loop import chance
+from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Floats, Keypoints
 from signserve.recognition.alphabet import BLANK, CHARACTERS, CLASSES, DIGITS, LETTERS, REPEAT, WORD_END
+from signserve.recognition.features.frames import frame_skeleton
 from signserve.recognition.speller import NO_HAND, Speller
 from signserve.recognition.spelling_hand import HandPicker
+from signserve.recognition.tagger import Tags
 from signserve.recognition.timed_stream import Timed, TimedStream
 from signserve.runtime.steps import Steps
 
@@ -49,9 +53,10 @@ class LetterScorer:
 
 
 class LetterFrames:
-    """A `Source`."""
+    """A `Source`. Signs have letters' shapes too, so it passes over two raised hands that surely do not spell."""
 
-    def __init__(self, speller: Speller, characters: str, unit_count: int, *, early_exit: bool) -> None:
+    def __init__(self, speller: Speller, tags: Tags, characters: str, unit_count: int, *, early_exit: bool) -> None:
+        self._tags = tags
         self.known_ms = self.stopped_ms = -math.inf
         self.is_up = False
         self._speller = speller
@@ -67,7 +72,8 @@ class LetterFrames:
     def push(self, frame: Keypoints, rate_share: float) -> Steps[list[Evidence]]:
         """The model has a rate of its own, whatever `rate_share`."""
         found = (yield from self.flush()) if frame.t_ms - self._hand_ms > _AWAY_MS and self._stream else []
-        if (hand := self._pick(frame)) is not None:
+        yield from self._tags.push(frame)
+        if (hand := None if self._is_a_sign(frame) else self._pick(frame)) is not None:
             self._hand_ms = frame.t_ms
             if self._stream is None:
                 stream = self._speller.stream(self._characters, early_exit=self._early_exit)
@@ -92,6 +98,11 @@ class LetterFrames:
 
     def forget(self) -> None:
         self._is_used = self._shown is not None
+
+    def _is_a_sign(self, frame: Keypoints) -> bool:
+        if chance(chance(self._tags.spelling(frame.t_ms, frame.t_ms))) > 0.5:
+            return False
+        return bool(np.isfinite(frame_skeleton(frame)[KNUCKLES]).all())
 
     def _read(self, outputs: list[Timed[bool]]) -> list[Evidence]:
         found = []

@@ -29,6 +29,7 @@ from signserve.recognition.model import Model
 from signserve.recognition.sentence_model import SentenceModel
 from signserve.recognition.sign_model import SignModel
 from signserve.recognition.speller import Speller
+from signserve.recognition.tagger import Tagger, Tags
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 from signserve.vocabulary.glosses import folded
@@ -53,6 +54,7 @@ class Matcher:
         scorer: Any,
         speller: Speller | None,
         options: Options,
+        tagger: Tagger | None = None,
         *,
         one_phrase: bool = False,
     ) -> None:
@@ -69,9 +71,12 @@ class Matcher:
             self._signs = SignSpans(model, SignUnits(model, scorer, grammar.signs))
         elif isinstance(model, SentenceModel):
             self._signs = SentenceFrames(model, SignUnits(model, scorer, grammar.signs), early_exit=early_exit)
+        self._tags = Tags(tagger)
         sources: list[Source] = [self._signs] if self._signs else []
         if speller:
-            sources.append(LetterFrames(speller, grammar.characters, grammar.unit_count, early_exit=early_exit))
+            sources.append(
+                LetterFrames(speller, self._tags, grammar.characters, grammar.unit_count, early_exit=early_exit)
+            )
         self._source = MergedSources(sources)
         self._waits_passed = 0
         self._frame_ms = self._shown_ms = self._judged_ms = -math.inf
@@ -105,6 +110,7 @@ class Matcher:
         self._take((yield from self._source.flush()))
         decisions = yield from self._end()
         self._follows_a_hold = False
+        self._tags.reset()
         return decisions
 
     def candidates(self, search: PhraseSearch) -> Steps[list[Candidate]]:

@@ -46,8 +46,9 @@ class SentenceArcs:
         """The model has a rate of its own, whatever `rate_share`."""
         if is_after_a_gap := frame.t_ms - self._last_ms > 2 * constants.LOST_MS:
             yield from self.flush(loop)
+        if self._last_ms == math.inf:
+            self._earliest_start_ms = frame.t_ms
         self._last_ms = frame.t_ms
-        self._earliest_start_ms = min(self._earliest_start_ms, frame.t_ms)
         outputs = yield from self._stream.push(frame.t_ms, stream_input(frame), None)
         self._decode(outputs, loop)
         return is_after_a_gap or bool(outputs)
