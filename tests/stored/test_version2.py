@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import signserve
-from signserve.bundles import bundle as bundles
 from signserve.bundles.bundle import open_bundle
 from signserve.keypoints.track import Track
 from signserve_training.recipe import load_recipe
@@ -105,22 +104,19 @@ def test_a_run_from_the_first_shipped_weights_goes_on_under_either_name(asked, c
 
 
 @pytest.mark.slow
-def test_a_run_from_the_shipped_model_keeps_its_signs_to_decline(copy, model):
+def test_a_run_from_the_released_model_resumes_and_takes_nothing_from_todays(copy):
     unpack_from_asl()
     said = command("train", "clips", "--out=from-asl", changes=["training.epochs=0"])
     assert "Going on after epoch 0" in said and answers("from-asl", map(made_up.track, KINDS)) == KINDS
-    manifest = open_bundle("from-asl").manifest
-    assert len(manifest.classes) > 2000 and manifest.calibration == model.manifest.calibration
-    assert len(load_checkpoint(Path("from-asl")).progress.base.centres) == len(model.manifest.classes)
+    assert "no longer at asl" in said and len(open_bundle("from-asl").manifest.classes) < 100
+    assert load_checkpoint(Path("from-asl")).progress.base is None
 
 
 @pytest.mark.slow
-def test_a_run_from_the_shipped_model_declines_other_signs_when_that_has_been_replaced(copy, monkeypatch):
+def test_a_run_from_the_released_model_still_declines_other_signs(copy):
     with signserve.load() as shipped:
         others = [shipped.demonstration(gloss) for gloss in ("book", "family", "walk", "drink", "father")]
     unpack_from_asl()
-    shutil.copytree(bundles.PRETRAINED / bundles.DEFAULT_SPELLER, Path("shipped", bundles.DEFAULT_SPELLER))
-    monkeypatch.setattr(bundles, "PRETRAINED", copy("bundle", "shipped/asl").parent.resolve())
     begun = load_checkpoint(Path("from-asl")).progress.recipe
     assert load_recipe("finetune", ["training.epochs=0"], "from-asl", begun) == begun
     before = contents(Path("from-asl"))

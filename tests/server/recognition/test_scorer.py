@@ -56,7 +56,8 @@ def test_calibration_moves_the_best_signs_odds_and_the_rest_make_room(manifest):
 def test_calibration_raises_nothing_when_a_sign_outside_is_likelier_than_not(manifest):
     shifted = Scorer(manifest.model_copy(update={"calibration": [Calibration(size=1, shift=np.log(4))]}), ["b"])
     assert confidences(shifted, [30, 30, 2, 10, 10]) == pytest.approx([0.2])  # a's two variants have 0.6
-    assert confidences(shifted, [20, 20, 2, 30, 10]) == pytest.approx([0.5])
+    assert confidences(shifted, [20, 20, 2, 30, 10]) == pytest.approx([0.2])  # they fit 20 times as well
+    assert confidences(shifted, [13, 13, 2, 28, 26]) == pytest.approx([0.5])
 
 
 def test_a_hotword_is_favoured_and_rules_out_no_other(manifest):

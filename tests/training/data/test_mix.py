@@ -50,6 +50,7 @@ def mixed(folder, second="weight = 0.5", more=(), signs=SIGNS):
 
 def test_an_epoch_takes_each_data_set_by_its_weight_and_adds_non_signs(tmp_path):
     recipe, corpus = mixed(tmp_path)
+    recipe = recipe.model_copy(update={"augmentation": recipe.augmentation.model_copy(update={"mixup": 0})})
     assert list(corpus.classes.values()) == [["circle"], ["tap"], ["hi", "wave"]]
     sampler, drawn = Sampler(corpus, recipe), Counter()
     augmented = sampler.augmented
