@@ -1,6 +1,7 @@
 """The shipped tagger on real people whom it never saw, alone and behind a stream."""
 
 import io
+from collections import Counter
 from dataclasses import replace
 from statistics import fmean
 
@@ -47,12 +48,13 @@ def test_it_tells_talk_signing_and_spelling_apart(engine, data, talk, fluent):
     assert tagged(engine, spelling(usual_shapes(data), "WILFRED"))[1] > 0.7
 
 
-def test_it_removes_most_false_captions_and_off_runs_without_it(engine, talk):
-    def false_captions(chosen):
-        options = Options(vocabulary="everyday")
-        return sum(len(final_captions(chosen.pipeline(options).run(), track)) for track in talk)
+def test_talk_gets_far_fewer_answers_than_with_the_tagger_off(engine, talk):
+    def answers(chosen):
+        pipelines = ((chosen.pipeline(Options(vocabulary="everyday")).run(), track) for track in talk)
+        return Counter(message.type for each in pipelines for _, message in replay(*each))
 
-    assert false_captions(engine) < 0.5 * false_captions(Engine(Settings(device="cpu", tagger="off")))
+    on, off = answers(engine), answers(Engine(Settings(device="cpu", tagger="off")))
+    assert on["final"] <= min(off["final"], 3) and on["unknown"] < 0.5 * off["unknown"]
 
 
 def test_signing_that_cannot_be_read_is_answered_promptly(engine, fluent):

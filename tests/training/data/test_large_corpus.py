@@ -94,5 +94,5 @@ def test_the_kaggle_recipe_gives_a_bundle_that_a_business_may_use(tmp_path, monk
     assert "WLASL" not in bundle.card and "trained from scratch" in bundle.card
     assert manifest.scores["val"]["all"]["clips"] >= 50 and manifest.scores["val"]["all"]["top1"] > 0.9
     assert manifest.calibration[-1].clip_min_confidence > 0
-    unmeasured = "The limit of 2 false captions a minute while nobody signs was not measured."
+    unmeasured = "The limit of 1 false captions a minute while nobody signs was not measured."
     assert unmeasured in bundle.card and unmeasured in capsys.readouterr().err

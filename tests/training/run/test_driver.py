@@ -24,6 +24,7 @@ def _in_a_folder_with_clips(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_run_ends_alike_when_the_shipped_model_has_been_replaced(tmp_path, monkeypatch):
     shipped = shutil.copytree(STORED / "version2/bundle", tmp_path / "shipped/asl")
+    shutil.copytree(bundles.PRETRAINED / bundles.DEFAULT_TAGGER, shipped.parent / bundles.DEFAULT_TAGGER)
     monkeypatch.setattr(bundles, "PRETRAINED", shipped.parent)
     # No cosine reaches this `same_sign`, so that every one of the base's classes is kept.
     changes, save = ["name=mine", "training.epochs=3", "teaching.same_sign=1.01"], loop.save_checkpoint

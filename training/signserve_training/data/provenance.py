@@ -22,6 +22,8 @@ def _signer_digest(name: str) -> str:
 
 
 def write_provenance(clips: Sequence[Clip]) -> bytes:
+    """A clip of ready-made keypoints is known by its video too."""
+    clips = [*clips, *(replace(clip, source=clip.video) for clip in clips if clip.video)]
     by_split: defaultdict[str, set[str]] = defaultdict(set)
     for clip, digest in zip(clips, content_digests(clips), strict=True):
         by_split[clip.split or "train"] |= {digest[:_LENGTH]} - {""}
