@@ -12,10 +12,9 @@ from benchmarks.wlasl import arguments
 from signserve.engine import Engine
 from signserve.keypoints.track import Track
 from signserve.protocol import CaptionMessage, Unknown
-from signserve.recognition.features.frames import frame_skeletons
+from signserve.recognition.features.frames import frame_skeletons, is_raised
 from signserve.schemas import Options
 from signserve.settings import Settings
-from signserve_training.data.activity_corpus import is_raised
 from signserve_training.data.hands.corpus import read_folder, track_of
 from signserve_training.evaluation.replay import minutes, replay
 from signserve_training.grouping import grouped

@@ -9,10 +9,10 @@ import numpy as np
 from signserve.bundles.bundle import Bundle, open_bundle
 from signserve.bundles.manifest import VltManifest
 from signserve.errors import SignserveError
-from signserve.keypoints.skeleton import KNUCKLES, SHOULDERS
+from signserve.keypoints.skeleton import SHOULDERS
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Resampler
-from signserve.recognition.features.frames import HISTORY, frame_skeleton, newest_features
+from signserve.recognition.features.frames import HISTORY, frame_skeleton, is_raised, newest_features
 from signserve.recognition.vlt import StreamingVlt, VltStream
 from signserve.runtime.network import CPU
 from signserve.runtime.steps import Steps
@@ -80,9 +80,9 @@ class Tags:
         skeleton = frame_skeleton(frame)
         if math.isnan(skeleton[SHOULDERS].sum()):
             self._steps.append((now, 1, 1))
-        if not (is_raised := bool(np.isfinite(skeleton[KNUCKLES, 0]).any())) and self._clock is None:
+        if not (is_up := is_raised(skeleton)) and self._clock is None:
             return
-        if not is_raised:
+        if not is_up:
             self._clock, ticks = None, ticks[:1]
         elif self._clock is None:
             self._clock = Resampler(fps)
@@ -90,7 +90,7 @@ class Tags:
         self._stream = self._stream or self._tagger.stream()
         for _ in ticks:
             (output,) = yield from self._stream.push(skeleton)
-        if is_raised:
+        if is_up:
             gesture, signing, spelling = np.exp(output.log_probs[Tag.GESTURE :]).tolist()
             total = gesture + signing + spelling + 1e-12
             self._steps.append((now, (signing + spelling) / total, spelling / total))

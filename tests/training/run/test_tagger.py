@@ -4,11 +4,11 @@ import torch
 
 from signserve.bundles.bundle import open_bundle
 from signserve.errors import SignserveError
-from signserve.recognition.features.frames import frame_features
+from signserve.recognition.features.frames import frame_features, is_raised
 from signserve.recognition.tagger import Tag, load_tagger
 from signserve.runtime.steps import run_steps
 from signserve_training.augment.scenes import Scenes
-from signserve_training.data.activity_corpus import is_raised, read_activity_data
+from signserve_training.data.activity_corpus import read_activity_data
 from signserve_training.export.bundle_writer import Destination
 from signserve_training.export.vlt.bundle import export_tagger
 from signserve_training.recipe import load_recipe

@@ -27,7 +27,7 @@ from signserve.keypoints.skeleton import (
 from signserve.keypoints.track import Floats
 from signserve.practice.animation import bridge
 from signserve.recognition.alphabet import BLANK, LETTERS, WORD_END
-from signserve.recognition.features.frames import drop_resting_hands
+from signserve.recognition.features.frames import drop_resting_hands, is_raised
 from signserve.recognition.features.hands import palm_size
 from signserve.recognition.tagger import Tag
 from signserve_training.augment.beginners import at_a_webcam, beginner_moments
@@ -37,7 +37,7 @@ from signserve_training.augment.signer import hide_below, lose_hands
 from signserve_training.augment.spelling import camera
 from signserve_training.augment.spelling.synthesis import PACES, Synthesiser
 from signserve_training.augment.variation import vary_signer
-from signserve_training.data.activity_corpus import FPS, ActivityData, is_raised, recordings
+from signserve_training.data.activity_corpus import FPS, ActivityData, recordings
 from signserve_training.data.hands.corpus import hands_of_split
 from signserve_training.data.hands.kinematics import looks_left_handed
 from signserve_training.recipe import TaggerData

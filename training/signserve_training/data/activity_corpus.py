@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from signserve.errors import SignserveError
-from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Floats
-from signserve.recognition.features.frames import frame_skeletons
+from signserve.recognition.features.frames import frame_skeletons, is_raised
 from signserve_training.data.dataset import Clip
 from signserve_training.data.fingerprint import Fingerprint
 from signserve_training.data.hands.corpus import SpellingData, read_folder, track_of
@@ -51,11 +49,6 @@ def read_activity_data(folder: Path, options: TaggerData) -> ActivityData:
         if not any(clip.split == "train" for clips in kind.values() for clip in clips):
             raise SignserveError("too_little_data", f"A tagger needs recordings of {what} in the `train` split.")
     return data
-
-
-def is_raised(skeletons: Floats) -> NDArray[np.bool_]:
-    """Whether each of (..., 52, 2) has a hand up."""
-    return np.asarray(np.isfinite(skeletons[..., KNUCKLES, 0]).any(-1))
 
 
 def recordings(clips: Sequence[Clip], split: str) -> list[Floats]:

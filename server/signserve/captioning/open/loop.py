@@ -64,6 +64,10 @@ class Loop:
     def may_start(self, t_ms: float) -> bool:
         return self.said is None or t_ms >= self.said.end_ms or t_ms == self.said.start_ms
 
+    def after_said(self, t_ms: float) -> float:
+        """The first time from then on that has not been told."""
+        return max(t_ms, self.said.end_ms) if self.said else t_ms
+
     def add(self, arcs: Iterable[Arc]) -> None:
         self._keep([*self._arcs, *arcs])
 

@@ -87,7 +87,7 @@ class SentenceArcs:
 
     def _add(self, verdict: Verdict, caption: Caption, loop: Loop) -> None:
         """Its gain is slight, so that a spelled word takes its time."""
-        start_ms = max(caption.start_ms, loop.said.end_ms) if loop.said else caption.start_ms
+        start_ms = loop.after_said(caption.start_ms)
         gain = constants.SIGN_COST * (start_ms < caption.end_ms)
         loop.add([arc := Arc(start_ms, caption.end_ms, gain, partial(_given, verdict, caption))])
         self._run = verdict, caption, arc

@@ -68,10 +68,7 @@ class SignArcs:
         self._model = model
         self._tags = tags
         self._options = options
-        self._restart()
-
-    def _restart(self) -> None:
-        self._endpoints = Endpoints(still_signs=self.scorer.knows_non_signs)
+        self._endpoints = Endpoints(still_signs=scorer.knows_non_signs)
         self._utterance: _Utterance | None = None
         self._last: Caption | None = None
         self._unsure_share = 0.5

@@ -99,7 +99,7 @@ class WordArcs:
 
     def _arc(self, word: Word, loop: Loop) -> Arc:
         """Its first letter may have been told as a sign already, which must not cost the rest of it."""
-        start_ms = max(word.start_ms, loop.said.end_ms) if loop.said else word.start_ms
+        start_ms = loop.after_said(word.start_ms)
         is_mostly_left = start_ms < (word.start_ms + word.end_ms) / 2
         return Arc(start_ms, word.end_ms, self._words.gain(word) * is_mostly_left, partial(self._read, word))
 

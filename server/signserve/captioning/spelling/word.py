@@ -64,9 +64,8 @@ def _is_one_character(first: CharacterRun, second: CharacterRun) -> bool:
     if first.character != second.character:
         return not second.gap_frames and float(np.minimum(first.probs, second.probs).sum()) > constants.SLIGHT_SHARE
     if first.character in MOVING_LETTERS:
-        return (
-            second.gap_frames < 2 or min(first.frames, second.frames) <= constants.DRAWN_SLOWNESS
-        )  # else it was drawn again
+        # It is doubled by drawing it again.
+        return second.gap_frames < 2 or min(first.frames, second.frames) <= constants.DRAWN_SLOWNESS
     return second.repeat < 1  # a frame's worth of the doubling movement
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from signserve.keypoints import skeleton
 from signserve.keypoints.sign import USUAL_FACE
@@ -32,6 +33,11 @@ def drop_resting_hands(skeletons: Floats) -> None:
     """Of (..., 52, 2), in place."""
     for knuckle, hand in zip(KNUCKLES, HANDS, strict=True):
         skeletons[skeletons[..., knuckle, 1] > REST_LINE, hand] = np.nan
+
+
+def is_raised(skeletons: Floats) -> NDArray[np.bool_]:
+    """Whether each of (..., 52, 2) has a hand up."""
+    return np.asarray(np.isfinite(skeletons[..., KNUCKLES, 0]).any(-1))
 
 
 def frame_features(skeletons: Floats) -> Floats:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from signserve.keypoints.track import Floats
+from signserve.recognition.features.frames import is_raised
 from signserve.recognition.tagger import Tag
-from signserve_training.data.activity_corpus import FPS, ActivityData, is_raised, recordings
+from signserve_training.data.activity_corpus import FPS, ActivityData, recordings
 
 _MOST_RECORDINGS = 200  # of one kind in one folder
 
