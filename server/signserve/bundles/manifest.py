@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 from signserve.bundles.vlt_layer import Attention
 
@@ -123,7 +123,7 @@ class VltManifest(BaseManifest):
     """A streaming model.
 
     For sentences, its classes are the glosses, one for any other sign, and the blank. For spelling they are those of
-    `alphabet`, and its glosses are the characters that it learnt. A tagger's glosses name its classes.
+    `alphabet`, and its glosses are the characters and numbers that it reads. A tagger's glosses name its classes.
     """
 
     format_version: Literal[1, 2, 3] = 3
@@ -140,6 +140,8 @@ class VltManifest(BaseManifest):
     kernel: int = Field(ge=1)  # the frames of a layer's convolution, which comes before its attention
     # A frame needs no later layer if it is this likely to be the blank, or for a speller any one class.
     exit_confidence: float | None = Field(None, gt=0, le=1)
+    # A speller's log-odds of one letter after another, against any letter. A space is a word's start.
+    letter_pairs: dict[str, FiniteFloat] = {}
 
     @property
     def networks(self) -> list[str]:

@@ -28,6 +28,3 @@ PAUSE_GLOSSES = 3  # with a sentence model, silence for as long as this many glo
 # Spelled words.
 MIN_LETTERS = 3  # among signs, which may have two shapes
 LETTER_WAIT_MS = 2500  # a word ends this long after its last letter began
-SLIGHT_SHARE = 0.25  # a letter that is held for less of the word's usual time is only passed through
-FULL_LETTER = 8  # frames. The first and last letters are often held for longer, which must not raise that usual time.
-DRAWN_SLOWNESS = 4  # a J or a Z takes this many times as long as a still letter is held, at a quick pace

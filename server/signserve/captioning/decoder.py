@@ -15,16 +15,23 @@ time.
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from signserve.captioning.grammar.graph import Arcs, Graph, State
+from signserve.captioning.grammar.graph import Arcs, State
 from signserve.keypoints.track import Floats
 
 BEAM = 48
 _NONE = -1  # as a unit; `Spans.gains` has a last row for it
+
+
+class Automaton(Protocol):
+    @property
+    def start(self) -> Any: ...
+
+    def arcs(self, state: Any) -> Arcs: ...
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Spans:
     starts_ms: list[float]
     end_ms: float
     gains: Floats
-    new_cost: float
+    new_cost: float | Floats  # the same for all units, or a column
     repeat_cost: float
 
 
@@ -69,7 +76,7 @@ class _Prefix:
 class Decoder:
     """One phrase's search. Each prefix has a column in its arrays, and each step a row."""
 
-    def __init__(self, graph: Graph, beam: int = BEAM) -> None:
+    def __init__(self, graph: Automaton, beam: int = BEAM) -> None:
         self._graph = graph
         self._beam = beam
         self._prefixes = {0: _Prefix(graph.start, graph.arcs(graph.start), 0)}
@@ -91,13 +98,14 @@ class Decoder:
         if row == len(self._scores):
             self._scores, self._moves = np.tile(self._scores, (2, 1)), np.tile(self._moves, (2, 1))
         before = self._scores[rows].T
-        gains = spans.gains[self._units]
-        repeated, begun = before + (gains - spans.repeat_cost), before[self._parents] + (gains - spans.new_cost)
+        first_gains = spans.gains - spans.new_cost
+        repeated = before + (spans.gains[self._units] - spans.repeat_cost)
+        begun = before[self._parents] + first_gains[self._units]
         options = np.concatenate([self._scores[row - 1, :, None], repeated, begun], 1)
         moves = options.argmax(1)
         self._scores[row] = options.max(1)
         self._moves[row] = np.where(moves > len(rows), len(rows) - moves, moves)
-        self._grow(spans, before, row)
+        self._grow(first_gains, before, row)
 
     @property
     def best_score(self) -> float:
@@ -123,14 +131,14 @@ class Decoder:
         now: Floats = self._scores[len(self._ends_ms) - 1]
         return now
 
-    def _grow(self, spans: Spans, before: Floats, row: int) -> None:
+    def _grow(self, first_gains: Floats, before: Floats, row: int) -> None:
         """Adds the children that these spans bring into the beam, and cuts the leaves that then fall out of it."""
         prefixes = self._prefixes
         open_units = [prefix.open_units for prefix in prefixes.values()]
         counts = np.fromiter(map(len, open_units), np.intp)
         owners = np.repeat(np.fromiter(prefixes, np.intp), counts)
-        options = before[owners] + spans.gains[np.concatenate(open_units)]
-        scores = options.max(1) - spans.new_cost
+        options = before[owners] + first_gains[np.concatenate(open_units)]
+        scores = options.max(1)
         everything = np.concatenate([self._now, scores])
         floor = np.partition(everything, -self._beam)[-self._beam] if len(everything) > self._beam else -np.inf
         floor = max(floor, np.finfo(np.float32).min)

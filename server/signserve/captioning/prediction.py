@@ -1,5 +1,6 @@
 """From one clip to its one sign, or its one spelled word."""
 
+from functools import reduce
 from typing import IO, Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from signserve.captioning.open.signs import window_gain
 from signserve.captioning.open.words import SpelledWords
 from signserve.captioning.spelling.listed import WordChooser
-from signserve.captioning.spelling.word_reader import Word
+from signserve.captioning.spelling.word import Word
 from signserve.inputs.reader import TrackReader
 from signserve.keypoints.sign import NoSignError, Sign, find_sign
 from signserve.keypoints.track import PARTS, Track
@@ -54,8 +55,7 @@ def read_word(
         yield None
     words += [(word, reader.gain(word)) for word in (yield from reader.flush())]
     kept = [word for word, gain in words if gain > 0]
-    runs, frames = [run for word in kept for run in word.characters], [frame for word in kept for frame in word.frames]
-    return Word(runs, frames) if kept else None, sum(max(gain, 0) for _, gain in words)
+    return reduce(Word.joined, kept) if kept else None, sum(max(gain, 0) for _, gain in words)
 
 
 def no_word_reason(track: Track) -> Literal["no_hands", "unsure"]:

@@ -34,7 +34,8 @@ class FrameSampler:
         # The allowance keeps a camera that runs at just this rate, with some jitter, from losing frames.
         if t_ms < self._due_ms - 0.35 * interval_ms:
             return False
-        on_schedule = t_ms < self._due_ms + interval_ms / 2
+        # A late frame keeps the schedule, or a source of uneven rate would lose frames that were due.
+        on_schedule = t_ms < self._due_ms + interval_ms
         self._due_ms = (self._due_ms if on_schedule else t_ms) + interval_ms
         return True
 

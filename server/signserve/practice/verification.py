@@ -70,8 +70,8 @@ class Verifier:
         word, _ = yield from read_word(self.speller, track, options)
         if word is None:
             return _unseen(no_word_reason(track), **about)
-        confidence = spelling_confidence(word.characters, target.gloss)
-        notes = spelling_feedback(word.characters, target.gloss)
+        confidence = spelling_confidence(word, target.gloss)
+        notes = spelling_feedback(word, target.gloss)
         return _judged(confidence, notes, options, closest=word.text, **about)
 
     def _signed(

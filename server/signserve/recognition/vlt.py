@@ -86,14 +86,23 @@ class VltStream:
     A frame exits at the first layer that is sure enough of one of the `exit_classes`. Each layer looks further ahead,
     so such a frame is also answered sooner. A later layer runs only for the frames that need it, and first makes up
     what it has skipped, so an early exit never changes a later answer. `bias` is added to the logits.
+
+    If the network has outputs for only some of the bias's classes, `classes` says which.
     """
 
-    def __init__(self, vlt: StreamingVlt, exit_classes: slice | None, bias: Floats | float = 0) -> None:
+    def __init__(
+        self,
+        vlt: StreamingVlt,
+        exit_classes: slice | None,
+        bias: Floats | float = 0,
+        classes: NDArray[np.intp] | None = None,
+    ) -> None:
         self._vlt = vlt
         self._manifest = manifest = vlt.manifest
         self._depth = len(vlt.layers)
         self._exit_classes = exit_classes if manifest.exit_confidence else None
         self._bias = bias
+        self._classes = classes
         self._recent: deque[NDArray[Any]] = deque(maxlen=vlt.history + 1)
         # By layer, and then by frame number.
         self._inputs: list[dict[int, Floats]] = [{} for _ in range(self._depth + 1)]
@@ -119,7 +128,7 @@ class VltStream:
         answers = []
         while (number := self._answered) + (self._layer + 1) * ahead < self._frames:
             yield from self._run(self._layer, number)
-            log_probs = log_softmax(self._logits[self._layer][number] + self._bias)
+            log_probs = self._log_probs(self._logits[self._layer][number])
             self._layer += 1
             if self._layer == self._depth or self._is_sure(log_probs):
                 answers.append(FrameScores(log_probs, self._layer))
@@ -128,6 +137,11 @@ class VltStream:
                 for kept in (*self._inputs, *self._rows, *self._logits):
                     kept.pop(number - self._depth * self._manifest.back, None)
         return answers
+
+    def _log_probs(self, logits: Floats) -> Floats:
+        if self._classes is not None:
+            logits = np.bincount(self._classes, logits).astype(np.float32)
+        return log_softmax(logits + self._bias)
 
     def _is_sure(self, log_probs: Floats) -> bool:
         classes = self._exit_classes

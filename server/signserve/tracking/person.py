@@ -134,9 +134,12 @@ class PersonTracker:
             self._resize(frame.pixels.shape)
         lost = yield from self._follow_hands(image, frame.t_ms)
         if lost or self._on_one_hand() or self._pose_is_due(image, frame.t_ms):
+            had_hand = any(self._hands)
             yield from self._find_pose(image, find_body)
+            if alone:
+                self._drop_phantom_body()
             yield from self._find_hands(image, alone)
-            if alone and not any(self._hands) and self._may_have_armless_hand():
+            if alone and (self._spelling and not had_hand if any(self._hands) else self._may_have_armless_hand()):
                 yield from self._find_armless_hand(image)
             self._posed = _Posed(frame.t_ms, image.thumbnail, self._hands[:], self._face(frame.pixels))
         elif any(self._hands):
@@ -325,11 +328,24 @@ class PersonTracker:
         return self._spelling and (self._missed or not arms_are_seen)
 
     def _find_armless_hand(self, image: InputImage) -> Steps[None]:
+        """It takes the place of hands that were found on arms only if it shows their body to be a phantom."""
         hand = yield from find_hand_by_palm(image, self._intervals)
-        if hand and hand.presence >= _MIN_ARMLESS_PRESENCE and not self._is_idle(hand):
+        if not hand or hand.presence < _MIN_ARMLESS_PRESENCE:
+            return
+        if self._dwarfs_body(hand) or not (any(self._hands) or self._is_idle(hand)):
             self._armless = True
             # A right hand is on the left of the picture.
-            self._hands[int(hand.points[KNUCKLE, 0] < image.pixels.shape[1] / 2)] = hand
+            self._hands = [None, hand] if hand.points[KNUCKLE, 0] < image.pixels.shape[1] / 2 else [hand, None]
+            self._drop_phantom_body()
+
+    def _dwarfs_body(self, hand: Hand) -> bool:
+        return self._pose is not None and math.dist(*hand.points[[landmarks.WRIST, KNUCKLE], :2]) > self.shoulder_width
+
+    def _drop_phantom_body(self) -> None:
+        """The pose network finds a tiny person in a hand that fills the picture, and then tiny hands on that person."""
+        if large := [hand for hand in self._hands if hand and self._dwarfs_body(hand)]:
+            self._pose = self._lost = None
+            self._hands = [hand if any(hand is each for each in large) else None for hand in self._hands]
 
     def _is_idle(self, hand: Hand) -> bool:
         return self._pose is not None and self._depth(hand.points[KNUCKLE]) >= IDLE_LINE

@@ -23,7 +23,7 @@ from signserve.tracking.person import PersonTracker
 from signserve.tracking.search import MotionSearch
 
 FPS = 15  # the rate worth tracking at; faster sources are thinned to it
-REVISION = 7  # rises whenever the same frames would give other keypoints, so that caches are not reused
+REVISION = 8  # rises whenever the same frames would give other keypoints, so that caches are not reused
 MAX_PEOPLE = 3  # followed at once; another who moves takes the place of the least active
 _SMALL = 0.16  # shoulders, of the picture's longer side
 _HALF = 0.55  # of that side, with some overlap

@@ -108,8 +108,9 @@ class Clip:
 class DataSet:
     """`glosses` are in the data set's own order. `vocabularies` are named subsets of them.
 
-    `non_signs` are clips with no gloss, of people who talk or idle. `letters` are takes of fingerspelled letters.
-    `bodiless` are takes of signs that show hands alone. `signing` is fluent signing with no glosses.
+    `non_signs` are clips with no gloss, of people who talk or idle. `letters` are takes of fingerspelled letters,
+    and `numbers` of numbers. `bodiless` are takes of signs that show hands alone. `signing` is fluent signing with no
+    glosses.
     """
 
     clips: list[Clip]
@@ -117,6 +118,7 @@ class DataSet:
     vocabularies: dict[str, list[str]]
     non_signs: list[Clip] = field(default_factory=list)
     letters: list[Clip] = field(default_factory=list)
+    numbers: list[Clip] = field(default_factory=list)
     bodiless: list[Clip] = field(default_factory=list)
     signing: list[Clip] = field(default_factory=list)
     phonology: Phonology = field(default_factory=Phonology)

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice, product
 from typing import Any
 
 from signserve.captioning.grammar.graph import Either, Fill, Graph, Item
@@ -23,6 +24,7 @@ from signserve.runtime.steps import Steps, run_steps
 SLOT_IN_TEXT = re.compile(r"( ?)\{([^{}]*)\}")
 _FREE_SLOTS = {"spelled": LETTERS, "number": DIGITS}
 _CHARACTERS_A_STEP, _ENTRIES_A_STEP = 3000, 500  # a few milliseconds
+_MAX_FORMS = 64  # of an entry with numbers
 _CACHED_BYTES = 8 << 20  # of the grammars' JSON
 _MIN_BYTES = 64 << 10  # that a grammar counts for, as each has caches of its own
 _BYTES_A_NODE = 10  # likewise, as a template may be dense
@@ -50,12 +52,13 @@ class _Compiler:
         self._fillers: dict[str, Filler] = {}
 
     def entries(self, name: str) -> Steps[None]:
-        entries = []
+        entries: list[Sequence[Word]] = []
         for number, entry in enumerate(self._lists[name]):
             with _blaming(f"the list {name!r:.60}, entry {number + 1}", entry):
-                entries += self._readings([Token(word[0], word.start()) for word in re.finditer(r"\S+", entry)])
-                if not entries[-1]:
-                    raise TemplateError(0, "it is empty")
+                for words in self._readings([Token(word[0], word.start()) for word in re.finditer(r"\S+", entry)]):
+                    if not words:
+                        raise TemplateError(0, "it is empty")
+                    entries += islice(product(*(word.forms() for word in words)), _MAX_FORMS)
             if number % _ENTRIES_A_STEP == 0:
                 yield None
         if entries:
@@ -84,8 +87,8 @@ class _Compiler:
                     names.add(part.name)
                     branches[-1].append(Fill(part.name, self._filler(part)))
                 else:
-                    first, *others = self._readings(part.tokens)
-                    branches[-1] += [Either([list(each) for each in (first, *others)])] if others else first
+                    readings = [list(map(_in_any_form, words)) for words in self._readings(part.tokens)]
+                    branches[-1] += [Either(readings)] if len(readings) > 1 else readings[0]
         return Either(branches)
 
     def _readings(self, tokens: Sequence[Token]) -> list[list[Word]]:
@@ -104,6 +107,10 @@ class _Compiler:
             self._fillers[name] = AnyOf(_FREE_SLOTS[name])
             self.units.add(CHARACTERS.index(_FREE_SLOTS[name][0]))
         return self._fillers[name]
+
+
+def _in_any_form(word: Word) -> Item:
+    return Either([[form] for form in forms]) if len(forms := word.forms()) > 1 else word
 
 
 @contextmanager

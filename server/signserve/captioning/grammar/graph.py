@@ -7,7 +7,7 @@ stored once, however many phrases use it. So a grammar of a billion sentences is
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +47,7 @@ class Arcs(NamedTuple):
     """What leaves a state. `phrases` are the numbers of some that end there, the first of each way."""
 
     units: NDArray[np.intp]
-    states: list[State]
+    states: list[Any]
     phrases: list[int]
 
 

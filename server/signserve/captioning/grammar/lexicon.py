@@ -6,7 +6,7 @@ character for each, so that a long list of them is sorted and searched at the sp
 """
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -14,13 +14,13 @@ import numpy as np
 
 from signserve.captioning.grammar.template import TemplateError, Token
 from signserve.keypoints.track import Floats
-from signserve.recognition.alphabet import CHARACTERS, DIGITS, LETTERS, REPEAT, as_spelled
+from signserve.recognition.alphabet import CHARACTERS, DIGITS, LETTERS, REPEAT, SYMBOLS, as_spelled
 from signserve.recognition.model import Model
+from signserve.recognition.numbers import number_forms, number_text
 from signserve.vocabulary.glosses import folded, sign_names
 
 FIRST_SIGN = REPEAT + 1
-_TO_UNITS = str.maketrans(CHARACTERS, "".join(map(chr, range(len(CHARACTERS)))))
-_FROM_UNITS = {unit: chr(character) for character, unit in _TO_UNITS.items()} | {REPEAT: ""}
+UNIT_OF = {symbol: chr(unit) for unit, symbol in enumerate(SYMBOLS)}
 
 
 class Word(NamedTuple):
@@ -33,17 +33,26 @@ class Word(NamedTuple):
     def is_spelled(self) -> bool:
         return ord(self.units[0]) < FIRST_SIGN
 
+    def forms(self) -> list["Word"]:
+        """A number may be signed in several ways."""
+        if not (self.is_spelled and (digits := as_spelled(self.text)).isdecimal()):
+            return [self]
+        return [Word(self.text, _units(form)) for form in number_forms(digits)]
+
 
 def spelled_units(text: str) -> str | None:
     """None unless the text is capitals from A to Z, or digits."""
     plain = as_spelled(text)
-    if not plain or plain.strip(CHARACTERS):
-        return None
-    return re.sub(r"(?s)(.)(?=\1)", rf"\1{chr(REPEAT)}", plain.translate(_TO_UNITS))
+    return _units(plain) if plain and not plain.strip(CHARACTERS) else None
+
+
+def _units(symbols: Iterable[str]) -> str:
+    return re.sub(r"(?s)(.)(?=\1)", rf"\1{chr(REPEAT)}", "".join(map(UNIT_OF.__getitem__, symbols)))
 
 
 def spelled_text(units: str) -> str:
-    return units.translate(_FROM_UNITS)
+    """What a doubling parts is never one number sign."""
+    return "".join(number_text(SYMBOLS[ord(unit)] for unit in part) for part in units.split(chr(REPEAT)))
 
 
 def alphabet_of(units: set[int]) -> str:

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from signserve.captioning.grammar.lexicon import Word, spelled_text, spelled_units
+from signserve.captioning.grammar.lexicon import UNIT_OF, Word, spelled_text
 from signserve.recognition.alphabet import REPEAT
 
 _MAX_FREE_UNITS = 40
@@ -50,12 +50,13 @@ class Entries:
 
 
 class AnyOf:
-    """Any string of these characters."""
+    """Any string of these characters. With the digits go the number signs."""
 
     longest = _MAX_FREE_UNITS + 1  # since a doubling that has begun is finished
 
     def __init__(self, characters: str) -> None:
-        self._units = spelled_units(characters) or ""
+        self._characters = characters
+        self._units = "".join(unit for symbol, unit in UNIT_OF.items() if symbol[0] in characters)
 
     def next_units(self, taken: str) -> str:
         if taken.endswith(chr(REPEAT)):
@@ -65,9 +66,8 @@ class AnyOf:
         return self._units.replace(taken[-1], chr(REPEAT)) if taken else self._units
 
     def words(self, taken: str) -> Sequence[Word] | None:
-        text = spelled_text(taken)
-        is_whole = set(taken) <= {*self._units, chr(REPEAT)} and spelled_units(text) == taken
-        return [Word(text, taken)] if is_whole else None
+        is_whole = all(unit in self.next_units(taken[:place]) for place, unit in enumerate(taken))
+        return [Word(spelled_text(taken), taken)] if is_whole and taken[-1:] not in chr(REPEAT) else None
 
     def log_prior(self, taken: str) -> float:
-        return -len(spelled_text(taken)) * math.log(len(self._units))
+        return -len(spelled_text(taken)) * math.log(len(self._characters))

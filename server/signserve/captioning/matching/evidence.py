@@ -17,6 +17,7 @@ class Evidence(Spans):
     the Siformer was shown.
     """
 
+    new_cost: float
     best: Floats
     non_sign: Floats
     sure_gains: Floats

@@ -8,7 +8,7 @@ from signserve.captioning.matching.evidence import Evidence
 from signserve.captioning.open.loop import chance
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Floats, Keypoints
-from signserve.recognition.alphabet import BLANK, CHARACTERS, CLASSES, DIGITS, LETTERS, REPEAT, WORD_END
+from signserve.recognition.alphabet import BLANK, CLASSES, DIGITS, LETTERS, REPEAT, SYMBOLS, WORD_END
 from signserve.recognition.features.frames import frame_skeleton
 from signserve.recognition.speller import NO_HAND, Speller
 from signserve.recognition.spelling_hand import HandPicker
@@ -34,7 +34,7 @@ class LetterScorer:
         self._step_ms = step_ms
         alphabets = [alphabet for alphabet in (LETTERS, DIGITS) if alphabet[0] in characters]
         self._masks = np.ones((len(alphabets), CLASSES))  # letters and digits never compete
-        self._masks[:, :REPEAT] = [[character in alphabet for character in CHARACTERS] for alphabet in alphabets]
+        self._masks[:, :REPEAT] = [[symbol[0] in alphabet for symbol in SYMBOLS] for alphabet in alphabets]
 
     def __call__(self, t_ms: float, log_probs: Floats) -> Evidence | None:
         """None for a frame that is surely no part of a word."""

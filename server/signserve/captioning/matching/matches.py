@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Sequence
+from itertools import groupby
 
 from signserve.captioning.grammar.compiler import SLOT_IN_TEXT, CompiledGrammar
 from signserve.captioning.grammar.lexicon import FIRST_SIGN, spelled_text
@@ -46,10 +47,11 @@ def filled_up(grammar: CompiledGrammar, search: PhraseSearch, matches: list[Matc
 
 
 def words_so_far(grammar: CompiledGrammar, units: str) -> str:
-    words = (
-        spelled_text(unit) if ord(unit) < FIRST_SIGN else f" {grammar.signs[ord(unit) - FIRST_SIGN]} " for unit in units
-    )
-    return " ".join("".join(words).split())
+    words: list[str] = []
+    for is_spelled, group in groupby(units, lambda unit: ord(unit) < FIRST_SIGN):
+        run = "".join(group)
+        words += [spelled_text(run)] if is_spelled else [grammar.signs[ord(unit) - FIRST_SIGN] for unit in run]
+    return " ".join(words)
 
 
 def _match(grammar: CompiledGrammar, candidate: Candidate) -> Match:

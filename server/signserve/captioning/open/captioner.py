@@ -58,6 +58,8 @@ class OpenCaptioner:
             yield from source.flush(self._loop)
         decisions = yield from self._decide()
         self._tags.reset()
+        if isinstance(self._signs, SignArcs):
+            self._signs.forget()
         self._said_ms = -math.inf
         return decisions
 

@@ -109,6 +109,10 @@ class SignArcs:
         yield from self._end(loop)
         self._endpoints = Endpoints(still_signs=self.scorer.knows_non_signs)
 
+    def forget(self) -> None:
+        """The next signer may be someone else."""
+        self._unsure_share = 0.5
+
     def heard(self, said: Caption | Unknown) -> None:
         is_sure = isinstance(said, Caption) and said.confidence >= self.scorer.calibration.stream_min_confidence
         self._unsure_share += constants.ADAPTATION * (1 - is_sure - self._unsure_share)

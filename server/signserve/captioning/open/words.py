@@ -13,8 +13,8 @@ from signserve.captioning import constants
 from signserve.captioning.captioner import Caption
 from signserve.captioning.open.loop import Arc, Loop, Verdict, chance
 from signserve.captioning.spelling.listed import WordChooser
-from signserve.captioning.spelling.word import best_words
-from signserve.captioning.spelling.word_reader import Word, WordReader
+from signserve.captioning.spelling.word import Word
+from signserve.captioning.spelling.word_reader import WordReader
 from signserve.keypoints.track import Keypoints
 from signserve.protocol import Unknown
 from signserve.recognition.speller import Speller
@@ -55,7 +55,9 @@ class SpelledWords:
             return seconds
         if not word.is_long_enough:
             return 0
-        fit = fmean(run.confidence for run in word.characters) * chance(self._tags.spelling(word.start_ms, word.end_ms))
+        fit = fmean(each.confidence for each in word.characters) * chance(
+            self._tags.spelling(word.start_ms, word.end_ms)
+        )
         return (fit - constants.BACKGROUND) * seconds
 
 
@@ -105,8 +107,6 @@ class WordArcs:
 
     def _read(self, word: Word, is_over: bool) -> Steps[tuple[Verdict, Caption]]:
         yield from ()
-        guesses, is_accepted = (
-            self._choose(word) if is_over else (best_words(word.characters, self._options.top_k), True)
-        )
+        guesses, is_accepted = self._choose(word) if is_over else (word.guesses(self._options.top_k), True)
         caption = Caption("partial", word.start_ms, word.end_ms, guesses, word.exit_layer)
         return Verdict.ACCEPTED if is_accepted else Verdict.DECLINED, caption

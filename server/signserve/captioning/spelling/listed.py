@@ -5,8 +5,7 @@ from signserve.captioning.matching.confidence import MIN_CONFIDENCE
 from signserve.captioning.matching.letter_frames import LetterScorer
 from signserve.captioning.matching.matches import CANDIDATES, filled_up, ranked_matches
 from signserve.captioning.matching.search import PhraseSearch
-from signserve.captioning.spelling.word import best_words
-from signserve.captioning.spelling.word_reader import Word
+from signserve.captioning.spelling.word import Word
 from signserve.protocol import Guess
 from signserve.recognition.alphabet import alphabet_for
 from signserve.recognition.speller import Speller
@@ -36,7 +35,7 @@ class WordChooser:
         listed = self._listed(word)
         if self._is_closed:
             return listed, bool(listed) and listed[0].confidence >= (MIN_CONFIDENCE if least is None else least)
-        free = best_words(word.characters, count)
+        free = word.guesses(count)
         guesses = _with_hotwords(free, listed)[:count] if listed else free
         return guesses, guesses[0].confidence >= (least or 0)
 
@@ -45,7 +44,7 @@ class WordChooser:
             return []
         score = LetterScorer(alphabet_for(self._options), grammar.unit_count, self._step_ms)
         search = PhraseSearch(grammar.graph)
-        for evidence in filter(None, (score(*frame) for frame in word.frames)):
+        for evidence in filter(None, (score(frame.t_ms, frame.log_probs) for frame in word.frames)):
             search.push(evidence)
         matches = ranked_matches(grammar, search, search.candidates(CANDIDATES), self._hotwords)
         matches = filled_up(grammar, search, matches, self._options.top_k)

@@ -8,55 +8,23 @@ any       the hand has been away for long enough, or the frames stop        idle
 """
 
 import math
-from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
 import numpy as np
 
 from signserve.captioning import constants
-from signserve.captioning.spelling.word import CharacterRun, characters_of
-from signserve.keypoints.track import Floats, Keypoints
-from signserve.recognition.alphabet import BLANK, CHARACTERS, REPEAT, WORD_END, alphabet_for
+from signserve.captioning.spelling.search import WordSearch
+from signserve.captioning.spelling.word import SpellerFrame, Word
+from signserve.keypoints.track import Keypoints
+from signserve.recognition.alphabet import NUMBER_SIGNS, REPEAT, SYMBOLS, WORD_END, alphabet_for
 from signserve.recognition.speller import NO_HAND, Speller
 from signserve.recognition.spelling_hand import HandPicker
 from signserve.recognition.timed_stream import Timed, TimedStream
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 
-_MAX_RUNS = 64  # a word ends here, which bounds a stream's memory and work
-_MAX_FRAMES = 1024
-
-
-@dataclass(frozen=True)
-class Word:
-    """Once it is over, `frames` has the time and the speller's log-probabilities of each of its frames with a hand."""
-
-    characters: list[CharacterRun]
-    frames: Sequence[tuple[float, Floats]] = ()
-
-    @property
-    def text(self) -> str:
-        return "".join(run.character for run in self.characters)
-
-    @property
-    def start_ms(self) -> float:
-        return self.characters[0].start_ms
-
-    @property
-    def end_ms(self) -> float:
-        return self.characters[-1].end_ms
-
-    @property
-    def exit_layer(self) -> int:
-        return max(run.exit_layer for run in self.characters)
-
-    @property
-    def is_long_enough(self) -> bool:
-        """To be told from a sign's shapes."""
-        return len(self.characters) >= constants.MIN_LETTERS and len(set(self.text)) > 1
+_MAX_CHARACTERS, _MAX_FRAMES = 64, 1024  # a word ends at either, which bounds a stream's memory and work
 
 
 class WordReader:
@@ -72,11 +40,9 @@ class WordReader:
         self._pick = HandPicker()
         self._stream: TimedStream[bool] | None = None  # a frame's tag says whether it has a hand
         self._frame_ms = self._hand_ms = -math.inf  # of the last frame, and of the last with a hand
-        self._runs: list[CharacterRun] = []
-        self._frames: deque[tuple[float, Floats]] = deque(maxlen=_MAX_FRAMES)
-        self._held: str | None = None  # the last word's last character, while the hand still shows it
-        self._gap_frames = 0  # since the last run
-        self._repeat = self._break_ms = 0.0  # over those frames
+        self._search: WordSearch | None = None
+        self._held: set[str] = set()  # what the last word ended in, while the hand still shows it
+        self._break_ms = 0.0  # since the last character, with the hand away, relaxed or signing
 
     @property
     def is_idle(self) -> bool:
@@ -89,18 +55,20 @@ class WordReader:
             self._hand_ms = frame.t_ms
         elif frame.t_ms - self._hand_ms >= self._longest_break_ms:
             return words + (yield from self.flush())
+        outputs = []
         if self._stream is None:
             stream = self._speller.stream(self._characters, early_exit=self._early_exit)
             self._stream = TimedStream(stream, self._speller.manifest.fps)
-            words += self._read((yield from self._stream.step(frame.t_ms - self._step_ms, NO_HAND, False)))
-        steps = self._stream.push(frame.t_ms, NO_HAND if hand is None else hand, hand is not None)
-        return words + self._read((yield from steps))
+            outputs += yield from self._stream.step(frame.t_ms - self._step_ms, NO_HAND, False)
+        outputs += yield from self._stream.push(frame.t_ms, NO_HAND if hand is None else hand, hand is not None)
+        return words + (yield from self._read(outputs))
 
     def flush(self) -> Steps[list[Word]]:
         if self._stream is None:
             return []
-        words = self._read((yield from self._stream.flush())) + self._end_word()
-        self._stream = self._held = None
+        words = yield from self._read((yield from self._stream.flush()))
+        words += yield from self._end_word()
+        self._stream, self._held = None, set()
         self._hand_ms = -math.inf
         self._pick = HandPicker()
         return words
@@ -114,53 +82,41 @@ class WordReader:
     def _longest_break_ms(self) -> float:
         return constants.SHORT_SIGN_MS if self._may_be_a_sign else constants.LOST_MS
 
-    def _read(self, outputs: list[Timed[bool]]) -> list[Word]:
+    def _read(self, outputs: list[Timed[bool]]) -> Steps[list[Word]]:
         words = []
         for t_ms, has_hand, output in outputs:
             probs = np.exp(output.log_probs)
-            total = probs[: len(CHARACTERS)]
-            if has_hand and total.sum() > probs[[REPEAT, WORD_END, BLANK]].max():
-                times = (t_ms, t_ms + self._step_ms)
-                self._add(CharacterRun(total, 1, *times, output.exit_layer, self._gap_frames, self._repeat))
-                self._gap_frames, self._repeat, self._break_ms = 0, 0.0, 0.0
-            else:
-                self._gap_frames += 1
-                self._repeat += float(probs[REPEAT])
-                self._break_ms += self._step_ms * (not has_hand or probs.argmax() == WORD_END)
-            if has_hand and (self._runs or self._held != CHARACTERS[int(total.argmax())]):
-                self._frames.append((t_ms, output.log_probs))
-            while not self._runs and self._frames and t_ms - self._frames[0][0] > constants.LOST_MS:
-                self._frames.popleft()
+            if is_character := has_hand and probs[:REPEAT].sum() > probs[REPEAT:].max():
+                self._break_ms = 0
+                if not self._search and SYMBOLS[probs[:REPEAT].argmax()] not in self._held:
+                    self._search = WordSearch(self._speller, self._characters)
+            elif not has_hand or probs.argmax() == WORD_END:
+                self._break_ms += self._step_ms
+            if has_hand and self._search:
+                self._search.push(SpellerFrame(t_ms, output.log_probs, output.exit_layer))
+                self.word = self._search.word if is_character else self.word
             if self._break_ms >= self._longest_break_ms:
-                words += self._end_word()
-                self._held = None
-            elif self._has_waited_enough(t_ms) or len(self._runs) >= _MAX_RUNS:
-                words += self._end_word()
+                words += yield from self._end_word()
+                self._held = set()
+            elif self._search and self._has_waited_enough(self._search, t_ms):
+                words += yield from self._end_word()
         return words
 
-    def _add(self, run: CharacterRun) -> None:
-        if not self._runs and run.character == self._held:
-            return
-        if self._runs and not run.gap_frames and self._runs[-1].character == run.character:
-            run = self._runs.pop().joined(run)
-        self._runs.append(run)
-        characters = characters_of(self._runs)
-        self.word = Word(characters) if characters else None
-
-    def _has_waited_enough(self, t_ms: float) -> bool:
-        if not self._runs:
-            return False
-        runs = self.word.characters if self.word else self._runs[:1]
+    def _has_waited_enough(self, search: WordSearch, t_ms: float) -> bool:
+        if self.word is None:
+            return t_ms - search.frames[0].t_ms > constants.LETTER_WAIT_MS
+        *_, last = characters = self.word.characters
+        if len(characters) >= _MAX_CHARACTERS or len(search.frames) >= _MAX_FRAMES:
+            return True
         # Someone who takes over a second for each letter gets longer in proportion.
-        slowness = max(median([b.start_ms - a.start_ms for a, b in pairwise(runs)] or [0]) / 1000, 1)
-        is_held = self._may_be_a_sign and runs[-1].end_ms - runs[-1].start_ms > 2 * constants.PATIENCE_MS * slowness
-        return is_held or t_ms - runs[-1].start_ms > constants.LETTER_WAIT_MS * slowness
+        slowness = max(median([b.start_ms - a.start_ms for a, b in pairwise(characters)] or [0]) / 1000, 1)
+        is_held = self._may_be_a_sign and last.end_ms - last.start_ms > 2 * constants.PATIENCE_MS * slowness
+        return is_held or t_ms - last.start_ms > constants.LETTER_WAIT_MS * slowness
 
-    def _end_word(self) -> list[Word]:
-        word, self.word = self.word, None
-        self._runs = []
-        self._held = word.text[-1] if word else self._held
-        if word is None:
+    def _end_word(self) -> Steps[list[Word]]:
+        search, self._search, self.word = self._search, None, None
+        if not search or (word := (yield from search.finish())) is None:
             return []
-        frames, self._frames = self._frames, deque(maxlen=_MAX_FRAMES)
-        return [Word(word.characters, [each for each in frames if each[0] >= word.start_ms - constants.LOST_MS])]
+        last = word.characters[-1].symbol
+        self._held = {last, NUMBER_SIGNS.get(last, last)}
+        return [word]

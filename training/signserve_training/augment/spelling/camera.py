@@ -11,6 +11,7 @@ _VIEW = np.array([0.22, 0.25, 0.14])  # pitch, yaw and roll
 _STRETCH = 0.08  # a picture's shape is often misstated
 _BIAS = 0.025  # of a point, for as long as the hand keeps still
 _JITTER = (0.002, 0.025)  # the least and the most
+_BLUR = 0.12  # the most that is added for each palm a frame that the points move
 _ALONG_FINGER = np.array([0.7, *[0.6, 0.8, 1.1, 1.5] * 5])[:, None]  # tips are tracked worst
 _NEAREST = 3.0  # palms from the lens
 _BIAS_FRAMES = 8  # over which it changes
@@ -42,6 +43,8 @@ def add_noise(flat: Floats, strength: float, rng: Generator) -> Floats:
     bias = (first + (second - first) * share[:, None, None]) * rng.uniform(0, 2 * _BIAS, (count, 1, 1, 1))
     jitter = np.exp(rng.uniform(np.log(_JITTER[0]), np.log(_JITTER[1]), (count, 1, 1, 1)))
     jitter = np.where(rng.random((count, frames, 1, 1)) < _WILD_FRAMES, 0.12, jitter)
+    speed = np.linalg.norm(np.diff(flat, axis=1, prepend=flat[:, :1]), axis=-1).mean(-1)[..., None, None]
+    jitter = jitter + np.nan_to_num(speed).clip(0, 1) * rng.uniform(0, _BLUR, (count, 1, 1, 1))
     noise = (bias + jitter * rng.standard_normal(flat.shape, np.float32)) * _ALONG_FINGER
     shake = jitter * rng.standard_normal((count, frames, 1, 2))
     result: Floats = (flat + strength * (noise + shake)).astype(np.float32)

@@ -33,7 +33,7 @@ _FINGER_JOINTS = ~IN_PLANE
 
 def _real_shape(hands: Hands, character: str, person: float, row: float) -> Floats:
     """`person` and `row` are from 0 to 1. People count alike, however many rows each has."""
-    people = list(hands.poses[character].values())
+    people = hands.by_person[character]
     poses = people[int(person * len(people))]
     pose: Floats = poses[int(row * len(poses))]
     return pose
@@ -59,6 +59,7 @@ def proportions(count: int, strength: float, rng: Generator) -> Floats:
 
 class Signer:
     def __init__(self, hands: Hands, strength: float, rng: Generator) -> None:
+        self.characters = hands.poses.keys()
         self._hands = hands
         self._rng = rng
         self._strength = strength
@@ -73,6 +74,25 @@ class Signer:
         for odd in np.flatnonzero(self._rng.random(len(shapes)) < _ODD):
             shapes[odd] = self._odd(shapes[odd])
         return shapes
+
+    def shape(self, character: str) -> Floats:
+        shape: Floats = self.shapes(character)[0]
+        return shape
+
+    def any_shape(self) -> Floats:
+        known = list(self._hands.poses)
+        return self.shape(known[self._rng.integers(len(known))])
+
+    def flicker(self, character: str) -> Floats:
+        """How two of a real person's frames of this character differ, which is mostly the tracker's doing."""
+        first, second = (self._real(character, self._people[0])[None] for _ in range(2))
+        change: Floats = (blend(first, second, 1) - first)[0]
+        return change
+
+    def as_own(self, poses: Floats) -> Floats:
+        """Someone's recorded poses, with this signer's proportions and one change to them all."""
+        result: Floats = poses * self._proportions
+        return turned(result, np.tile(self._rng.normal(0, self._strength * _WRIST, 3), (len(poses), 1)))
 
     def _odd(self, shape: Floats) -> Floats:
         """Made badly or tracked badly. Without these, an unfamiliar shape is taken for a move between two letters."""

@@ -11,7 +11,11 @@ from signserve.recognition.alphabet import BLANK
 from signserve_training.data.hands.kinematics import FINGER_OF, to_points
 
 _EDGE = 0.15  # a frame this near either end of a change of shape may be read as that end
-_FINGER_LAG = 0.3  # spread of the logarithm of the power to which a finger's progress is raised
+_FINGER_LAG = (
+    0.1,
+    0.7,
+)  # the range of spreads, in the logarithm of the power to which a finger's progress is raised
+_SNAPS = 0.15  # the share of timelines whose shapes jump, as a tracker that clings to the last one has them
 _STRAIGHT = 0.25  # the share of timelines whose points go in straight lines, as a tracker that fills in frames has them
 
 
@@ -43,10 +47,10 @@ class Timeline:
         self.pose, self.place = pose, place
         self._keys.append((self.seconds, pose, place, label, seen, recorded))
 
-    def play(self, poses: Floats, path: Floats, seconds: float, labels: list[int]) -> None:
+    def play(self, poses: Floats, path: Floats, seconds: float, label: int) -> None:
         """Recorded frames, from where the hand is. They are shown as they are, with no blending."""
         start = self.place - path[0]
-        for pose, place, label in zip(poses, path, labels, strict=True):
+        for pose, place in zip(poses, path, strict=True):
             self.move(pose, start + place, seconds / len(poses), label, recorded=True)
 
     def frames(self, times: Floats, rng: Generator) -> Frames:
@@ -54,7 +58,8 @@ class Timeline:
         to = np.searchsorted(ends, times).clip(1, len(ends) - 1)
         done = np.where(recorded[to], 1, (times - ends[to - 1]) / (ends[to] - ends[to - 1])).clip(0, 1)
         done += rng.random() * (done * done * (3 - 2 * done) - done)  # between an even pace and an eased one
-        by_finger = done[:, None] ** np.exp(rng.normal(0, _FINGER_LAG, (len(ends), 6)))[to]
+        shaped = (3 * done - 1).clip(0, 1) if rng.random() < _SNAPS else done
+        by_finger = shaped[:, None] ** np.exp(rng.normal(0, rng.uniform(*_FINGER_LAG), (len(ends), 6)))[to]
         pose = poses[to - 1] + (poses[to] - poses[to - 1]) * by_finger[:, FINGER_OF]
         points = to_points(pose)
         if rng.random() < _STRAIGHT:

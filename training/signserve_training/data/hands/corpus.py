@@ -1,17 +1,18 @@
-"""What a speller learns from: the poses of still characters, and recordings of J, Z and what is not spelling."""
+"""What a speller learns from: the poses of still characters, and recordings of what moves."""
 
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from signserve.errors import SignserveError
-from signserve.keypoints.landmarks import PALM, WRIST
+from signserve.keypoints.landmarks import FINGERTIPS, PALM, WRIST
 from signserve.keypoints.track import PARTS, Floats, Track
-from signserve.recognition.alphabet import CHARACTERS, MOVING_LETTERS
+from signserve.recognition.alphabet import CHARACTERS, DIGITS, MOVING_LETTERS, NUMBER_SIGNS
 from signserve_training.data.dataset import Clip, DataSet, Excerpt
 from signserve_training.data.fingerprint import Fingerprint
 from signserve_training.data.hands.depth import DepthLookup
@@ -21,11 +22,16 @@ from signserve_training.data.readers.keypoint_table import read_keypoint_folder
 from signserve_training.recipe import SpellerData
 
 OTHER_THUMB = "other thumb"  # a group of `Hands.poses` that nobody made
+PALM_IN = "palm in"  # one of digits that are seen from the back, as the start of 11 to 15 shows them
+NUMBER_PARTS = DIGITS + "AL"  # the shapes that the number signs are built from
+_PALM_IN = ("11", "12", "13", "14", "15")
 _LETTER_FOR_DIGIT = {"0": "O", "2": "V", "6": "W", "9": "F"}  # the same shapes
 _OTHER_THUMBS = {"I": "A"}  # an I's thumb may lie beside the fingers, as an A's does, and not across them
 _VARIANTS_EACH = 20
 _MIN_FRAMES = 8  # of a recording
-_STILLS_A_TAKE = 3
+_STILLS_A_TAKE = 6
+_STROKE = (0.15, 0.8)  # a movement begins and ends at these shares of its farthest reach
+_MAX_GROUP_WEIGHT = 5
 _LOOKUP_SIZE = 4000
 _ONE_SIDED = 0.85  # a signer whose hands look to be of one side this often used only that one
 
@@ -44,6 +50,7 @@ class Recording:
 class Hands:
     """One split. `poses` has, for each character, each source's or signer's (hands, SIZE).
 
+    `moving` has the recordings of J, Z and the number signs, and `others` those of what is not spelling.
     `people` is how many made the shapes of each of those groups, where that is known.
     """
 
@@ -51,6 +58,21 @@ class Hands:
     moving: dict[str, list[Recording]]
     others: list[Recording]
     people: dict[str, int]
+
+    @cached_property
+    def by_person(self) -> dict[str, list[Floats]]:
+        """Each character's groups. One of many people stands several times, though not once for each."""
+        return {
+            character: [
+                rows for name, rows in groups.items() for _ in range(min(self.people.get(name, 1), _MAX_GROUP_WEIGHT))
+            ]
+            for character, groups in self.poses.items()
+        }
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether there is all that the number signs are built from."""
+        return self.poses.keys() >= set(NUMBER_PARTS) and not self.moving.keys().isdisjoint(NUMBER_SIGNS)
 
 
 @dataclass(frozen=True)
@@ -81,7 +103,7 @@ def read_folder(folder: Path, encoding: str | None) -> DataSet:
 
 def read_takes(folder: Path, options: SpellerData) -> list[Clip]:
     found = read_folder(folder, options.encoding)
-    return [*found.clips, *found.letters, *found.non_signs]
+    return [*found.clips, *found.letters, *found.numbers, *found.non_signs]
 
 
 def track_of(clip: Clip) -> Track:
@@ -110,6 +132,20 @@ def _recording(points: Floats, track: Track, signer: str | None) -> Recording:
     palm = float(np.median(_palm_lengths(points)))
     path = (points[:, WRIST, :2] - points[0, WRIST, :2]) / palm
     return Recording(to_poses(points / palm), path, 1000 / float(np.median(np.diff(track.t_ms))), signer)
+
+
+def _stroke(points: Floats, *, ends_afar: bool) -> Floats:
+    """A take from where it begins to move. A letter `ends_afar`, and the hand's way back is no part of it."""
+    points = points[1:-1]  # a timer's first frame may be the last take's
+    reach = np.linalg.norm(points[:, FINGERTIPS, :2] - points[0, FINGERTIPS, :2], axis=-1).max(1)
+    moved, afar = (np.flatnonzero(reach >= share * reach.max()) for share in _STROKE)
+    return points[max(moved[0] - 1, 0) : afar[-1] + 1 if ends_afar else None]
+
+
+def _most_open(points: Floats) -> Floats:
+    """The (1, 21, 3) frame whose fingers reach farthest."""
+    reach = np.linalg.norm(points[:, FINGERTIPS, :2] - points[:, [WRIST], :2], axis=-1).sum(1)
+    return points[[reach.argmax()]]
 
 
 def _groups(shapes: HandShapes) -> NDArray[np.str_]:
@@ -145,7 +181,7 @@ def hands_of_split(data: SpellingData, split: str) -> Hands:
         points = shapes.points[(shapes.characters == character) & (groups == group)]
         whole = points if np.isfinite(points).all() else lookup.lift(points[..., :2])
         stills[character, group].append(_poses(whole))
-    moving: dict[str, list[Recording]] = {letter: [] for letter in MOVING_LETTERS}
+    moving: dict[str, list[Recording]] = defaultdict(list)
     others = []
     for clip in (clip for clip in data.takes if clip.split == split):
         if len(flat := busier_hand(track := track_of(clip))) < _MIN_FRAMES:
@@ -153,8 +189,11 @@ def hands_of_split(data: SpellingData, split: str) -> Hands:
         if looks_left_handed(flat[: len(flat) // 3]).mean() > 0.5:  # by its start, since J turns the hand over
             flat[..., 0] *= -1
         points = lookup.lift(flat)
-        if clip.gloss in moving:
-            moving[clip.gloss].append(_recording(points, track, clip.signer))
+        if clip.gloss in {*MOVING_LETTERS, *NUMBER_SIGNS}:
+            if len(stroke := _stroke(points, ends_afar=clip.gloss in MOVING_LETTERS)) >= _MIN_FRAMES:
+                moving[clip.gloss].append(_recording(stroke, track, clip.signer))
+            if clip.gloss in _PALM_IN:
+                stills[NUMBER_SIGNS[clip.gloss], PALM_IN].append(_poses(_most_open(points)))
         elif clip.gloss in set(CHARACTERS):
             middle = np.linspace(0, len(points), _STILLS_A_TAKE + 2).astype(int)[1:-1]
             stills[clip.gloss, clip.signer or ""].append(_poses(points[middle]))
@@ -170,7 +209,7 @@ def hands_of_split(data: SpellingData, split: str) -> Hands:
         if letter in poses and lender in poses:
             poses[letter][OTHER_THUMB] = _with_thumbs(poses[letter], poses[lender])
     people = {group: len(set(shapes.signers[groups == group])) for group in np.unique(groups).tolist()}
-    return Hands(dict(poses), moving, others, people)
+    return Hands(dict(poses), dict(moving), others, people)
 
 
 def _with_thumbs(own: dict[str, Floats], lent: dict[str, Floats]) -> Floats:

@@ -4,6 +4,8 @@ A pose is a vector: the 20 bones' lengths, their flexions, their abductions, and
 MediaPipe's order, four to a finger, and angles are against the palm. y points down, and z away from the camera.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,7 @@ SIZE = AXES.stop
 FINGER_OF = np.concatenate([np.tile(np.arange(20) // 4, 3), np.full(6, 5)])  # of each value; 5 is the wrist
 # The thumb and the palm's bones swing in the palm's plane. The fingers' curl out of it.
 IN_PLANE = (np.arange(20) < 4) | (np.arange(20) % 4 == 0)
+_IS_ANGLE = np.arange(SIZE) >= FLEXIONS.start
 _MAX_BLENDED_FLEXION = 2.2
 _MAX_BLENDED_TURN = 1.2
 _MAX_EXTENSION = 2.0  # radians. A joint that seems to bend back farther has curled forward, seen with a poor z.
@@ -81,6 +84,27 @@ def rotations(angles: Floats) -> Floats:
         [ca * sb * cc + sa * sc, ca * sb * sc - sa * cc, ca * cb],
     ]
     return np.moveaxis(np.array(rows, np.float32), (0, 1), (-2, -1))
+
+
+def twisted(pose: Floats, angle: float) -> Floats:
+    """(SIZE,), with the forearm turned by so many radians."""
+    along, across, out = _frame(*np.split(pose[AXES], 2))
+    result = pose.copy()
+    result[AXES] = np.concatenate([along, np.cos(angle) * across + np.sin(angle) * out])
+    return result
+
+
+def bent(pose: Floats, fingers: Sequence[int], angles: Sequence[float]) -> Floats:
+    """(SIZE,), with these fingers' three joints bent further, from the knuckle outward. The thumb is finger 0."""
+    result = pose.copy()
+    for finger in fingers:
+        result[FLEXIONS][4 * finger + 1 : 4 * finger + 4] += np.cumsum(angles) * (1 if finger else -1)
+    return result
+
+
+def with_fingers(pose: Floats, lender: Floats, fingers: Sequence[int]) -> Floats:
+    """(SIZE,), with these fingers bent as they are in another pose."""
+    return np.where(_IS_ANGLE & np.isin(FINGER_OF, fingers), lender, pose)
 
 
 def turned(poses: Floats, angles: Floats) -> Floats:

@@ -19,7 +19,10 @@ from signserve_training.data.spool import Spool
 
 _ROWS_A_BATCH = 8192
 _SUBSETS = (100, 300, 1000)
-_NON_SIGNS = ("idle", "talking")  # of the column `kind`. Any other but `word`, `letter` and `signing` is left out.
+_NON_SIGNS = (
+    "idle",
+    "talking",
+)  # of the column `kind`. A kind that is not known is left out.
 
 
 def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) -> DataSet:
@@ -46,8 +49,10 @@ def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) 
     glosses = list(dict.fromkeys(row["gloss"] for row in sorted(words, key=lambda row: int(row.get("gloss_rank", 0)))))
     subsets = {f"wlasl{size}": glosses[:size] for size in _SUBSETS if size < len(glosses) and "gloss_rank" in rows[0]}
     non_signs = [clip(row) for row in rows if row.get("kind") in _NON_SIGNS]
-    letters, signing = ([clip(row) for row in rows if row.get("kind") == kind] for kind in ("letter", "signing"))
-    return DataSet(list(map(clip, words)), glosses, subsets, non_signs, letters, signing=signing)
+    letters, numbers, signing = (
+        [clip(row) for row in rows if row.get("kind") == kind] for kind in ("letter", "number", "signing")
+    )
+    return DataSet(list(map(clip, words)), glosses, subsets, non_signs, letters, numbers, signing=signing)
 
 
 class KeypointTable:

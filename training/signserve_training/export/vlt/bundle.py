@@ -11,9 +11,11 @@ from signserve.bundles.manifest import VltManifest
 from signserve.bundles.vlt_layer import layer_graph
 from signserve.errors import SignserveError
 from signserve.practice.references import REFERENCES, write_references
+from signserve.recognition.alphabet import DIGITS
 from signserve.recognition.speller import Speller
 from signserve.recognition.tagger import Tag, Tagger
 from signserve_models.vlt.local_transformer import context
+from signserve_training.augment.spelling.words import letter_pairs
 from signserve_training.data.hands.corpus import read_takes
 from signserve_training.data.provenance import SPLITS, write_provenance
 from signserve_training.evaluation.activity import served_shares
@@ -21,6 +23,7 @@ from signserve_training.evaluation.sentences import score_sentences
 from signserve_training.evaluation.spelling import clip_scores, split_scores
 from signserve_training.export.bundle_writer import Destination, describe
 from signserve_training.export.onnx_files import round_to_half, to_onnx
+from signserve_training.export.vlt.number_references import NUMBERS
 from signserve_training.export.vlt.sentence_card import sentence_card
 from signserve_training.export.vlt.speller_card import speller_card
 from signserve_training.export.vlt.speller_references import fit_references
@@ -62,8 +65,10 @@ def export_sentences(task: SentenceTask, destination: Destination) -> Bundle[Vlt
 def export_speller(task: SpellingTask, data: Path, destination: Destination) -> Bundle[VltManifest]:
     options = task.recipe.data
     characters = "".join(alphabets(task.hands))
-    files = {REFERENCES: write_references(found)} if (found := fit_references(task.hands, characters)) else {}
-    fields = {"glosses": list(characters), "exit_confidence": _SURE_CHARACTER}
+    glosses = [*characters, *(NUMBERS if task.hands.has_numbers else ())]
+    files = {REFERENCES: write_references(found)} if (found := fit_references(task.hands, glosses)) else {}
+    pairs = letter_pairs(characters.rstrip(DIGITS))
+    fields = {"glosses": glosses, "exit_confidence": _SURE_CHARACTER, "letter_pairs": pairs}
     manifest, files = _converted(task, task.example, fields, files)
     with destination.writing(files) as draft:
         speller = Speller(Bundle(draft, manifest))

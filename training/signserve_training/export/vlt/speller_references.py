@@ -1,4 +1,4 @@
-"""Each character's demonstration: an average of several people's hands, held up beside a made-up body."""
+"""Each character's and number's demonstration: an average of several people's hands, held up beside a made-up body."""
 
 from collections.abc import Sequence
 
@@ -23,9 +23,10 @@ from signserve.practice.alignment import FRAMES, align
 from signserve.practice.animation import at_frames, with_arms_down
 from signserve.practice.references import Reference
 from signserve.practice.traits import measure
-from signserve_training.data.hands.corpus import OTHER_THUMB, Hands, Recording
+from signserve_training.data.hands.corpus import NUMBER_PARTS, OTHER_THUMB, PALM_IN, Hands, Recording
 from signserve_training.data.hands.kinematics import to_points
 from signserve_training.export.averaging import USUAL_SHOULDERS, average_sign, mean_hand
+from signserve_training.export.vlt.number_references import NUMBER_MS, NUMBERS, number_movement, usual_shapes
 from signserve_training.grouping import grouped
 
 _MIN_PEOPLE = 2
@@ -40,14 +41,23 @@ _WRIST = np.array([-0.62, 0.3], np.float32)
 _ELBOW = np.array([-0.72, 0.9], np.float32)
 
 
-def fit_references(hands: Hands, characters: str) -> dict[int, Reference]:
-    """By their places in `characters`. One that a single person made has none."""
-    found = (_drawn(hands.moving[each]) if each in hands.moving else _held(hands, each) for each in characters)
-    return {number: reference for number, reference in enumerate(found) if reference}
+def fit_references(hands: Hands, glosses: Sequence[str]) -> dict[int, Reference]:
+    """By their places in `glosses`. A character that a single person made has none, and then no number has one."""
+    found = {
+        each: _drawn(hands.moving[each]) if each in hands.moving else _held(hands, each)
+        for each in glosses
+        if each not in NUMBERS
+    }
+    if hands.has_numbers and len(parts := list(filter(None, map(found.get, NUMBER_PARTS)))) == len(NUMBER_PARTS):
+        shape, signers = usual_shapes(hands), min(part.signers for part in parts)
+        for number in NUMBERS:
+            skeletons = _on_a_body(number_movement(number, shape))
+            found[number] = Reference.of(skeletons, NUMBER_MS, signers, [measure(skeletons)])
+    return {place: reference for place, each in enumerate(glosses) if (reference := found.get(each))}
 
 
 def _held(hands: Hands, character: str) -> Reference | None:
-    names = [name for name in hands.poses[character] if name != OTHER_THUMB]
+    names = [name for name in hands.poses[character] if name not in (OTHER_THUMB, PALM_IN)]
     shapes = np.array([_mean_shape(hands.poses[character][name], character) for name in names])
     shapes -= shapes[:, [WRIST]]
     apart = np.abs(shapes[:, None] - shapes).mean(-1)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from signserve.recognition.alphabet import BLANK, CLASSES, WORD_END
+from signserve.recognition.alphabet import WORD_END, network_classes
 from signserve.recognition.ctc import greedy
 from signserve_models.vlt import losses
 from signserve_models.vlt.model import Outputs, Vlt
@@ -56,23 +56,26 @@ class SpellingTask(Task):
         self.recipe = recipe
         torch.manual_seed(recipe.seed)
         self.example = torch.from_numpy(batches.sequence_features(np.zeros((1, 3, 21, 2), np.float32))[0])
-        self.model = Vlt(CLASSES, _WINDOW_SECONDS * recipe.data.fps, recipe.model, self.example.shape[-1])
         self.hands = hands_of_split(corpus, "train")
+        self._classes = network_classes(batches.symbols(self.hands))
+        self.model = Vlt(len(self._classes), _WINDOW_SECONDS * recipe.data.fps, recipe.model, self.example.shape[-1])
         self.steps = max(recipe.data.sequences // recipe.training.batch, 1)
         val = hands_of_split(corpus, "val")
         # Only the view and the tracking vary, and they little: the people are what is new.
         options = recipe.data.model_copy(update={"strength": 0.3})
         rng = np.random.default_rng(0)
-        self._val = batches.sequences(val, _VAL_SEQUENCES, options, rng) if batches.alphabets(val) else None
+        self._val = (
+            batches.sequences(val, self._classes, _VAL_SEQUENCES, options, rng) if batches.alphabets(val) else None
+        )
 
     def losses(self, network: nn.Module, rng: Generator, shard: slice) -> Iterator[tuple[Tensor, float | None]]:
         options, size = self.recipe.data, self.recipe.training.batch
         for own in rng.spawn(self.steps)[shard]:
-            batch = batches.sequences(self.hands, size, options, own)
+            batch = batches.sequences(self.hands, self._classes, size, options, own)
             *early, last = run_on(network, batch.features).exits
             loss = _sequence_loss(last, batch) + sum(_EARLY_EXIT * _sequence_loss(each, batch) for each in early)
             if options.stills:
-                stills = batches.stills(self.hands, size * options.stills, options.strength, own)
+                stills = batches.stills(self.hands, self._classes, size * options.stills, options.strength, own)
                 shapes, _ = self.model.front(stills.features.to(last.device))
                 loss = loss + _STILLS * _frame_loss(self.model.visual_classifier(shapes), stills)
             yield loss, None
@@ -83,7 +86,7 @@ class SpellingTask(Task):
             return {}
         logits = run_on(self.model.eval(), self._val.features).exits[-1].float().cpu() + self._val.bias
         pairs = [
-            [[str(label) for label in labels if label not in (WORD_END, BLANK)] for labels in (expected, greedy(each))]
+            [[str(label) for label in labels if self._classes[label] < WORD_END] for labels in (expected, greedy(each))]
             for expected, each in zip(self._val.labels, logits.numpy(), strict=True)
         ]
         return {"val_cer": sum(errors(*pair) for pair in pairs) / max(sum(len(each) for each, _ in pairs), 1)}
