@@ -14,6 +14,7 @@ from signserve.tracking.intervals import Intervals
 from signserve.tracking.outputs import SIZES, nearest_palm
 
 MIN_PRESENCE = 0.3  # under MediaPipe's 0.5, since a blurred hand's points are still of use
+_MIN_CARRIED_PRESENCE = 0.7  # a doubtful hand often has the wrong shape, which flow would keep
 # A hand may stop as well as go on, so its crop leads it by less than its last movement, and grows with that lead.
 _LEAD = 0.8
 _GROWTH = 0.7
@@ -70,7 +71,7 @@ def follow_hand(
 def _carried(hand: Hand, pixels: Pixels, unseen_ms: float, intervals: Intervals) -> Hand | None:
     """The hand as optical flow has it, if it looks as it did."""
     max_error = next((levels for longest_ms, levels in intervals.carried if unseen_ms <= longest_ms), None)
-    if hand.seen is None or max_error is None:
+    if hand.seen is None or max_error is None or hand.presence < _MIN_CARRIED_PRESENCE:
         return None
     patch, points = hand.seen
     movement, errors = patch.movement(pixels)
