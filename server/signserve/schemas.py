@@ -88,12 +88,12 @@ class Options(ModelOptions):
     glosses: WordList = Field([], description="Only these signs, or spelled words, are read. Repeat it for each.")
     hotwords: WordList = Field([], description="Favours these signs, or in capitals spelled words. Repeat it for each.")
     top_k: int = Field(5, ge=1, description="How many predictions to list.")
-    min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this; by default the bundle's.")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this; by default the model's.")
     early_exit: ExitMode = Field(
         "auto", description="When to skip the later layers, and in a stream the end of a sign."
     )
     spelling: SpellingMode = Field(
-        "off", description="Read fingerspelled words among signs (auto), or nothing but letters (only) or digits."
+        "off", description="Read fingerspelled words among signs (auto), or nothing but letters (only) or numbers."
     )
 
     @property
@@ -129,11 +129,11 @@ class MatchResult(BaseModel):
 
 
 class VerifyOptions(Options):
-    gloss: str = Field(description="The sign that is expected; or a letter, a digit, or with `spelling` a word.")
+    gloss: str = Field(description="The sign that is expected; or a letter, a number to 99, or with `spelling` a word.")
 
 
 class DemonstrationOptions(BaseModel):
-    gloss: str = Field(description="A sign's word, or one letter or digit.")
+    gloss: str = Field(description="A sign's word, a letter, or a number from 0 to 99.")
     vocabulary: str | None = Field(None, description="Also show this vocabulary's taught signs.")
     model: str | None = Field(None, description="One of the loaded models; by default the first.")
 

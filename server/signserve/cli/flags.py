@@ -32,7 +32,7 @@ Region = Annotated[
 Fps = Annotated[float | None, Option(help="Of keypoints with no times; by default 30.")]
 Aspect = Annotated[float | None, Option(help="The picture's width ÷ height, for keypoints with no size.")]
 EarlyExit = Annotated[ExitMode, Option(help="When to skip the later layers.")]
-Spelling = Annotated[SpellingMode, Option(help="Read spelled words among signs (auto), or only letters, or digits.")]
+Spelling = Annotated[SpellingMode, Option(help="Read spelled words among signs (auto), or only letters, or numbers.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
 Force = Annotated[bool, Option("--force", help="Replace a file that this command did not write.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]

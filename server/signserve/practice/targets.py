@@ -1,5 +1,6 @@
 """What the `gloss` of `/verify` or `/demonstration` names: a sign, shipped or taught, or something to spell."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ from signserve.schemas import SpellingMode
 from signserve.vocabulary.glosses import clean_gloss
 from signserve.vocabulary.narrowing import find_gloss
 from signserve.vocabulary.snapshots import Snapshot
+
+_LETTER_OR_NUMBER = re.compile(r"[A-Za-z]|[1-9]?[0-9]")
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,16 @@ def find_target(
 ) -> SignTarget | SpelledTarget:
     """A sign of the vocabulary, or else of the model. Raises `unknown_gloss`.
 
-    A lone letter or digit is spelled unless a sign is written just so. With `auto`, so is a word that no sign has.
+    A letter or a number to 99 is spelled unless a sign is written just so. With `auto`, so is a word that no sign has.
     """
     gloss = clean_gloss(gloss)
     known = list(dict.fromkeys([*vocabulary.glosses, *model.manifest.glosses]))
-    can_be_spelled = _can_be_spelled(gloss.upper())
-    if len(gloss) == 1 and can_be_spelled and (gloss not in known or _is_only_another_word(model, gloss)):
+    if _LETTER_OR_NUMBER.fullmatch(gloss) and (gloss not in known or _is_only_another_word(model, gloss)):
         return spelled_target(gloss)
     try:
         found = find_gloss(model, vocabulary, known, gloss)
     except SignserveError:
-        if spelling == "auto" and can_be_spelled:
+        if spelling == "auto" and _can_be_spelled(gloss.upper()):
             return spelled_target(gloss)
         raise
     keys = vocabulary.listing.examples if vocabulary.listing else {}

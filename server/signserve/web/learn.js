@@ -53,7 +53,7 @@ async function show({ shown, model, fault }) {
 
 /** The one after this in the list that it was chosen from. */
 function next() {
-  const lists = ["first-signs", "letters", "signs"].map((id) => [...$(id).querySelectorAll("button")].map(({ value }) => value));
+  const lists = ["first-signs", "letters", "numbers", "signs"].map((id) => [...$(id).querySelectorAll("button")].map(({ value }) => value));
   const list = lists.find((each) => each.includes(state.shown)) ?? lists[0];
   if (list.length) pick(list[(list.indexOf(state.shown) + 1) % list.length]);
 }

@@ -44,7 +44,7 @@ heard.addEventListener("ack", ({ detail: { t_ms, keypoints } }) => {
 heard.addEventListener("pause", () => judge(attempts?.end()));
 
 watch(["practice", "shown"], ({ practice, shown }) => {
-  attempts = practice === "watching" ? new Attempts(isCharacter(shown)) : null;
+  attempts = practice === "watching" ? new Attempts(isCharacter(shown) && shown.length === 1) : null;
   $("practise").textContent = LABELS[practice];
   $("practise").disabled = !shown;
   say(null);

@@ -18,7 +18,7 @@ function promptOf({ source, practice, recording, shown }) {
   if (recording !== "off") return "Start with your hands down, make the sign once, and lower them again.";
   if (source === "demonstration") return "Demonstration: a drawn signer, recognised live";
   if (practice !== "watching") return null;
-  return isCharacter(shown) ? `Hold up “${shown}”.` : `Sign “${shown}”, and lower your hands.`;
+  return isCharacter(shown) && shown.length === 1 ? `Hold up “${shown}”.` : `Sign “${shown}”, and lower your hands.`;
 }
 
 function showCaption(text, className, stays) {

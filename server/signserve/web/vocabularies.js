@@ -9,7 +9,7 @@ export const titleOf = ({ name, read_only }) => (read_only !== false && Object.h
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const folded = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
 export const unaccented = (text) => folded(text).normalize("NFD").replace(/\p{Diacritic}/gu, "");
-export const isCharacter = (gloss) => /^[A-Z0-9]$/.test(gloss); // which is spelled, and in no vocabulary
+export const isCharacter = (gloss) => /^([A-Z]|[1-9]?[0-9])$/.test(gloss); // a letter or a number, which is in no vocabulary
 export const taughtIn = ({ examples = [] }) => [...new Set(examples.map(({ gloss }) => gloss))];
 
 /** The taught ones first. */

@@ -8,6 +8,7 @@ import { choose } from "./sync.js";
 import { counted, search, taughtIn, titleOf, wordsOf } from "./vocabularies.js";
 
 const CHARACTERS = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"];
+const NUMBERS = Array.from({ length: 90 }, (_, n) => String(10 + n));
 
 const labelOf = (vocabulary) => titleOf(vocabulary) + (vocabulary.glosses ? ` (${counted(wordsOf(vocabulary).length, "word")})` : "");
 
@@ -59,3 +60,4 @@ $("search").oninput = drawSigns;
 watch(["models", "model", "vocabularies", "vocabulary", "spelling"], drawMenus);
 watch(["vocabularies", "vocabulary"], drawSigns);
 fillChips($("letters"), CHARACTERS.map((gloss) => ({ gloss })), pick);
+fillChips($("numbers"), NUMBERS.map((gloss) => ({ gloss })), pick);

@@ -1,11 +1,13 @@
 """Scores a speller's bundle with the server's own code."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from signserve.bundles.bundle import Bundle
 from signserve.bundles.manifest import VltManifest
@@ -17,7 +19,7 @@ from signserve.recognition.speller import Speller
 from signserve.schemas import ExitMode, Options
 from signserve_training.augment.spelling import camera
 from signserve_training.augment.spelling.synthesis import Synthesiser
-from signserve_training.augment.spelling.words import random_word
+from signserve_training.augment.spelling.words import names, random_string
 from signserve_training.data.dataset import Clip, Selection
 from signserve_training.data.hands.corpus import Hands, SpellingData, hands_of_split, read_spelling_data, track_of
 from signserve_training.data.readers.hand_shapes import HandShapes
@@ -43,7 +45,12 @@ def hand_track(hands: Floats, fps: float) -> Track:
 
 
 def read(speller: Speller, track: Track, characters: str, early_exit: bool) -> str:
-    options = Options(spelling="digits" if characters == DIGITS else "only", early_exit="auto" if early_exit else "off")
+    """The likeliest reading, however doubtful."""
+    options = Options(
+        spelling="digits" if characters == DIGITS else "only",
+        early_exit="auto" if early_exit else "off",
+        min_confidence=0,
+    )
     return "".join(word.gloss or "" for word in final_captions(CaptionPipeline(options, speller=speller), track))
 
 
@@ -75,25 +82,33 @@ def still_scores(speller: Speller, shapes: HandShapes, early_exit: bool) -> dict
     return scores
 
 
-def word_scores(speller: Speller, hands: Hands, early_exit: bool) -> dict[str, float]:
-    """The character error rate at each pace, on words synthesised from these people's shapes."""
+def synthesised(hands: Hands, word: Sequence[str], pace: float, fps: float, rng: Generator) -> Floats:
+    """(frames, 21, 2) of a hand that comes, spells letters or a number's symbols, and goes."""
+    letters, *digits = alphabets(hands)
+    synthesiser = Synthesiser(
+        hands, digits[0] if word[0].isdecimal() and digits else letters, pace, fps, _STRENGTH, rng
+    )
+    synthesiser.spell(word)
+    synthesiser.away()
+    frames = synthesiser.timeline.frames(np.arange(0, synthesiser.timeline.seconds, 1 / fps), rng)
+    flat = camera.project(frames.points[None], frames.places[None], _STRENGTH, rng)
+    result: Floats = camera.add_noise(flat, _STRENGTH, rng)[0]
+    result[~frames.seen] = np.nan
+    return result
+
+
+def word_scores(speller: Speller, hands: Hands, early_exit: bool) -> dict[str, dict[str, float]]:
+    """The character error rate at each pace, on names and on random strings synthesised from these people's shapes."""
     fps = speller.manifest.fps
-    scores = {}
+    scores: dict[str, dict[str, float]] = {}
     for characters in alphabets(hands)[:1]:
-        for pace in _PACES:
-            rng = np.random.default_rng(0)
-            pairs = []
-            for word in [random_word(characters, rng) for _ in range(_WORDS)]:
-                synthesiser = Synthesiser(hands, characters, pace, fps, _STRENGTH, rng)
-                synthesiser.away()
-                start = synthesiser.timeline.seconds
-                synthesiser.spell(word)
-                frames = synthesiser.timeline.frames(np.arange(start, synthesiser.timeline.seconds, 1 / fps), rng)
-                flat = camera.project(frames.points[None], frames.places[None], _STRENGTH, rng)
-                flat = camera.add_noise(flat, _STRENGTH, rng)[0]
-                flat[~frames.seen] = np.nan
-                pairs.append((word, read(speller, hand_track(flat, fps), characters, early_exit)))
-            scores[f"{pace:g}"] = word_errors(pairs)["wer"]
+        rng = np.random.default_rng(0)
+        known = names(characters, held_out=True)[:_WORDS]
+        strings = [random_string(characters, int(length), rng) for length in rng.integers(3, 8, _WORDS)]
+        for (kind, words), pace in product((("names", known), ("random strings", strings)), _PACES):
+            tracks = (hand_track(synthesised(hands, word, pace, fps, rng), fps) for word in words)
+            if got := [read(speller, track, characters, early_exit) for track in tracks]:
+                scores.setdefault(kind, {})[f"{pace:g}"] = word_errors(zip(words, got, strict=True))["wer"]
     return scores
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from signserve.captioning.matching.evidence import Evidence
 from signserve.captioning.open.loop import chance
+from signserve.captioning.spelling.search import character_odds
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.keypoints.track import Floats, Keypoints
-from signserve.recognition.alphabet import BLANK, CLASSES, DIGITS, LETTERS, REPEAT, SYMBOLS, WORD_END
+from signserve.recognition.alphabet import CLASSES, DIGITS, LETTERS, REPEAT, SYMBOLS, WORD_END
 from signserve.recognition.features.frames import frame_skeleton
 from signserve.recognition.speller import NO_HAND, Speller
 from signserve.recognition.spelling_hand import HandPicker
@@ -18,7 +19,6 @@ from signserve.runtime.steps import Steps
 
 # Chosen on words made from the validation signers' hands.
 _WEIGHT = 0.4  # of a frame's log-odds against no character, which brings them to the scale of a sign's gain
-_CHARACTER_FLOOR, _BLANK_FLOOR = 0.0005, 0.003  # on the probabilities, so that no one frame decides
 _NEW_COST, _REPEAT_COST = 0.5, 0.0
 _SURELY_NO_WORD = 0.98
 _AWAY_MS = 300  # with no hand for this long, no network runs
@@ -42,9 +42,7 @@ class LetterScorer:
         probs /= probs.sum(1, keepdims=True) + 1e-300
         if probs[:, WORD_END].min() > _SURELY_NO_WORD:
             return None
-        odds = (probs[:, : REPEAT + 1] + _CHARACTER_FLOOR) / (
-            probs[:, [WORD_END, BLANK]].sum(1)[:, None] + _BLANK_FLOOR
-        )
+        odds = character_odds(probs)
         gains = np.full((self._unit_count + 1, 1), -np.inf, np.float32)
         gains[: REPEAT + 1, 0] = _WEIGHT * np.log((odds * self._masks[:, : REPEAT + 1]).max(0) + 1e-9)
         # It starts a little late, so that rounding never makes it overlap the frame before.

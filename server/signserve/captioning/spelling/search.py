@@ -17,12 +17,13 @@ from signserve.captioning.decoder import Decoder, Path, Spans
 from signserve.captioning.grammar.graph import Arcs
 from signserve.captioning.grammar.lexicon import spelled_text
 from signserve.captioning.spelling.word import MAX_READINGS, Character, SpellerFrame, Word
+from signserve.keypoints.track import Floats
 from signserve.recognition.alphabet import BLANK, REPEAT, SYMBOLS, WORD_END
 from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 
 # Chosen on words made from the validation signers' hands.
-CHARACTER_FLOOR, BLANK_FLOOR = 0.0005, 0.003  # on the probabilities, so that no one frame decides
+_CHARACTER_FLOOR, _BLANK_FLOOR = 0.0005, 0.003  # on the probabilities, so that no one frame decides
 _EVIDENCE = 2.0  # a character of the word's usual length counts as this many independent frames
 _CHARACTER_COST = 2.0
 _ABRUPT_COST = 0.5  # times the log-probability that a character follows a change of shape
@@ -32,6 +33,13 @@ _DOUBLE_COST = 0
 _USUAL_FRAMES = 4  # of a character, until the word's own pace is known
 _PARTIAL_BEAM = 4
 _FRAMES_A_STEP = 16  # a few milliseconds
+
+
+def character_odds(probs: Floats) -> Floats:
+    """Of each symbol and of a doubling, against no character. The last axis has a speller's classes."""
+    no_character = probs[..., [WORD_END, BLANK]].sum(-1, keepdims=True)
+    odds: Floats = (probs[..., : REPEAT + 1] + _CHARACTER_FLOOR) / (no_character + _BLANK_FLOOR)
+    return odds
 
 
 class _AnyString:
@@ -72,9 +80,8 @@ class WordSearch:
         probs = np.exp(frame.log_probs)
         follows_on = self.frames and frame.t_ms - self.frames[-1].t_ms < 1.5 * self._step_ms
         changing = max(self._probs[-1][REPEAT:].sum(), probs[REPEAT:].sum()) if follows_on else 1
-        odds = (probs[: REPEAT + 1] + CHARACTER_FLOOR) / (probs[WORD_END] + probs[BLANK] + BLANK_FLOOR)
-        gains = np.append(self._weight * np.log(odds), -np.inf)[:, None]
-        cost = np.full_like(gains, _CHARACTER_COST - _ABRUPT_COST * math.log(changing + BLANK_FLOOR))
+        gains = np.append(self._weight * np.log(character_odds(probs)), -np.inf)[:, None]
+        cost = np.full_like(gains, _CHARACTER_COST - _ABRUPT_COST * math.log(changing + _BLANK_FLOOR))
         cost[REPEAT] = _DOUBLE_COST
         self._decoder.push(Spans([len(self.frames)], len(self.frames) + 1, gains, cost, 0))
         self.frames.append(frame)

@@ -10,13 +10,14 @@ _METHOD = """## Scores
 
 A still hand is held before the served model for 0.6 s, and is right if exactly its character is read.
 J and Z move, and are not among them. Synthesised words have a split's real shapes and made-up movement,
-so they flatter the model. None of these signers is in its training data."""
+so they flatter the model. None of these signers or names is in its training data.
+Each figure is of the likeliest reading, with no word declined."""
 _LIMITS = """## Limits
 
 - **Native-speed spelling is unmeasured.** Fluent signers spell five or more letters a second, and run them
   together into shapes that no single letter has. It has seen no such recording, in training or in testing.
-- It reads a one-handed alphabet, and single digits. Numbers from ten up are signs, not strings of digits.
-- It has no dictionary, and corrects nothing: check a name before you act on it.
+- It reads a one-handed alphabet. It knows no sign for a hundred or a thousand.
+- It has no dictionary, only a slight liking for the pairs of letters in names. Check a name before you act on it.
 - Keypoints show a hidden thumb poorly, so letters that differ by the thumb alone are confused most.
 - It knows only the hands of its data. Accuracy by skin tone, age or motor ability has not been measured.
 - It does not translate, and is no substitute for an interpreter. Do not rely on it where a wrong name or number
@@ -33,8 +34,9 @@ def score_rows(scores: dict[str, Any]) -> list[tuple[str, str]]:
         for name in ("letters", "digits")
         if (found := scores.get(name))
     ]
-    for pace, rate in scores.get("synthesised_cer", {}).items():
-        rows.append((f"Synthesised words at {pace} letters a second", f"character error rate {rate:.1%}"))
+    for kind, rates in scores.get("synthesised_cer", {}).items():
+        for pace, rate in rates.items():
+            rows.append((f"Synthesised {kind} at {pace} letters a second", f"character error rate {rate:.1%}"))
     if found := scores.get("recordings"):
         figure = "{right:.1%} read as just that letter; {among_those_read:.1%} have it among those read".format(**found)
         rows.append((f"Recordings of one letter: {found['clips']} of {found['letters']} letters", figure))
@@ -56,7 +58,8 @@ def speller_card(manifest: VltManifest) -> str:
     rows = [[split, *row] for split, scores in manifest.scores.items() for row in score_rows(scores)]
     summary = (
         "A Local Transformer with CTC that reads fingerspelling from one hand's keypoints.\n"
-        f"Its characters are {''.join(manifest.glosses)}.\n"
+        f"Its characters are {''.join(each for each in manifest.glosses if len(each) == 1)}.\n"
+        f"{'It also reads the numbers 10 to 99 as ASL signs them. ' * ('10' in manifest.glosses)}"
         f"Its language code is `{manifest.language}`. It was trained from scratch on words synthesised from the\n"
         f"`train` split of {sources}."
     )
