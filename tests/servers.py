@@ -197,3 +197,12 @@ ALONE = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up &
 
 def can_be_alone():
     return bool(shutil.which("unshare")) and subprocess.run([*ALONE, "true"], capture_output=True).returncode == 0
+
+
+def certificate(folder):
+    """The paths of a new one for 127.0.0.1, and of its key."""
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    request += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
+    return cert, key

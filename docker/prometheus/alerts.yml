@@ -44,3 +44,26 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 5% of frames are dropped. The server is overloaded, or a client ignores `rate`.
+
+      - alert: SignserveSeesNobody
+        expr: sum(signserve_streams_seeing_nobody) > 0
+        for: 25m
+        labels: {severity: warning}
+        annotations:
+          summary: For half an hour, a stream has seen nobody. Its camera may be covered, turned away or in the dark.
+
+      - record: signserve:unknown_share:1h
+        expr: >
+          sum(increase(signserve_captions_total{kind=~"unknown|no_match"}[1h]))
+          / (sum(increase(signserve_captions_total{kind!="partial"}[1h])) >= 50)
+
+      - alert: SignserveMoreUnknown
+        expr: >
+          signserve:unknown_share:1h > 0.2 + avg_over_time(signserve:unknown_share:1h[1d] offset 1h)
+          or signserve:unknown_share:1h > 0.7
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >
+            The share of signs that get no caption is 20 points above that of the day before, or over 70%.
+            Check the cameras, the light and the vocabularies.

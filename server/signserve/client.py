@@ -1,8 +1,11 @@
 """The Python client of a running server. All that `__all__` names is public, and keeps working in later releases."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from types import EllipsisType
 from typing import Any, Unpack
 from urllib.parse import quote, urlsplit
 
@@ -20,10 +23,13 @@ from signserve.interface import (
     Interface,
     Keywords,
     ModelKeywords,
+    Stream,
+    StreamLink,
     TimedFrame,
     given,
     grammar_json,
     keypoints_message,
+    names,
     opened,
 )
 from signserve.keypoints.formats.packed_frame import packed_if_possible
@@ -36,6 +42,8 @@ from signserve.protocol import (
     ClientMessage,
     Configured,
     ControlMessage,
+    Corrected,
+    CorrectMessage,
     Error,
     Flushed,
     Guess,
@@ -62,12 +70,14 @@ __all__ = [
     "CaptionMessage",
     "Client",
     "Configure",
+    "Corrected",
     "Guess",
     "Match",
     "MatchMessage",
     "MatchResult",
     "Prediction",
     "SignserveError",
+    "Stream",
     "TaughtExample",
     "Token",
     "Transcript",
@@ -113,20 +123,32 @@ class Client(Interface):
             "GET", "demonstration", params=given({"gloss": gloss, "vocabulary": vocabulary, "model": model})
         )
 
-    def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
+    def set_vocabulary(
+        self, name: str, glosses: Sequence[str] = (), extends: Sequence[str] | None = None
+    ) -> Vocabulary:
         path = f"vocabularies/{quote(name, '')}"
-        return Vocabulary.model_validate(self._ask("PUT", path, json={"glosses": list(glosses)}))
+        return Vocabulary.model_validate(
+            self._ask("PUT", path, json=given({"glosses": list(glosses), "extends": names(extends)}))
+        )
 
     def teach(self, vocabulary: str, gloss: str, file: ClipLike, **options: Unpack[ModelKeywords]) -> TaughtExample:
         """The vocabulary must be there: `set_vocabulary` creates one."""
         path = f"vocabularies/{quote(vocabulary, '')}/examples"
         return TaughtExample.model_validate(self._upload(path, file, {**options, "gloss": gloss}))
 
-    def token(self) -> Token:
-        """For a browser, which must not be given the key."""
-        return Token.model_validate(self._ask("POST", "tokens"))
+    def token(self, vocabularies: Sequence[str] | EllipsisType = ..., *, teach: bool | Sequence[str] = False) -> Token:
+        """For a browser, which must not be given the key.
 
-    def _messages(self, frames: Frames, options: Mapping[str, Any]) -> Iterator[ServerMessage]:
+        Made for `vocabularies`, it sees no others but the shipped ones, and may `teach` all of them or some.
+        """
+        scope: dict[str, Any] = {} if vocabularies is ... else {"vocabularies": names(vocabularies)}
+        if teach:
+            scope["teach"] = teach if isinstance(teach, bool) else names(teach)
+        return Token.model_validate(self._ask("POST", "tokens", json=scope))
+
+    def _messages(
+        self, frames: Frames, options: Mapping[str, Any], link: StreamLink
+    ) -> Generator[ServerMessage, None, None]:
         url = httpx.URL(stream_url(self._url), params=given(options))
         with ExitStack() as stack:
             with self._network_errors():
@@ -139,14 +161,29 @@ class Client(Interface):
                 )
                 socket = stack.enter_context(connection)
             stack.enter_context(_kept_alive(socket))
-            yield from (message for message in self._exchange(socket, frames) if not isinstance(message, Ack | Rate))
+            unread: deque[ServerMessage | None] = deque()
+            stack.enter_context(link.open(partial(self._correct, socket, unread)))
+            yield from (each for each in self._exchange(socket, unread, frames) if not isinstance(each, Ack | Rate))
 
-    def _exchange(self, socket: ClientConnection, frames: Frames) -> Iterator[ServerMessage]:
+    def _correct(
+        self, socket: ClientConnection, unread: deque[ServerMessage | None], message: CorrectMessage
+    ) -> Corrected:
+        """What comes before the answer is left in `unread`."""
+        _send(socket, message)
+        while not isinstance(answer := self._next_message(socket, self._timeout_s), Corrected):
+            if isinstance(answer, Error) and (answer.fatal or answer.request == "correct"):
+                raise SignserveError(answer.code, answer.message)
+            unread.append(answer)
+        return answer
+
+    def _exchange(
+        self, socket: ClientConnection, unread: deque[ServerMessage | None], frames: Frames
+    ) -> Iterator[ServerMessage]:
         """All that the server says, to the end of the frames."""
         sampler = FrameSampler(1)
 
         def receive(*until: type[ServerMessage]) -> Iterator[ServerMessage]:
-            for message in self._receive(socket, until):
+            for message in self._receive(socket, unread, until):
                 if isinstance(message, Ready | Rate):
                     sampler.fps = message.fps
                 yield message
@@ -166,30 +203,38 @@ class Client(Interface):
             else:
                 continue
             yield from receive(Ack, Error)
-        _send(socket, ControlMessage("close"))
+        _send(socket, ControlMessage("flush"))  # and not yet `close`, so that the last caption can be corrected
         yield from receive(Flushed)
+        _send(socket, ControlMessage("close"))
+        with suppress(SignserveError):  # everything has been said
+            self._next_message(socket, self._timeout_s)
         if faults:
             raise faults[0]
 
-    def _receive(self, socket: ClientConnection, until: tuple[type[ServerMessage], ...]) -> Iterator[ServerMessage]:
+    def _receive(
+        self, socket: ClientConnection, unread: deque[ServerMessage | None], until: tuple[type[ServerMessage], ...]
+    ) -> Iterator[ServerMessage]:
         """Up to a message of one of the `until` types, and then whatever else has come."""
         waiting = True
         message = None
         while not isinstance(message, Flushed):
-            with self._network_errors():
-                try:
-                    text = socket.recv(self._timeout_s if waiting else 0)
-                except TimeoutError:
-                    if waiting:
-                        raise
-                    return
-            with self._answer_errors("its stream"):
-                message = parse_server_message(text)
+            try:
+                message = unread.popleft() if unread else self._next_message(socket, self._timeout_s if waiting else 0)
+            except SignserveError as error:
+                if waiting or error.code != "timeout":
+                    raise
+                return
             if isinstance(message, Error) and (message.fatal or message.code != "stale_frame"):
                 raise SignserveError(message.code, message.message)
             if message:
                 yield message
             waiting &= not isinstance(message, until)
+
+    def _next_message(self, socket: ClientConnection, timeout_s: float) -> ServerMessage | None:
+        with self._network_errors():
+            text = socket.recv(timeout_s)
+        with self._answer_errors("its stream"):
+            return parse_server_message(text)
 
     def _upload(
         self, path: str, file: ClipLike, query: Mapping[str, Any], parts: Mapping[str, bytes] | None = None, **more: Any

@@ -1,16 +1,18 @@
 """All that signserve does. The routes, the library and the commands each drive one `Engine`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, Any, Generic, Self, TypeVar
 
+from signserve.captioning.corrections import RecentKeypoints
 from signserve.captioning.grammar.compiler import GrammarCache
 from signserve.captioning.pipeline import CaptionPipeline, Expected
 from signserve.captioning.prediction import predict_clip
 from signserve.captioning.recording import caption_recording, match_clip
+from signserve.errors import SignserveError
 from signserve.inputs.file import InputFile
 from signserve.inputs.reader import TrackReader
 from signserve.keypoints.formats.writer import KeypointFormat
@@ -20,9 +22,10 @@ from signserve.option_names import unused_hotwords
 from signserve.practice.demonstrations import Demonstrator
 from signserve.practice.references import ReferenceShelf
 from signserve.practice.verification import Verifier
+from signserve.protocol import Correction
 from signserve.recognition.registry import ModelRegistry
 from signserve.runtime.providers import Provider, choose_provider
-from signserve.runtime.steps import Steps, run_steps
+from signserve.runtime.steps import StepRunner, Steps, run_steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import (
     DemonstrationOptions,
@@ -42,8 +45,8 @@ from signserve.settings import Settings
 from signserve.vocabulary.narrowing import narrowed_scorer, word_lists
 from signserve.vocabulary.service import VocabularyService
 from signserve.vocabulary.snapshots import Snapshot
-from signserve.vocabulary.store import StepRunner
-from signserve.vocabulary.teaching import ReviewedExample, reviewed_example
+from signserve.vocabulary.store import Quota
+from signserve.vocabulary.teaching import ReviewedExample, reviewed_track, reviewed_upload
 
 T = TypeVar("T")
 
@@ -142,10 +145,10 @@ class Engine:
         return Work(steps(), vocabulary, stopwatch)
 
     def demonstrate(
-        self, options: DemonstrationOptions, warnings: Sequence[Notice] = (), *, may_see_recordings: bool
+        self, options: DemonstrationOptions, warnings: Sequence[Notice] = (), *, readable: Collection[str] | None
     ) -> Work[str]:
-        """A keypoint file. A taught sign's is a person's own recording."""
-        demonstrator = Demonstrator(self.vocabularies, self.models.speller, self._references, may_see_recordings)
+        """A keypoint file. A taught sign's is a person's own recording, from a `readable` vocabulary; None is all."""
+        demonstrator = Demonstrator(self.vocabularies, self.models.speller, self._references, readable)
         model = self.models.get(options.model)
         vocabulary = self.vocabularies.load(model, options.vocabulary)
 
@@ -183,13 +186,34 @@ class Engine:
 
         def steps() -> Steps[ReviewedExample]:
             known = self.vocabularies.load_or_empty(model, name) if is_new else vocabulary.result()
-            return (yield from reviewed_example(self.reader, model, known, file, options))
+            return (yield from reviewed_upload(self.reader, model, known, file, options))
 
         return Work(steps(), None if is_new else vocabulary)
 
-    def teach(self, name: str, reviewed: ReviewedExample) -> TaughtExample:
+    def review_correction(
+        self, options: Options, recent: RecentKeypoints, correction: Correction
+    ) -> Work[ReviewedExample]:
+        """Checks a stretch of a stream with these options, for `teach`."""
+        model = self.models.for_single_signs(self.models.get(options.model).manifest.name)
+        vocabulary = self.vocabularies.load(model, options.vocabulary)
+
+        def steps() -> Steps[ReviewedExample]:
+            yield None
+            track = recent.track(correction.start_ms, correction.end_ms)
+            return reviewed_track(model, vocabulary.result(), track, correction.gloss)
+
+        return Work(steps(), vocabulary)
+
+    def teachable(self, options: Options) -> str:
+        """The name of the vocabulary that a stream's corrections go to. Raises `read_only`."""
+        if not options.vocabulary:
+            advice = "Give the stream a `vocabulary` of your own, which may extend a shipped one."
+            raise SignserveError("read_only", f"The model's own signs cannot be changed. {advice}", 403)
+        return self.vocabularies.writable(options.vocabulary)
+
+    def teach(self, name: str, reviewed: ReviewedExample, quota: Quota | None = None) -> TaughtExample:
         """It blocks until the example is on disk, and this process's streams have it."""
-        example_id = self.vocabularies.add_example(name, reviewed.example)
+        example_id = self.vocabularies.add_example(name, reviewed.example, reviewed.digest, quota)
         return TaughtExample(id=example_id, gloss=reviewed.example.gloss, warnings=reviewed.warnings)
 
     def pipeline(

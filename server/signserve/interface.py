@@ -4,14 +4,15 @@ import json
 import shutil
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, Self, TypedDict, TypeVar, Unpack, cast, overload
+from typing import IO, Any, Protocol, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,8 @@ from signserve.protocol import (
     CaptionMessage,
     Configured,
     ConfigureMessage,
+    Corrected,
+    CorrectMessage,
     KeypointsMessage,
     MatchMessage,
     Ready,
@@ -49,6 +52,7 @@ TimedFrame = tuple[float, Pixels | bytes | Mapping[str, Any]]
 # A grammar as a dict, as JSON, or as the path of a JSON file.
 GrammarLike = Mapping[str, Any] | bytes | str | PathLike[str]
 Parsed = TypeVar("Parsed", bound=BaseModel)
+Message = TypeVar("Message", covariant=True)
 
 _DEFAULT_FPS = 30
 
@@ -95,6 +99,57 @@ class Configure:
 Frames = Iterable[TimedFrame | Configure]
 
 
+class Stretch(Protocol):
+    """A caption, an `unknown` or a match."""
+
+    @property
+    def start_ms(self) -> float: ...
+
+    @property
+    def end_ms(self) -> float: ...
+
+
+@dataclass
+class StreamLink:
+    """`correct` is set while the stream is open."""
+
+    correct: Callable[[CorrectMessage], Corrected] | None = None
+
+    @contextmanager
+    def open(self, correct: Callable[[CorrectMessage], Corrected]) -> Iterator[None]:
+        self.correct = correct
+        try:
+            yield
+        finally:
+            self.correct = None
+
+
+class Stream(Iterator[Message]):
+    """A live stream's messages. Call its methods from the thread that reads them."""
+
+    def __init__(self, messages: Generator[Message, None, None], link: StreamLink) -> None:
+        self._messages = messages
+        self._link = link
+
+    def __next__(self) -> Message:
+        return next(self._messages)
+
+    def close(self) -> None:
+        self._messages.close()
+
+    def correct(self, stretch: Stretch | tuple[float, float], gloss: str) -> Corrected:
+        """Teaches a caption of the last minute, or two times in ms, to the stream's vocabulary as that gloss.
+
+        After a refusal the stream goes on.
+        """
+        if self._link.correct is None:
+            raise SignserveError("closed", "The stream is not open. Correct a caption while you read its stream.", 409)
+        start_ms, end_ms = stretch if isinstance(stretch, tuple) else (stretch.start_ms, stretch.end_ms)
+        return self._link.correct(
+            CorrectMessage({"start_ms": float(start_ms), "end_ms": float(end_ms), "gloss": gloss})
+        )
+
+
 class Interface(ABC):
     """The options are the routes' own. Every failure is a `SignserveError`, but for an `OSError` in opening a path."""
 
@@ -132,19 +187,26 @@ class Interface(ABC):
         """A keypoint file that shows a sign or a letter."""
 
     @abstractmethod
-    def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
-        """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay."""
+    def set_vocabulary(
+        self, name: str, glosses: Sequence[str] = (), extends: Sequence[str] | None = None
+    ) -> Vocabulary:
+        """Creates a vocabulary, or sets which of the model's own signs it has. Taught examples stay.
+
+        `extends` names others whose signs and examples it has too. None leaves that as it is.
+        """
 
     @abstractmethod
     def teach(self, vocabulary: str, gloss: str, file: ClipLike, **options: Unpack[ModelKeywords]) -> TaughtExample:
         """Adds one example of a sign to a vocabulary."""
 
     @abstractmethod
-    def _messages(self, frames: Frames, options: Mapping[str, Any]) -> Iterator[ServerMessage]: ...
+    def _messages(
+        self, frames: Frames, options: Mapping[str, Any], link: StreamLink
+    ) -> Generator[ServerMessage, None, None]: ...
 
     def messages(
         self, frames: Frames, *, grammar: GrammarLike | None = None, **options: Unpack[Keywords]
-    ) -> Iterator[ServerMessage]:
+    ) -> Stream[ServerMessage]:
         """What a stream says, but for `ack` and `rate`: captions, `match`, `unknown`, `pause`, `configured` and `hint`,
         between `ready` and `flushed`.
 
@@ -153,30 +215,40 @@ class Interface(ABC):
         """
         if grammar is not None or options.get("hotwords"):  # which may be too long for an address
             frames = chain([Configure(grammar=grammar, hotwords=options.pop("hotwords", None))], frames)
-        return self._messages(frames, options)
+        return Stream(self._messages(frames, options, link := StreamLink()), link)
 
     @overload
     def stream(
         self, frames: Iterable[TimedFrame], *, partials: bool = False, **options: Unpack[Keywords]
-    ) -> Iterator[CaptionMessage]: ...
+    ) -> Stream[CaptionMessage]: ...
 
     @overload
     def stream(
         self, frames: Frames, *, grammar: GrammarLike | None = None, partials: bool = False, **options: Unpack[Keywords]
-    ) -> Iterator[CaptionMessage | MatchMessage]: ...
+    ) -> Stream[CaptionMessage | MatchMessage]: ...
 
     def stream(
         self, frames: Frames, *, grammar: GrammarLike | None = None, partials: bool = False, **options: Unpack[Keywords]
-    ) -> Iterator[CaptionMessage | MatchMessage]:
+    ) -> Stream[CaptionMessage | MatchMessage]:
         """Live captions: the final ones, or with a grammar the matches, and with `partials` what may still change."""
-        for message in self.messages(frames, grammar=grammar, **options):
+        messages = self.messages(frames, grammar=grammar, **options)
+        return Stream(_captions(messages, partials), messages._link)
+
+
+def _captions(messages: Stream[ServerMessage], partials: bool) -> Generator[CaptionMessage | MatchMessage, None, None]:
+    with closing(messages):
+        for message in messages:
             if isinstance(message, MatchMessage):
                 yield message
             elif isinstance(message, Ready | Configured):
                 for notice in message.warnings:
-                    warnings.warn(notice.message, stacklevel=2)
+                    warnings.warn(notice.message, stacklevel=3)
             elif isinstance(message, CaptionMessage) and (partials or message.type == "final"):
                 yield message
+
+
+def names(one_or_more: Sequence[str] | None) -> list[str] | None:
+    return [one_or_more] if isinstance(one_or_more, str) else None if one_or_more is None else list(one_or_more)
 
 
 def checked(kind: type[Parsed], options: Mapping[str, Any], called: str) -> Parsed:
@@ -193,7 +265,7 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(region := found.get("region", ""), str):
         found["region"] = ",".join(map(str, region))
     for name in found.keys() & LISTED_OPTIONS:
-        found[name] = [found[name]] if isinstance(found[name], str) else list(found[name])
+        found[name] = names(found[name])
     return found
 
 

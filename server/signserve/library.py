@@ -1,8 +1,9 @@
 """signserve in the caller's own process. All that `__all__` names is public, and keeps working in later releases."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from os import PathLike, fspath
 from typing import Any, Unpack
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from signserve import schemas
 from signserve.captioning.configuration import Configuration
+from signserve.captioning.corrections import parse_correction
 from signserve.captioning.session import StreamSession, bad_time
 from signserve.engine import Engine
 from signserve.errors import SignserveError
@@ -24,10 +26,13 @@ from signserve.interface import (
     Keywords,
     ModelKeywords,
     Parsed,
+    Stream,
+    StreamLink,
     TimedFrame,
     checked,
     grammar_json,
     keypoints_message,
+    names,
     opened,
 )
 from signserve.keypoints.formats.writer import KeypointFormat
@@ -35,14 +40,14 @@ from signserve.media.camera import camera
 from signserve.media.frame import Frame
 from signserve.media.image import as_frame
 from signserve.option_names import unknown_options
-from signserve.protocol import Flushed, FrameMessage, Notice, PictureMessage, ServerMessage
+from signserve.protocol import Corrected, CorrectMessage, Flushed, FrameMessage, Notice, PictureMessage, ServerMessage
 from signserve.runtime.providers import Device
 from signserve.runtime.steps import run_steps
 from signserve.schemas import MatchResult, Prediction, TaughtExample, Transcript, Verification, Vocabulary
 from signserve.settings import load_settings
 from signserve.tracking.extractors import ExtractorName
 
-__all__ = ["Configure", "Interface", "Library", "SignserveError", "camera", "load"]
+__all__ = ["Configure", "Interface", "Library", "SignserveError", "Stream", "camera", "load"]
 
 Folder = str | PathLike[str]
 
@@ -133,11 +138,13 @@ class Library(Interface):
 
     def demonstration(self, gloss: str, *, vocabulary: str | None = None, model: str | None = None) -> dict[str, Any]:
         options, _ = _parse(schemas.DemonstrationOptions, {"gloss": gloss, "vocabulary": vocabulary, "model": model})
-        return dict(json.loads(self._engine.demonstrate(options, may_see_recordings=True).run()))
+        return dict(json.loads(self._engine.demonstrate(options, readable=None).run()))
 
-    def set_vocabulary(self, name: str, glosses: Sequence[str] = ()) -> Vocabulary:
+    def set_vocabulary(
+        self, name: str, glosses: Sequence[str] = (), extends: Sequence[str] | None = None
+    ) -> Vocabulary:
         model = self._engine.models.get()
-        self._engine.vocabularies.choose_glosses(model, name, glosses)
+        self._engine.vocabularies.choose(model, name, glosses, names(extends))
         return self._engine.vocabularies.load(model, name).result().description.model_copy(deep=True)
 
     def teach(self, vocabulary: str, gloss: str, file: ClipLike, **options: Unpack[ModelKeywords]) -> TaughtExample:
@@ -150,10 +157,12 @@ class Library(Interface):
         taught.warnings += warnings
         return taught
 
-    def _messages(self, frames: Frames, options: Mapping[str, Any]) -> Iterator[ServerMessage]:
+    def _messages(
+        self, frames: Frames, options: Mapping[str, Any], link: StreamLink
+    ) -> Generator[ServerMessage, None, None]:
         parsed, warnings = _parse(schemas.Options, options)
         session = StreamSession(self._engine.pipeline(parsed).run(), Configuration(parsed), self._engine.settings)
-        with closing(session), ExitStack() as following:
+        with closing(session), ExitStack() as following, link.open(partial(self._correct, session)):
             following.enter_context(self._engine.following(session.pipeline))
             yield session.ready(warnings)
             try:
@@ -171,6 +180,12 @@ class Library(Interface):
                 raise
             yield from run_steps(session.flush())
             yield Flushed()
+
+    def _correct(self, session: StreamSession, message: CorrectMessage) -> Corrected:
+        options = session.configuration.options
+        name = self._engine.teachable(options)
+        reviewed = self._engine.review_correction(options, session.recent, parse_correction(message)).run()
+        return Corrected(**dict(self._engine.teach(name, reviewed)))
 
 
 def _parse(kind: type[Parsed], options: Mapping[str, Any]) -> tuple[Parsed, list[Notice]]:

@@ -1,14 +1,27 @@
-"""Warnings about options that mean nothing. Such an option is ignored, not refused."""
+"""Options that mean nothing, which are ignored with a warning, and those that are given twice, which are refused."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from pydantic import BaseModel
 
+from signserve.errors import SignserveError
 from signserve.protocol import Notice
-from signserve.schemas import Options
+from signserve.schemas import LISTED_OPTIONS, Options, VerifyOptions
 
 _MAX_WARNINGS = 8
+_SINGLE = {*VerifyOptions.model_fields, "format", "progress", "files", "media", "keypoints"} - set(LISTED_OPTIONS)
+
+
+def refuse_repeats(given: Iterable[str]) -> None:
+    """Raises `bad_request` for an option that takes one value, and is among the `given` names twice."""
+    for name, count in Counter(given).items():
+        if count > 1 and name in _SINGLE:
+            advice = " To use several, make one vocabulary that `extends` them." * (name == "vocabulary")
+            raise SignserveError(
+                "bad_request", f"The option `{name}` is given {count} times, and takes one value.{advice}"
+            )
 
 
 def unknown_options(given: Iterable[str], options: BaseModel) -> list[Notice]:

@@ -80,8 +80,26 @@ class ConfigureMessage:
         return self.text
 
 
+@dataclass(frozen=True)
+class CorrectMessage:
+    """`fields` are checked in their turn, so that an error can say which request it answers."""
+
+    fields: Mapping[str, Any]
+
+    def encode(self) -> str:
+        return json.dumps({**self.fields, "type": "correct"})
+
+
+class Correction(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    start_ms: float
+    end_ms: float
+    gloss: str
+
+
 FrameMessage = PictureMessage | KeypointsMessage | PackedKeypointsMessage
-ClientMessage = FrameMessage | ControlMessage | ConfigureMessage
+ClientMessage = FrameMessage | ControlMessage | ConfigureMessage | CorrectMessage
 
 
 def may_be_keypoints(data: bytes | str) -> bool:
@@ -109,12 +127,14 @@ def parse_client_message(data: bytes | str, arrival_ms: float, max_depth: int) -
         return ControlMessage(kind)
     if kind == "configure":
         return ConfigureMessage(data)
+    if kind == "correct":
+        return CorrectMessage(fields)
     raise unknown_type()
 
 
 def unknown_type() -> SignserveError:
     return _bad_message(
-        'A text message is a JSON object whose "type" is keypoints, configure, flush, keepalive or close.'
+        'A text message is a JSON object whose "type" is keypoints, configure, correct, flush, keepalive or close.'
     )
 
 
@@ -139,6 +159,7 @@ def _bad_message(message: str) -> SignserveError:
 
 # From the server.
 
+Request = Literal["configure", "correct"]
 Also = Annotated[list[str], Field(description="The vocabulary's other words for the same sign, commonest first.")]
 Spelled = Annotated[bool, Field(description="The gloss is a whole fingerspelled word, in capitals, or digits.")]
 
@@ -230,6 +251,15 @@ class Configured(_Frozen):
     warnings: Warnings = []
 
 
+class Corrected(_Frozen):
+    """A stretch of the stream was taught. `gloss` is as the vocabulary writes it."""
+
+    type: Literal["corrected"] = "corrected"
+    id: str
+    gloss: str
+    warnings: Warnings = []
+
+
 class Flushed(_Frozen):
     type: Literal["flushed"] = "flushed"
 
@@ -251,15 +281,28 @@ class Error(_Frozen):
     message: str
     t_ms: Number | None
     fatal: bool
-    request: Literal["configure"] | None = Field(None, exclude_if=lambda value: value is None)  # that it answers
+    request: Request | None = Field(None, exclude_if=lambda value: value is None)  # that it answers
 
     @classmethod
-    def of(cls, error: SignserveError, t_ms: float | None = None, *, fatal: bool) -> Self:
-        return cls(**error.body()["error"], t_ms=t_ms, fatal=fatal)
+    def of(
+        cls, error: SignserveError, t_ms: float | None = None, *, fatal: bool, request: Request | None = None
+    ) -> Self:
+        return cls(**error.body()["error"], t_ms=t_ms, fatal=fatal, request=request)
 
 
 ServerMessage = (
-    Ready | Ack | CaptionMessage | MatchMessage | Unknown | Pause | Configured | Flushed | Rate | Hint | Error
+    Ready
+    | Ack
+    | CaptionMessage
+    | MatchMessage
+    | Unknown
+    | Pause
+    | Configured
+    | Corrected
+    | Flushed
+    | Rate
+    | Hint
+    | Error
 )
 SERVER_MESSAGES: dict[str, type[ServerMessage]] = {
     name: kind for kind in get_args(ServerMessage) for name in get_args(kind.model_fields["type"].annotation)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from signserve.protocol import Also, CaptionMessage, Guess, Match, Spelled, Unknown, Warnings
 from signserve.protocol import Notice as Notice
@@ -13,7 +13,11 @@ SpellingMode = Literal["off", "auto", "only", "digits"]
 CaptionFormat = Literal["json", "vtt", "srt", "eaf", "txt"]
 Reason = Literal["no_person", "no_hands", "unsure"]
 LISTED_OPTIONS = ("glosses", "hotwords")  # which a query repeats
+NAME_PATTERN = r"^[a-z0-9_-]{1,64}$"  # of a vocabulary or a model
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 _MAX_WORDS = 20_000
+_MAX_EXTENDED = 16
+_MAX_SCOPE = 50  # vocabularies of a token, which must fit in a header
 
 
 def _few_enough(words: list[str]) -> list[str]:
@@ -187,8 +191,19 @@ class ModelDetail(ModelSummary):
     card: str = Field(description="In Markdown.")
 
 
-class GlossChoice(BaseModel):
-    glosses: list[str] = Field(description="Which of the model's own signs the vocabulary has; may be none.")
+class VocabularyChoice(BaseModel):
+    """What is left out stays as it is."""
+
+    glosses: list[str] | None = Field(None, description="Which of the model's own signs it has; may be none.")
+    extends: list[str] | None = Field(
+        None, max_length=_MAX_EXTENDED, description="Other vocabularies whose signs and examples it has too."
+    )
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.glosses is None and self.extends is None:
+            raise ValueError("give `glosses`, `extends` or both")
+        return self
 
 
 class ExampleSummary(BaseModel):
@@ -215,9 +230,36 @@ class VocabularyList(BaseModel):
 
 
 class Vocabulary(VocabularySummary):
-    glosses: list[str] = Field(description="The model's own signs that it has.")
-    examples: list[ExampleSummary] = []
+    glosses: list[str] = Field(description="The model's own signs that it has itself.")
+    extends: list[str] = Field([], description="The vocabularies whose signs and examples it has too.")
+    inherited: list[str] = Field([], description="The glosses that it has from those, the model's own and taught.")
+    examples: list[ExampleSummary] = Field([], description="Its own.")
     problems: list[Problem] = Field([], description="Stored glosses and examples that this model cannot use.")
+
+
+class TokenScope(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    vocabularies: list[Name] = Field(
+        max_length=_MAX_SCOPE, description="It sees these alone, with their recordings, and the shipped ones."
+    )
+    teach: bool | list[str] = Field(False, description="It may add and delete examples: in all of them, or in these.")
+
+    @property
+    def taught(self) -> list[str]:
+        return self.vocabularies * self.teach if isinstance(self.teach, bool) else self.teach
+
+    @model_validator(mode="after")
+    def _teaches_its_own(self) -> Self:
+        if not set(self.taught) <= set(self.vocabularies):
+            raise ValueError("`teach` may name only the token's own `vocabularies`")
+        return self
+
+
+class Access(BaseModel):
+    key: bool = Field(description="Whether the caller may do everything.")
+    vocabularies: list[str] | None = Field(description="Those that a token was made for, if it was made for some.")
+    teach: list[str] = Field(description="Those that a token may teach.")
 
 
 class Token(BaseModel):

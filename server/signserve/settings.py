@@ -54,6 +54,9 @@ class Settings(BaseSettings):
     max_queued_requests: int = Field(64, gt=0)
     max_idle_seconds: float = Field(120, gt=0)
     max_examples: int = Field(5000, gt=0)
+    quota_examples: int = Field(300, gt=0)
+    quota_bytes: int = Field(64 << 20, gt=0)
+    max_hang_seconds: float = Field(60, ge=1)
 
     @field_validator("port", mode="before")
     @classmethod

@@ -14,3 +14,16 @@ tests:
     promql_expr_test:
       - {expr: count(ALERTS), eval_time: 14m, exp_samples: []}
       - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 30m, exp_samples: [{labels: "{}", value: 6}]}
+  - interval: 1m
+    input_series:
+      - {series: signserve_streams_seeing_nobody, values: 0x20 1x10 0x120 1x90}
+      - {series: 'signserve_captions_total{kind="final"}', values: 0+9x150 1355+5x90}
+      - {series: 'signserve_captions_total{kind="unknown"}', values: 0+1x150 155+5x90}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 31m, exp_samples: []}
+      - {expr: count(ALERTS), eval_time: 150m, exp_samples: []}
+      - expr: 'count by (alertname) (ALERTS{alertstate="firing"})'
+        eval_time: 210m
+        exp_samples:
+          - {labels: '{alertname="SignserveSeesNobody"}', value: 1}
+          - {labels: '{alertname="SignserveMoreUnknown"}', value: 1}

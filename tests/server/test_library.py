@@ -190,3 +190,18 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 def test_a_forked_child_uses_taught_vocabularies(clip, tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", FORKING, tmp_path, clip], text=True, timeout=120)
     assert printed.splitlines() == ["['Robin', 'parent']", "[['Robin', 'one'], ['Robin', 'two']]"]
+
+
+def test_one_call_corrects_a_caption_even_a_streams_last(signs, clip):
+    document = signs.keypoints(clip)
+    signs.set_vocabulary("corrected", extends=["wlasl100"])
+    cut_short = [each for each in frames(document, 10_000) if each[1]["right_hand"]][:-1]
+    stream = signs.stream(frames(document) + cut_short, vocabulary="corrected", early_exit="off")
+    first = next(stream)
+    with pytest.raises(SignserveError, match="last minute"):
+        stream.correct((90_000, 91_000), "Kin")
+    assert (first.gloss, stream.correct(first, "Kin").gloss) == ("family", "Kin")
+    last = next(stream)
+    assert last.gloss == stream.correct(last, "kin").gloss == "Kin" and not list(stream)
+    with pytest.raises(SignserveError, match="not open"):
+        stream.correct(last, "Kin")

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from signserve.bundles.bundle import open_bundle
-from signserve.bundles.manifest import FeatureSettings, Manifest, Name, NonSigns, Teaching
+from signserve.bundles.manifest import FeatureSettings, Manifest, NonSigns, Teaching
 from signserve.bundles.migrations import names_start
 from signserve.errors import SignserveError, explain
+from signserve.schemas import Name
 from signserve_models.siformer.config import SiformerConfig
 from signserve_models.vlt.config import VltConfig
 from signserve_training.data_formats import DataFormat

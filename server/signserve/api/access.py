@@ -1,28 +1,20 @@
-"""Who may use the server: which addresses need a key, which sites' pages are let in, and the routes' guards."""
+"""Who may use the server: which addresses need a key, and which proxies and sites' pages are let in."""
 
 import ipaddress
 import re
-from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from fastapi import Depends, Request, Response, WebSocket
-from fastapi.routing import APIRoute
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import WebSocket
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 
-from signserve.api.context import Shared
-from signserve.api.keys import Rights
 from signserve.errors import SignserveError
 from signserve.settings import Settings
 
 TOKEN_PROTOCOL = "token"
 _PROXY_HEADERS = re.compile(r"forwarded|via|x-forwarded-.*|x-original-.*|x-envoy-.*|.*-(real|client|connecting)-ip")
 _KEYLESS_ADVICE = "Set SIGNSERVE_API_KEY to a long random text, or pass --no-auth if something in front of it checks."
-
-_scheme = HTTPBearer(auto_error=False, description="An API key, or a token from /tokens, if the server has keys.")
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_scheme)]
 
 
 def require_key_off_loopback(settings: Settings, address: str) -> None:
@@ -45,7 +37,15 @@ def forwarded(headers: Headers, settings: Settings) -> SignserveError | None:
     return None
 
 
-def _is_direct(request: Request, settings: Settings) -> bool:
+def indirect(connection: HTTPConnection, settings: Settings) -> SignserveError | None:
+    """Why a server with no key gives this caller only a token's rights."""
+    if _trusts_loopback(settings) and not _is_direct(connection, settings):
+        fault = "A server with no API key allows this only to HTTP/1.1 requests for localhost or its own address."
+        return SignserveError("forbidden_origin", f"{fault} {_KEYLESS_ADVICE}", 403)
+    return None
+
+
+def _is_direct(request: HTTPConnection, settings: Settings) -> bool:
     """A proxy that adds no header still passes on its own name, or speaks HTTP/1.0, as nginx does by default.
 
     A page that points its own name at loopback shows in the same way.
@@ -53,7 +53,7 @@ def _is_direct(request: Request, settings: Settings) -> bool:
     with suppress(ValueError):
         host = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
         is_own = host.rpartition(".")[2] == "localhost" or host in (settings.host.lower(), "0.0.0.0")
-        return request.scope["http_version"] != "1.0" and (is_own or ipaddress.ip_address(host).is_loopback)
+        return request.scope.get("http_version") != "1.0" and (is_own or ipaddress.ip_address(host).is_loopback)
     return False
 
 
@@ -85,39 +85,3 @@ def stream_credential(socket: WebSocket) -> str | None:
         return offered[offered.index(TOKEN_PROTOCOL) + 1]
     scheme, _, value = socket.headers.get("authorization", "").partition(" ")
     return value.strip() if scheme.lower() == "bearer" else None
-
-
-async def _key_or_token(context: Shared, bearer: Bearer) -> None:
-    context.keys.require(Rights.RECOGNISE, bearer.credentials if bearer else None)
-
-
-async def _key(context: Shared, request: Request, bearer: Bearer) -> None:
-    context.keys.require(Rights.ALL, bearer.credentials if bearer else None)
-    if _trusts_loopback(context.settings) and not _is_direct(request, context.settings):
-        fault = "A server with no API key allows this only to HTTP/1.1 requests for localhost or its own address."
-        raise SignserveError("forbidden_origin", f"{fault} {_KEYLESS_ADVICE}", 403)
-
-
-async def _has_key(context: Shared, request: Request, bearer: Bearer) -> bool:
-    with suppress(SignserveError):
-        await _key(context, request, bearer)
-        return True
-    return False
-
-
-class KeyFirstRoute(APIRoute):
-    """For a route with a JSON body, which FastAPI would read and judge before any guard."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handler = super().get_route_handler()
-
-        async def guarded(request: Request) -> Response:
-            await _key(request.app.state.context, request, await _scheme(request))
-            return await handler(request)
-
-        return guarded
-
-
-HasKey = Annotated[bool, Depends(_has_key)]
-KEY_OR_TOKEN = [Depends(_key_or_token)]
-KEY = [Depends(_key)]

@@ -21,6 +21,7 @@ from signserve.api.stream import endpoint
 from signserve.schemas import ErrorBody
 from signserve.settings import Settings
 
+ROUTERS = [each.router for each in (predict, match, caption, practice, endpoint, vocabularies, status, tokens, pages)]
 _SWITCH_INTERVAL_S = 0.0005  # the longest that a thread in plain Python keeps a frame waiting for its lock
 _BLOCKING_THREADS = 8  # for the disk; each reserves some 70 MB of address space
 
@@ -52,8 +53,8 @@ def create_app(settings: Settings, exporter: Callable[[Metrics], Exporter] = Exp
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
     app.state.context = context
-    for module in (predict, match, caption, practice, endpoint, vocabularies, status, tokens, pages):
-        app.include_router(module.router)
+    for router in ROUTERS:
+        app.include_router(router)
     app.mount("/web", pages.WebFiles(directory=pages.WEB))
     app.add_middleware(RequestMiddleware, context=context)
     if settings.allow_origin:

@@ -9,9 +9,11 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
+from signserve import __version__
 from signserve.api.admission import Arrivals, RequestQueue
 from signserve.api.interruption import OpenRequests
 from signserve.api.keys import Keys
+from signserve.api.rights import Rights
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream.load import ServerLoad
 from signserve.api.stream.ticker import TICK_S, Ticker
@@ -21,8 +23,10 @@ from signserve.engine import Engine, Work
 from signserve.recognition.model import Model
 from signserve.runtime.cores import usable_cores
 from signserve.runtime.scheduler import BATCH_WAIT_S, Scheduler
+from signserve.schemas import VocabularySummary
 from signserve.settings import Settings
 from signserve.vocabulary.snapshots import Snapshot
+from signserve.vocabulary.store import Quota
 
 T = TypeVar("T")
 
@@ -41,9 +45,9 @@ class Context:
         self.engine = Engine(settings, lambda steps: self.scheduler.submit(steps, urgent=False).future.result())
         self.engine.load()
         for model in self.engine.models:
-            self.metrics.model_info.labels(model.manifest.name, model.provider).set(1)
+            self.metrics.model_info.labels(model.manifest.name, model.provider, __version__).set(1)
         speller = self.engine.models.speller
-        self.metrics.model_info.labels(speller.manifest.name, speller.provider).set(1)
+        self.metrics.model_info.labels(speller.manifest.name, speller.provider, __version__).set(1)
         self.exporter = exporter(self.metrics)
         threads = settings.threads or usable_cores()
         wait_s, period_s = BATCH_WAIT_S, TICK_S
@@ -60,6 +64,18 @@ class Context:
         self.open_requests = OpenRequests()
         self.draining = asyncio.Event()
         self.open_streams = self.admitted_streams = 0
+
+    def require_sight(self, rights: Rights, name: str | None) -> None:
+        rights.require_sight(name, self.engine.vocabularies.shipped_names())
+
+    def vocabularies_for(self, rights: Rights, model: Model[Any]) -> list[VocabularySummary]:
+        """It waits for the disk."""
+        return [
+            each for each in self.engine.vocabularies.summaries(model) if each.read_only or rights.sees(each.name, ())
+        ]
+
+    def quota_for(self, rights: Rights) -> Quota | None:
+        return None if rights.is_key else Quota(self.settings.quota_examples, self.settings.quota_bytes)
 
     async def vocabulary(self, model: Model[Any], name: str | None) -> Snapshot:
         return await asyncio.wrap_future(self.engine.vocabularies.load(model, name))

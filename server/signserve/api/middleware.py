@@ -17,17 +17,19 @@ from signserve.api.server.logs import REQUEST_ID_HEADER, begin_request, fields
 from signserve.errors import SignserveError
 from signserve.settings import Settings
 
-_MAX_PUT_BYTES = 1 << 20  # a list of glosses, which is parsed on the event loop
+_MAX_JSON_BYTES = 1 << 20  # a list of glosses or a token's scope, which is parsed on the event loop
 _CLIENT_LEFT = 499  # as nginx counts it
 _ROUTINE = ("/healthz", "/readyz", "/metrics", "other")
 
 logger = logging.getLogger(__name__)
 
 
-def _bounded(receive: Receive, method: str, headers: Headers, settings: Settings) -> Receive:
+def _bounded(receive: Receive, scope: Scope, headers: Headers, settings: Settings) -> Receive:
     """Refuses a body that is too large or has stalled, but only when it is read: after the key has been checked."""
-    max_put_bytes = min(settings.max_json_bytes or _MAX_PUT_BYTES, _MAX_PUT_BYTES)
-    max_bytes = max_put_bytes if method == "PUT" else settings.max_upload_bytes
+    is_json = scope["method"] == "PUT" or scope["path"].endswith("/tokens")
+    max_bytes = (
+        min(settings.max_json_bytes or _MAX_JSON_BYTES, _MAX_JSON_BYTES) if is_json else settings.max_upload_bytes
+    )
     idle_s = settings.max_idle_seconds
     whole = False
     received = 0
@@ -70,7 +72,7 @@ class RequestMiddleware:
         settings = self._context.settings
         headers = Headers(scope=scope)
         request_id = begin_request(headers)
-        interruption = Interruption(_bounded(receive, scope["method"], headers, settings))
+        interruption = Interruption(_bounded(receive, scope, headers, settings))
         status = None
         is_json_lines = is_whole = False
 

@@ -7,11 +7,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 from signserve.bundles.vlt_layer import Attention
+from signserve.schemas import Name
 
 FORMAT_VERSION = 3
-NAME_PATTERN = r"^[a-z0-9_-]{1,64}$"
 
-Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 
 

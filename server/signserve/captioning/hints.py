@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from signserve.inputs.framing import HINTS, framing
 from signserve.keypoints.plausibility import MAX_INTERVAL_MS, MIN_INTERVAL_MS, WRONG_TIME_UNIT
 from signserve.keypoints.track import Keypoints
@@ -15,10 +17,14 @@ _ODD_INTERVALS = 10  # in a row, since the stream's own time cannot then measure
 
 
 class Hinter:
-    """Gives a hint once a fault has lasted, and takes it back once it has gone."""
+    """Gives a hint once a fault has lasted, and takes it back once it has gone.
+
+    `unseen_ms` is how long neither a body nor a hand has been seen.
+    """
 
     def __init__(self, needs_body: bool) -> None:
         self.needs_body = needs_body
+        self.unseen_ms = 0.0
         self._told = self._seen = "ok"
         self._since_ms = 0.0
         self._judged_ms = -math.inf
@@ -40,6 +46,8 @@ class Hinter:
         is_mistimed = self._odd_intervals >= _ODD_INTERVALS
         if self._seen == self._told and frame.t_ms - self._judged_ms < _JUDGE_EVERY_MS:
             return None
+        is_unseen = self._judged_ms > -math.inf and np.isnan(frame.points[:, 0]).all()
+        self.unseen_ms = self.unseen_ms + frame.t_ms - self._judged_ms if is_unseen else 0
         self._judged_ms = frame.t_ms
         code = "bad_units" if fault or is_mistimed else framing(frame, pixels, self.needs_body)
         if code != self._seen:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from signserve.captioning.configuration import Configuration
+from signserve.captioning.corrections import RecentKeypoints
 from signserve.captioning.hints import Hinter
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.captioning.rate import StreamRate
@@ -44,10 +45,14 @@ class Outcome:
 class StreamSession:
     """It knows no sockets. `stopwatch` has the times of the last `push` or `flush`.
 
-    `pipeline` was made for `configuration`.
+    `pipeline` was made for `configuration`. `recent` stays empty unless the stream `may_correct`.
     """
 
-    def __init__(self, pipeline: CaptionPipeline, configuration: Configuration, settings: Settings) -> None:
+    def __init__(
+        self, pipeline: CaptionPipeline, configuration: Configuration, settings: Settings, *, may_correct: bool = True
+    ) -> None:
+        self.recent = RecentKeypoints()
+        self._may_correct = may_correct
         self.pipeline = pipeline
         self.configuration = configuration
         self.rate = StreamRate(pipeline.fps)
@@ -57,6 +62,11 @@ class StreamSession:
         self._last_ms = float("-inf")
         self._hinter = Hinter(pipeline.options.reads_signs)
         self._time_hint: Hint | None = None
+
+    @property
+    def unseen_ms(self) -> float:
+        """How long nobody has been in view."""
+        return self._hinter.unseen_ms
 
     def ready(self, warnings: list[Notice]) -> Ready:
         """A stream's first message."""
@@ -102,6 +112,8 @@ class StreamSession:
             return Outcome(False, messages)
         messages += captions
         keypoints = self.pipeline.keypoints
+        if keypoints and self._may_correct:
+            self.recent.add(keypoints)
         pixels = frame.pixels if isinstance(frame, Frame) else None
         if keypoints and (hint := self._hinter(keypoints, pixels, self.pipeline.preparer.fault)):
             messages.append(hint)
@@ -151,6 +163,7 @@ class StreamSession:
         self.rate.restart()
         self._last_ms = float("-inf")
         self._hinter = Hinter(self.pipeline.options.reads_signs)
+        self.recent = RecentKeypoints()
         return messages
 
 

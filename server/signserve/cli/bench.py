@@ -50,7 +50,9 @@ def bench(
     outputs = OutputFiles(load_settings().cache_dir, "bench", force)
     if plot:
         outputs.check(plot)
-    query = urlencode({name: value for name, value in {"vocabulary": vocabulary, "model": model}.items() if value})
+    query = urlencode(
+        {name: value for name, value in {"vocabulary": vocabulary, "model": model}.items() if value}, doseq=True
+    )
     with Client(url, key) as client:
         footage = load_footage(videos, client if keypoints else None)
     trials: list[tuple[Result, bool]] = []

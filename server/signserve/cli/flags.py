@@ -9,6 +9,7 @@ from signserve.cli.outputs import OutputFiles
 from signserve.engine import Engine
 from signserve.interface import checked
 from signserve.library import Library
+from signserve.option_names import refuse_repeats
 from signserve.runtime import providers
 from signserve.schemas import ExitMode, InputOptions, Options, SpellingMode
 from signserve.settings import Settings, load_settings
@@ -36,7 +37,9 @@ Spelling = Annotated[SpellingMode, Option(help="Read spelled words among signs (
 Json = Annotated[bool, Option("--json", help="Print JSON, as the route would answer.")]
 Force = Annotated[bool, Option("--force", help="Replace a file that this command did not write.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="By default, standard output.")]
-Vocabulary = Annotated[str | None, Option(help="Such as everyday; by default all the model's signs.")]
+Vocabulary = Annotated[  # a list, so that a second is refused and does not replace the first
+    list[str] | None, Option(metavar="NAME", help="Such as everyday; by default all the model's signs.")
+]
 Glosses = Annotated[
     list[str] | None, Option(metavar="GLOSS", help="Read only these signs, or spelled words. Repeat it for each.")
 ]
@@ -66,5 +69,8 @@ def outputs_of(context: Context, command: str) -> OutputFiles:
 def options_of(context: Context, kind: type[InputOptions] = Options) -> dict[str, Any]:
     """Those that are a call's options, checked at once. --model is a setting here: it says what to load."""
     options = {name: context.params[name] for name in kind.model_fields.keys() & context.params.keys() - {"model"}}
+    if "vocabulary" in options:
+        refuse_repeats("vocabulary" for _ in options["vocabulary"] or ())
+        options["vocabulary"] = next(iter(options["vocabulary"] or ()), None)
     checked(kind, options, "flags")
     return options

@@ -54,6 +54,9 @@ def serve(
     max_queued_requests: Count = None,
     max_idle_seconds: Seconds = None,
     max_examples: Count = None,
+    quota_examples: Count = None,
+    quota_bytes: Count = None,
+    max_hang_seconds: Seconds = None,
 ) -> None:
     """Start the server. Each option is also a SIGNSERVE_* variable."""
     from signserve.api.access import require_key_off_loopback

@@ -85,8 +85,21 @@ def choose(
 ) -> None:
     """Set which of the model's own signs a vocabulary has. Taught examples stay."""
     service, first = _open(context)
-    copied = service.load(first, copy).result().description.glosses if copy else []
-    service.choose_glosses(first, name, [*copied, *(glosses or [])])
+    copied = service.load(first, copy).result().chosen if copy else []
+    service.choose(first, name, [*copied, *(glosses or [])])
+
+
+@vocabularies.command()
+def extend(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="Created if it is new.")],
+    others: Annotated[list[str] | None, typer.Argument(help="With none, it extends no other.")] = None,
+    model: flags.Models = None,
+    data_dir: flags.DataDir = None,
+) -> None:
+    """Give a vocabulary the signs and examples of others too, as they change."""
+    service, first = _open(context)
+    service.choose(first, name, None, others or [])
 
 
 @vocabularies.command()
@@ -105,7 +118,7 @@ def delete(
 def export_file(
     context: typer.Context, name: str, file: Path, force: flags.Force = False, data_dir: flags.DataDir = None
 ) -> None:
-    """Write a vocabulary and its examples to one ZIP file."""
+    """Write a vocabulary and its examples, with all that it inherits, to one ZIP file."""
     service, _ = _open(context)
     flags.outputs_of(context, "vocabulary export").write(file, service.export(name))
 

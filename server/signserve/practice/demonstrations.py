@@ -1,6 +1,6 @@
 """A keypoint file that shows a sign or a letter."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,17 +18,17 @@ from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 from signserve.schemas import Notice
 from signserve.vocabulary.service import VocabularyService
-from signserve.vocabulary.snapshots import Snapshot
+from signserve.vocabulary.snapshots import ExampleKey, Snapshot
 
 
 @dataclass(frozen=True)
 class Demonstrator:
-    """A taught example is a person's own recording, so it is shown only to a caller who `may_see_recordings`."""
+    """A taught example is a person's own recording, so only those of `readable` vocabularies are shown. None is all."""
 
     vocabularies: VocabularyService
     speller: Speller
     references: ReferenceShelf
-    may_see_recordings: bool
+    readable: Collection[str] | None
 
     def demonstrate(
         self, model: Model[Any], vocabulary: Snapshot, gloss: str, warnings: Sequence[Notice]
@@ -39,9 +39,7 @@ class Demonstrator:
         except SignserveError as error:
             raise (_none(error.message) if error.code == "unknown_gloss" else error) from None
         more: dict[str, Any] = {"gloss": target.gloss, "spelled": isinstance(target, SpelledTarget)}
-        track = (
-            (yield from self._taught(target)) if isinstance(target, SignTarget) and self.may_see_recordings else None
-        )
+        track = (yield from self._taught(target)) if isinstance(target, SignTarget) else None
         if track is None:
             reference = self._letter(target) if isinstance(target, SpelledTarget) else self._sign(model, target)
             if reference is None:
@@ -53,10 +51,13 @@ class Demonstrator:
     def _taught(self, target: SignTarget) -> Steps[Track | None]:
         """The example that is most like the others."""
         total = np.sum([example.embedding for example in target.examples.values()], 0)
-        for name in sorted(target.examples, key=lambda name: -float(target.examples[name].embedding @ total)):
-            for track in (yield from self.vocabularies.tracks(target.vocabulary, [name])):
+        for key in sorted(self._readable(target), key=lambda key: -float(target.examples[key].embedding @ total)):
+            for track in (yield from self.vocabularies.tracks([key])):
                 return track
         return None
+
+    def _readable(self, target: SignTarget) -> list[ExampleKey]:
+        return [key for key in target.examples if self.readable is None or key.vocabulary in self.readable]
 
     def _letter(self, target: SpelledTarget) -> Reference | None:
         known = self.speller.manifest.glosses
@@ -70,9 +71,11 @@ class Demonstrator:
         return max(found, key=lambda reference: reference.signers, default=None)
 
     def _refusal(self, target: SignTarget | SpelledTarget) -> SignserveError:
-        if isinstance(target, SignTarget) and target.examples and not self.may_see_recordings:
+        if isinstance(target, SignTarget) and target.examples and not self._readable(target):
             fault = f"{target.gloss!r} was taught, so its demonstration is a person's own recording."
-            return SignserveError("needs_key", f"{fault} That needs the API key itself.", 403)
+            return SignserveError(
+                "needs_key", f"{fault} That needs the API key, or a token for the vocabulary that stores it.", 403
+            )
         fault = f"There is no demonstration of {target.gloss!r}."
         return _none(f"{fault} The model has no average of it, as happens when too few people made it.")
 

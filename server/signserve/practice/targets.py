@@ -11,18 +11,17 @@ from signserve.recognition.scorer import EmbeddedExample
 from signserve.schemas import SpellingMode
 from signserve.vocabulary.glosses import clean_gloss
 from signserve.vocabulary.narrowing import find_gloss
-from signserve.vocabulary.snapshots import Snapshot
+from signserve.vocabulary.snapshots import ExampleKey, Snapshot
 
 _LETTER_OR_NUMBER = re.compile(r"[A-Za-z]|[1-9]?[0-9]")
 
 
 @dataclass(frozen=True)
 class SignTarget:
-    """`examples` are the gloss's taught ones in the vocabulary, by their ids."""
+    """`examples` are the gloss's taught ones in the vocabulary."""
 
     gloss: str
-    vocabulary: str
-    examples: dict[str, EmbeddedExample]
+    examples: dict[ExampleKey, EmbeddedExample]
 
 
 @dataclass(frozen=True)
@@ -60,11 +59,7 @@ def find_target(
         if spelling == "auto" and _can_be_spelled(gloss.upper()):
             return spelled_target(gloss)
         raise
-    keys = vocabulary.listing.examples if vocabulary.listing else {}
-    examples = {
-        name: each for name, key in keys.items() if (each := vocabulary.examples.get(key)) and each.gloss == found
-    }
-    return SignTarget(found, vocabulary.description.name, examples)
+    return SignTarget(found, {key: each for key, each in vocabulary.examples.items() if each.gloss == found})
 
 
 def _is_only_another_word(model: Model[Any], gloss: str) -> bool:

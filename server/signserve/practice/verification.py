@@ -95,8 +95,8 @@ class Verifier:
 
     def _taught(self, target: SignTarget, embedding: Floats) -> Steps[Reference | None]:
         """From the examples that are most like the attempt."""
-        nearest = sorted(target.examples, key=lambda name: -float(target.examples[name].embedding @ embedding))
-        tracks = yield from self.vocabularies.tracks(target.vocabulary, nearest[:_MAX_EXAMPLES])
+        nearest = sorted(target.examples, key=lambda key: -float(target.examples[key].embedding @ embedding))
+        tracks = yield from self.vocabularies.tracks(nearest[:_MAX_EXAMPLES])
         return _reference_of([right_handed(find_sign(track)) for track in tracks]) if tracks else None
 
 

@@ -12,8 +12,9 @@ from signserve.bundles.manifest import Manifest
 from signserve.keypoints.sign import Sign, SignTable
 from signserve.keypoints.track import Floats
 from signserve.protocol import Guess
+from signserve.recognition.chosen_signs import Words
 from signserve.recognition.features.signs import Views, likelier_views, views
-from signserve.recognition.scorer import Scorer, Words, margin, unit
+from signserve.recognition.scorer import Scorer, margin, unit
 from signserve.runtime.bound import BoundNetwork
 from signserve.runtime.network import CPU, Network
 from signserve.schemas import ExitMode

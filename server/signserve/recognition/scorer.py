@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from signserve.bundles.manifest import Calibration, Manifest
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Floats
-
-Words = tuple[str, ...]
+from signserve.recognition.chosen_signs import ChosenSigns
 
 _SHORT_LIST = 50  # signs. With fewer, signers often go outside the list.
 _FAR_BETTER = 15  # times, whatever the priors
@@ -58,11 +57,21 @@ class Scorer:
     `words` has, for each of the vocabulary's signs, those of its words that the vocabulary has, commonest first.
     """
 
-    def __init__(self, manifest: Manifest, glosses: Sequence[str], taught: Sequence[EmbeddedExample] = ()) -> None:
+    def __init__(
+        self, manifest: Manifest, glosses: Sequence[str] | ChosenSigns, taught: Sequence[EmbeddedExample] = ()
+    ) -> None:
+        chosen = glosses if isinstance(glosses, ChosenSigns) else ChosenSigns(manifest, glosses)
         examples: dict[str, list[Floats]] = {}
+        alike: dict[str, set[int]] = {}
         for example in taught:
             examples.setdefault(example.gloss, []).append(example.embedding)
-        self.words, owners = _owners(manifest, glosses, list(examples))
+            alike.setdefault(example.gloss, set()).update(example.same_classes.tolist())
+        self.words, places = chosen.words.copy(), []
+        for gloss, classes in alike.items():
+            if (place := chosen.place_of(gloss, classes)) is None:
+                place = len(self.words)
+                self.words.append((gloss,))
+            places.append(place)
         if not self.words:
             message = "The vocabulary has no signs yet. Teach it one, or choose some."
             raise SignserveError("empty_vocabulary", message, 409)
@@ -73,30 +82,29 @@ class Scorer:
         self._temperatures = manifest.temperatures
         self._non_sign_floor = manifest.non_signs.floor * manifest.scale
         self._non_sign_slope = manifest.non_signs.slope
-        self._centres = unit(np.stack([np.mean(each, 0) for each in examples.values()])) if examples else None
+        self._centres = unit(np.array([sum(each) for each in examples.values()])) if examples else None
 
         # The columns are the model's classes and then the taught signs; each belongs to one of `words`, or to none.
-        self._owners = owners
+        self._owners = owners = np.append(chosen.owners, np.array(places, np.intp))
         inside = owners >= 0
         self._columns = np.argsort(owners, kind="stable")[np.count_nonzero(~inside) :]
         self._starts = np.searchsorted(owners[self._columns], np.arange(len(self.words)))
         self._non_signs = slice(len(manifest.classes) - manifest.non_sign_classes, len(manifest.classes))
-        priors = np.ones(len(owners), np.float32)
-        if manifest.priors:
-            priors[: len(manifest.classes)] = [1 if n is None else manifest.priors[n] for n in manifest.classes]
-        for example in taught:  # what was taught under a new name must not count against it
-            priors[example.same_classes[~inside[example.same_classes]]] = 0
+        priors = np.append(chosen.priors, np.ones(len(places), np.float32))
+        same = np.fromiter(set[int]().union(*alike.values()), np.intp)
+        priors[same[~inside[same]]] = 0  # what was taught under a new name must not count against it
         self._priors = priors
         # Someone who narrows a vocabulary expects each of its signs, however rare the word.
-        has_all = set(glosses).issuperset(manifest.glosses)
-        self._weights = np.where(inside, priors if has_all else 1, manifest.outside_weight * priors).astype(np.float32)
+        self._weights = np.where(inside, priors if chosen.has_all else 1, manifest.outside_weight * priors).astype(
+            np.float32
+        )
         self._weights[self._non_signs] = priors[self._non_signs]
         outside = ~inside & (priors > 0)
         outside[self._non_signs] = False
         self._kinds = self._columns, np.flatnonzero(outside), self._non_signs
         # Each column's sign among the model's, from 1, if that is outside the vocabulary.
         self._rivals = np.zeros(len(owners), np.intp)
-        self._rivals[: len(manifest.classes)] = [0 if n is None else n + 1 for n in manifest.classes]
+        self._rivals[: len(manifest.classes)] = chosen.signs + 1
         self._rivals[inside] = 0
 
     @cached_property
@@ -182,18 +190,3 @@ class Scorer:
             np.minimum(probs * (1 - confidence) / np.maximum(1 - best, 1e-6), 0.999 * confidence),
         )
         return result, outside
-
-
-def _owners(manifest: Manifest, glosses: Sequence[str], taught: Sequence[str]) -> tuple[list[Words], NDArray[np.intp]]:
-    """A vocabulary's signs, and the place among them of each class and then each taught gloss, or −1.
-
-    Signs with the same words in the vocabulary are one, and a taught gloss joins the sign that is shown by it.
-    """
-    order = {gloss: n for n, gloss in enumerate(glosses)}
-    signs = [tuple(word for word in words if word in order) for words in manifest.words()]
-    listed = sorted(dict.fromkeys(filter(None, signs)), key=lambda words: order[words[0]])
-    shown_by = {words[0]: words for words in reversed(listed)}
-    taught_signs = [shown_by.get(gloss, (gloss,)) for gloss in taught]
-    place = {words: n for n, words in enumerate(dict.fromkeys([*listed, *taught_signs]))}
-    owners = [-1 if n is None else place.get(signs[n], -1) for n in manifest.classes]
-    return list(place), np.array(owners + [place[words] for words in taught_signs])

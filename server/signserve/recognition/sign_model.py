@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 
 import numpy as np
@@ -11,6 +11,7 @@ from signserve.bundles.bundle import Bundle
 from signserve.bundles.manifest import Manifest
 from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
+from signserve.recognition.chosen_signs import ChosenSigns
 from signserve.recognition.model import MAX_BATCH_STREAMS, Model
 from signserve.recognition.recogniser import Answer, Recogniser, WindowScore
 from signserve.recognition.scorer import EmbeddedExample, Scorer
@@ -18,6 +19,7 @@ from signserve.runtime.steps import Batched, Steps
 from signserve.schemas import ExitMode
 
 Windows = tuple[Sequence[Sign], Scorer]
+_CHOICES_KEPT = 16
 
 
 class SignModel(Model[Scorer]):
@@ -33,6 +35,7 @@ class SignModel(Model[Scorer]):
         super().__init__(bundle, provider)
         self.recogniser = Recogniser(bundle, provider)
         self.can_be_taught = bundle.manifest.classifier is not None
+        self._chosen = lru_cache(_CHOICES_KEPT)(partial(ChosenSigns, bundle.manifest))
         # The calls' names are labels of the metric `batch_size`.
         self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS)
         self.score_spans = Batched("spans", self._score_spans, MAX_BATCH_STREAMS)
@@ -43,7 +46,7 @@ class SignModel(Model[Scorer]):
         return (yield from self.recognise_each(([sign], scorer, early_exit)))[0]
 
     def scorer(self, glosses: Sequence[str], examples: Sequence[EmbeddedExample] = ()) -> Scorer:
-        return Scorer(self.manifest, glosses, examples)
+        return Scorer(self.manifest, self._chosen(tuple(glosses)), examples)
 
     def classes_of(self, gloss: str) -> list[int]:
         """One for each way to make each sign that has this word."""

@@ -10,6 +10,7 @@ Item = TypeVar("Item")
 Call = tuple["Batched[Any, Any]", Any]
 # Yields a call and is sent its result. Yielding None asks for nothing, and lets more urgent work go first.
 Steps = Generator[Call | None, Any, T]
+StepRunner = Callable[[Steps[Any]], Any]  # does the work, and may raise to give it up
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,13 @@
 """What text may be a gloss, and which signs a word names."""
 
 import unicodedata
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
 from typing import Any
 
 from signserve.errors import SignserveError
+from signserve.recognition.chosen_signs import Words
 from signserve.recognition.model import Model
-from signserve.recognition.scorer import Words
 
 MAX_GLOSS_LENGTH = 100
 
@@ -19,6 +19,31 @@ def tidy_gloss(text: str) -> str:
 def folded(gloss: str) -> str:
     """Glosses that are equal in this form differ only in case and spacing."""
     return tidy_gloss(gloss.casefold())
+
+
+class GlossIndex:
+    """Finds a gloss whatever its case and spacing. Where it has two, such as `I` and `i`, the exact one wins."""
+
+    def __init__(self, glosses: Iterable[str]) -> None:
+        self._exact = dict.fromkeys(glosses)
+
+    def __iter__(self) -> Iterator[str]:
+        """The folded forms."""
+        return iter(self._folded)
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {folded(gloss): gloss for gloss in reversed(self._exact)}
+
+    def get(self, gloss: str) -> str | None:
+        return gloss if gloss in self._exact else self._folded.get(folded(gloss))
+
+    def setdefault(self, gloss: str) -> str:
+        """Adds it if it is new."""
+        if found := self.get(gloss):
+            return found
+        self._exact[gloss], self._folded[folded(gloss)] = None, gloss
+        return gloss
 
 
 def clean_gloss(text: Any) -> str:

@@ -11,7 +11,7 @@ from signserve.errors import SignserveError
 from signserve.recognition.alphabet import DIGITS, LETTERS, alphabet_for, as_spelled
 from signserve.recognition.model import Model
 from signserve.schemas import Options
-from signserve.vocabulary.glosses import MAX_GLOSS_LENGTH, folded, sign_names
+from signserve.vocabulary.glosses import MAX_GLOSS_LENGTH, GlossIndex, folded, sign_names
 from signserve.vocabulary.snapshots import Snapshot
 
 
@@ -48,7 +48,7 @@ def narrowed_scorer(model: Model[Any], vocabulary: Snapshot, signs: WordLists) -
     """With no `glosses`, the whole vocabulary's. Raises `unknown_gloss` for a word that it lacks."""
     if not any(signs):
         return vocabulary.scorer
-    known = _by_folded(vocabulary.glosses)
+    known = GlossIndex(vocabulary.glosses)
     glosses = [_find(model, vocabulary, known, gloss) for gloss in dict.fromkeys(signs.glosses)]
     names = sign_names(model, tuple(vocabulary.scorer.words)) if signs.hotwords else {}
     for word in (word for word in signs.hotwords if folded(word) not in names):
@@ -58,15 +58,15 @@ def narrowed_scorer(model: Model[Any], vocabulary: Snapshot, signs: WordLists) -
 
 def find_gloss(model: Model[Any], vocabulary: Snapshot, glosses: Collection[str], gloss: str) -> str:
     """The one of `glosses` that `gloss` is, whatever its case and spacing. Raises `unknown_gloss`."""
-    return gloss if gloss in glosses else _find(model, vocabulary, _by_folded(glosses), gloss)
+    return _find(model, vocabulary, GlossIndex(glosses), gloss)
 
 
 def remaining_scorer(model: Model[Any], vocabulary: Snapshot, signs: WordLists) -> Any:
     """As `narrowed_scorer`, for a stream whose vocabulary has changed: a word that has gone is passed over."""
     if not signs.glosses:
         return _favouring(model, vocabulary.scorer, signs.hotwords)
-    known = _by_folded(vocabulary.glosses)
-    scorer = _scorer_of(model, vocabulary, [each for gloss in signs.glosses for each in _matches(known, gloss)])
+    remaining = filter(None, map(GlossIndex(vocabulary.glosses).get, signs.glosses))
+    scorer = _scorer_of(model, vocabulary, list(remaining))
     return _favouring(model, scorer, signs.hotwords)
 
 
@@ -85,28 +85,16 @@ def _spelled(word: str, alphabet: str) -> str:
     return word
 
 
-def _by_folded(glosses: Collection[str]) -> dict[str, list[str]]:
-    known: dict[str, list[str]] = {}
-    for gloss in glosses:
-        known.setdefault(folded(gloss), []).append(gloss)
-    return known
-
-
-def _matches(known: dict[str, list[str]], gloss: str) -> list[str]:
-    alike = known.get(folded(gloss), [])
-    return [gloss] if gloss in alike else alike[:1]
-
-
-def _find(model: Model[Any], vocabulary: Snapshot, known: dict[str, list[str]], gloss: str) -> str:
-    if matches := _matches(known, gloss):
-        return matches[0]
+def _find(model: Model[Any], vocabulary: Snapshot, known: GlossIndex, gloss: str) -> str:
+    if found := known.get(gloss):
+        return found
     name = vocabulary.description.name
     if folded(gloss) in map(folded, model.manifest.glosses):
         advice = "The model has it: leave out `vocabulary`, or add the sign to one of your own."
     elif "," in gloss:
         advice = "Give one gloss at a time. A list repeats its option: glosses=book&glosses=drink."
-    elif near := get_close_matches(folded(gloss[:100]), known, 1):
-        advice = f"Did you mean {known[near[0]][0]!r}?"
+    elif near := get_close_matches(folded(gloss[:100]), list(known), 1):
+        advice = f"Did you mean {known.get(near[0])!r}?"
     else:
         advice = "Teach it with an example, and name that vocabulary."
     owner = f"The vocabulary {name!r}" if name else "The model"
@@ -115,7 +103,7 @@ def _find(model: Model[Any], vocabulary: Snapshot, known: dict[str, list[str]], 
 
 def _scorer_of(model: Model[Any], vocabulary: Snapshot, glosses: Sequence[str]) -> Any:
     wanted = set(glosses)
-    own = set(vocabulary.description.glosses)
+    own = set(vocabulary.chosen)
     examples = [example for example in vocabulary.examples.values() if example.gloss in wanted]
     return model.scorer(
         [gloss for gloss in dict.fromkeys(glosses) if gloss in own], examples if model.can_be_taught else []

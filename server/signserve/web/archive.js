@@ -44,7 +44,14 @@ async function importFile(file) {
   }
 }
 
-watch(["vocabulary"], ({ vocabulary }) => ($("export").hidden = $("delete-vocabulary").hidden = vocabulary.read_only));
+watch(["vocabulary", "access", "damaged"], ({ vocabulary, access, damaged }) => {
+  if (!vocabulary) return;
+  $("export").hidden = vocabulary.read_only;
+  $("import-field").hidden = !access.key;
+  $("delete-vocabulary").hidden = vocabulary.read_only || !access.key;
+  $("delete-damaged").hidden = !damaged || !access.key;
+  $("delete-damaged").textContent = `Delete the damaged “${damaged}”`;
+});
 
 $("import").onchange = ({ target }) => {
   const [file] = target.files;
@@ -55,11 +62,13 @@ $("export").onclick = guarded(async () => {
   const { name } = state.vocabulary;
   save(await change("GET", `${name}/export`), `${name}.zip`);
 });
-$("delete-vocabulary").onclick = guarded(async () => {
-  const { name } = state.vocabulary;
+$("delete-vocabulary").onclick = guarded(() => deleteVocabulary(state.vocabulary.name));
+$("delete-damaged").onclick = guarded(() => deleteVocabulary(state.damaged));
+
+async function deleteVocabulary(name) {
   if (!confirm(`Delete “${name}” and all its examples, for good?`)) return;
   await change("DELETE", name);
   await changed({ vocabulary: undefined });
   tell(`Deleted “${name}”.`);
   $("gloss").focus();
-});
+}

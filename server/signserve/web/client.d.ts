@@ -92,12 +92,13 @@ export interface Messages {
   final: Caption & { gloss: string };
   match: { type: "match"; match: Match | null; alternatives: Match[] };
   configured: { type: "configured"; warnings?: Notice[] };
+  corrected: { type: "corrected"; id: string; gloss: string; warnings?: Notice[] };
   unknown: Unknown;
   pause: { type: "pause" };
   flushed: { type: "flushed" };
   rate: { type: "rate"; fps: number };
   hint: Notice & { type: "hint" };
-  error: Notice & { type: "error"; fatal: boolean; t_ms?: number | null; request?: "configure" };
+  error: Notice & { type: "error"; fatal: boolean; t_ms?: number | null; request?: "configure" | "correct" };
   lost: null;
 }
 
@@ -195,6 +196,8 @@ export class CaptionStream extends EventTarget {
   constructor(base: string | URL, video: HTMLVideoElement, options?: Options & { token?: Token; tracker?: Tracker; keypoints?: boolean; grammar?: Grammar });
   /** Ends what is under way, and goes on with these changes. A refusal rejects with a `ServerError`, and changes nothing. */
   configure(changes: Changes): Promise<Messages["configured"]>;
+  /** Teaches a caption of the last minute to the stream's vocabulary as `gloss`. A refusal rejects with a `ServerError`. */
+  correct(stretch: { start_ms: number; end_ms: number }, gloss: string): Promise<Messages["corrected"]>;
   /** Ends the sign under way, and resolves once its caption has been told. */
   flush(): Promise<void>;
   /** Sends no more frames, tells the last sign's caption, and then resolves. */

@@ -80,7 +80,7 @@ const REFUSED = 1008;
 const CLOSE_WAIT_MS = 3000;
 const THROTTLED_MS = 700;
 const THROTTLED_TICKS = 3; // one late tick may be a busy moment
-const TOLD_WHILE_CLOSING = ["partial", "final", "match", "unknown", "pause", "flushed"];
+const TOLD_WHILE_CLOSING = ["partial", "final", "match", "unknown", "pause", "corrected", "flushed"];
 
 const PARTS = { pose: 33, left_hand: 21, right_hand: 21 };
 
@@ -143,6 +143,7 @@ export class CaptionStream extends EventTarget {
   #query; // the options that go in the address
   #settings; // and those that go in a `configure`, again after each reconnection
   #configures = []; // each unanswered one's `changes`, and unless it restores the settings its `resolve` and `reject`
+  #corrections = []; // each unanswered one's `resolve` and `reject`
   #isReady = false;
   #token;
   #video;
@@ -186,6 +187,17 @@ export class CaptionStream extends EventTarget {
     });
   }
 
+  /**
+   * Teaches a caption of the last minute, or anything with `start_ms` and `end_ms`, to the stream's vocabulary as `gloss`.
+   * It resolves to the "corrected" message. A caption from before a reconnection can no longer be corrected.
+   */
+  correct({ start_ms, end_ms }, gloss) {
+    return new Promise((resolve, reject) => {
+      if (this.#isReady && this.#send(JSON.stringify({ type: "correct", start_ms, end_ms, gloss }))) this.#corrections.push({ resolve, reject });
+      else reject(new ServerError("closed", "The stream is not open."));
+    });
+  }
+
   /** Ends the sign under way. It resolves once that sign's caption has been told, or at once with no connection. */
   async flush() {
     await this.#frame;
@@ -226,6 +238,7 @@ export class CaptionStream extends EventTarget {
   #disconnect() {
     this.#stopSending();
     this.#flushes.splice(0).forEach((done) => done());
+    this.#corrections.splice(0).forEach(({ reject }) => reject(new ServerError("offline", "The connection was lost before the correction was answered.")));
     if (!this.#socket) return;
     this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
@@ -260,6 +273,8 @@ export class CaptionStream extends EventTarget {
   }
 
   #receive(message) {
+    if (message.request === "correct") return this.#corrections.shift().reject(new ServerError(message.code, message.message));
+    if (message.type === "corrected") this.#corrections.shift().resolve(message);
     if (this.#closed && !TOLD_WHILE_CLOSING.includes(message.type)) return;
     if (message.type === "ready") this.#sendSettings();
     if (message.type === "configured" || message.request === "configure") return this.#answerConfigure(message);

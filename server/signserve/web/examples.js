@@ -3,7 +3,7 @@
 import { change, guarded, offerUndo, tell } from "./changes.js";
 import { $, button, element } from "./dom.js";
 import { Player } from "./player.js";
-import { state, watch } from "./state.js";
+import { mayReplay, mayTeach, state, watch } from "./state.js";
 import { changed } from "./sync.js";
 import { counted, taughtIn } from "./vocabularies.js";
 
@@ -25,7 +25,7 @@ function whenTaught(id) {
 }
 
 const pathOf = (id) => `${state.vocabulary.name}/examples/${id}`;
-const quiet = (text, ariaLabel, work) => button(text, guarded(work), { className: "quiet", ariaLabel });
+const quiet = (text, ariaLabel, work, may = mayTeach) => button(text, guarded(work), { className: "quiet", ariaLabel, hidden: !may(state.vocabulary.name) });
 
 async function replay(example) {
   const file = example && (await change("GET", pathOf(example.id)));
@@ -65,7 +65,7 @@ function row(id, warnings, ...buttons) {
 function exampleRow(example) {
   const { id, gloss, warnings = [] } = example;
   const name = `example ${id.slice(-4)} of ${gloss}`;
-  const buttons = [quiet("Replay", `Replay ${name}`, () => replay(example)), quiet("Delete", `Delete ${name}`, () => remove([example], `an example of “${gloss}”`))];
+  const buttons = [quiet("Replay", `Replay ${name}`, () => replay(example), mayReplay), quiet("Delete", `Delete ${name}`, () => remove([example], `an example of “${gloss}”`))];
   return row(id, warnings.map(({ message }) => message), ...buttons);
 }
 
@@ -94,7 +94,8 @@ function signGroup(gloss, all) {
   return group;
 }
 
-watch(["vocabulary"], ({ vocabulary }) => {
+watch(["vocabulary", "access"], ({ vocabulary }) => {
+  if (!vocabulary) return;
   const { examples, problems } = vocabulary;
   const damaged = problems.filter(({ example }) => example).map(damagedRow);
   const lacking = problems.filter(({ code }) => code === "unknown_gloss").length;
@@ -108,8 +109,8 @@ watch(["vocabulary"], ({ vocabulary }) => {
 });
 
 // One of the model's own signs that a taught vocabulary was given.
-watch(["vocabulary", "shown"], ({ vocabulary, shown }) => {
-  $("remove-shown").hidden = vocabulary.read_only || !vocabulary.glosses.includes(shown);
+watch(["vocabulary", "shown"], ({ vocabulary, shown, access }) => {
+  $("remove-shown").hidden = vocabulary.read_only || !access.key || !vocabulary.glosses.includes(shown);
   $("remove-shown").textContent = `Delete the built-in “${shown}”`;
 });
 $("remove-shown").onclick = guarded(async () => {

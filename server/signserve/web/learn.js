@@ -13,7 +13,7 @@ const FIRST_SIGNS = ["hello", "thank you", "please", "i love you", "water", "hel
 const SLOW = 0.35;
 const MAX_SYNONYMS = 3;
 
-const PRIVATE = "This sign was taught from someone's own recording, which only the server's key may show.";
+const PRIVATE = "This sign was taught from someone's own recording, which your sign-in may not see.";
 const player = new Player($("demonstration"));
 let request;
 

@@ -7,9 +7,16 @@ import { update } from "./state.js";
 export const SERVER = new URL("..", import.meta.url);
 const REFUSALS = ["unauthorized", "token_expired"];
 
-let secret = "";
+let secret = tokenInAddress();
 let accepted = ""; // the last one that worked
 let asking;
+
+/** A link may end in #token=…, which a browser sends to no server. It is taken out of the address and the history. */
+function tokenInAddress() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token) history.replaceState(null, "", location.pathname + location.search);
+  return token ?? "";
+}
 
 export const credential = () => secret;
 

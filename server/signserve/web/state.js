@@ -5,11 +5,13 @@ export const state = {
   models: [],
   model: null, // with its `glosses` and `synonyms`
   speller: null,
+  access: { key: true, vocabularies: null, teach: [] }, // what the visitor's key or token allows
   vocabularies: [], // in the menu's order; one that has not been read has a `name` alone
   vocabulary: null, // the chosen one; all of the model's signs have the name ""
   spelling: "auto",
   fault: null, // why the server could not be read
   notice: null,
+  damaged: null, // the name of a chosen vocabulary that cannot be opened
   needsKey: false,
   // What the visitor is doing.
   source: "off", // or "camera", or "demonstration"
@@ -35,6 +37,9 @@ export function update(changes) {
 export function watch(keys, draw) {
   watchers.push({ keys, draw, seen: keys.map((key) => state[key]) });
 }
+
+export const mayTeach = (name) => state.access.key || state.access.teach.includes(name);
+export const mayReplay = (name) => state.access.key || Boolean(state.access.vocabularies?.includes(name));
 
 /** A stream's or a route's options for what is chosen. */
 export const query = () => ({ model: state.model?.name, vocabulary: state.vocabulary?.name, spelling: state.spelling });

@@ -19,7 +19,7 @@ let latest, retry;
 export function choose(changes) {
   Object.assign(wanted, changes);
   const known = state.vocabularies.find(({ name, glosses }) => glosses && name === changes.vocabulary);
-  update({ notice: null, vocabulary: known ?? state.vocabulary, spelling: changes.spelling ?? state.spelling });
+  update({ notice: null, damaged: null, vocabulary: known ?? state.vocabulary, spelling: changes.spelling ?? state.spelling });
   writeAddress();
   return refresh();
 }
@@ -42,16 +42,17 @@ export async function refresh() {
 async function read(isLatest) {
   try {
     const { models, speller } = await api("GET", "models");
+    const access = await api("GET", "access");
     const summary = models.find(({ name }) => name === wanted.model) ?? models[0];
     const isKnown = summary.name === state.model?.name && !state.fault;
     const model = isKnown ? state.model : await api("GET", `models/${summary.name}`);
     const names = [...summary.vocabularies, ALL];
-    const { vocabulary, notice } = await readChosen(model, names);
+    const { vocabulary, notice, damaged } = await readChosen(model, names, access);
     if (!isLatest()) return;
     if (notice) delete wanted.vocabulary;
     const before = (name) => (isKnown && state.vocabularies.find((each) => each.name === name)) || { name };
     const vocabularies = names.map((name) => (name === vocabulary.name ? vocabulary : before(name)));
-    keep({ models, speller, model, vocabulary, vocabularies, spelling: spellingFor(model, speller), fault: null, notice: notice ?? state.notice });
+    keep({ models, speller, access, model, vocabulary, vocabularies, spelling: spellingFor(model, speller), fault: null, notice: notice ?? state.notice, damaged: damaged ?? state.damaged });
     writeAddress();
     readOthers(isLatest);
   } catch (error) {
@@ -67,25 +68,27 @@ function keep(found) {
 }
 
 function readVocabulary(model, name) {
-  if (name === ALL) return { name, read_only: true, glosses: model.glosses, examples: [], problems: [] };
+  if (name === ALL) return { name, read_only: true, glosses: model.glosses, extends: [], inherited: [], examples: [], problems: [] };
   return api("GET", `vocabularies/${name}`, { query: { model: model.name } });
 }
 
-async function readChosen(model, names) {
-  const name = wanted.vocabulary;
-  let fault;
+/** A token that was made for some vocabularies starts on the first that it may teach, or else on its first. */
+async function readChosen(model, names, access) {
+  const name = wanted.vocabulary ?? [...access.teach, ...(access.vocabularies ?? [])].find((each) => names.includes(each));
+  let fault, damaged;
   if (names.includes(name)) {
     try {
       return { vocabulary: await readVocabulary(model, name) };
     } catch (error) {
       if (!["damaged_vocabulary", "unknown_version"].includes(error.code)) throw error;
       fault = `“${name}” cannot be opened. ${explain(error)}`;
+      if (error.code === "damaged_vocabulary") damaged = name;
     }
   } else if (name !== undefined) {
     fault = name === state.vocabulary?.name ? `“${name}” is no longer here.` : `There is no vocabulary called “${name}” here.`;
   }
   const vocabulary = await readVocabulary(model, names.includes(FIRST_CHOICE) ? FIRST_CHOICE : ALL);
-  return { vocabulary, notice: fault && `${fault} Showing “${titleOf(vocabulary)}” instead.` };
+  return { vocabulary, damaged, notice: fault && `${fault} Showing “${titleOf(vocabulary)}” instead.` };
 }
 
 /** For their sizes, and to search them. A shipped one never changes. */

@@ -5,9 +5,9 @@ import { $, show } from "./dom.js";
 import { startCamera } from "./live.js";
 import { explain } from "./messages.js";
 import { api } from "./server.js";
-import { state, update, watch } from "./state.js";
+import { mayTeach, state, update, watch } from "./state.js";
 import { changed, refresh } from "./sync.js";
-import { counted, folded, taughtIn, titleOf } from "./vocabularies.js";
+import { counted, titleOf } from "./vocabularies.js";
 
 const COUNTDOWN_S = 3;
 const RECORDING_MS = 3500;
@@ -62,10 +62,10 @@ async function record() {
 }
 
 /** Gives the example, and a function that takes back all that was stored. If it is refused, nothing is left. */
-async function store(name, text, keypoints, mayCreate) {
+async function store(name, gloss, keypoints, mayCreate) {
   const found = await change("GET", name).catch((error) => (mayCreate && error.code === "unknown_vocabulary" ? null : Promise.reject(error)));
-  const gloss = taughtIn(found ?? {}).find((each) => folded(each) === folded(text)) ?? text;
-  if (!found) await change("PUT", name, { body: { glosses: $("beside").checked ? state.vocabulary.glosses : [] } });
+  const beside = { glosses: state.vocabulary.glosses, extends: state.vocabulary.extends };
+  if (!found) await change("PUT", name, { body: $("beside").checked ? beside : { glosses: [] } });
   try {
     const example = await change("POST", `${name}/examples`, { query: { gloss }, body: keypoints });
     return { example, takeBack: () => remove(name, found, example) };
@@ -76,7 +76,7 @@ async function store(name, text, keypoints, mayCreate) {
 }
 
 async function remove(name, wasThere, example) {
-  if (example) await change("DELETE", `${name}/examples/${example.id}`);
+  if (example && !wasThere?.examples.some(({ id }) => id === example.id)) await change("DELETE", `${name}/examples/${example.id}`);
   if (!wasThere && !(await change("GET", name)).examples.length) await change("DELETE", name);
 }
 
@@ -111,15 +111,21 @@ function announce({ gloss, warnings }) {
 }
 
 function offerBeside() {
-  const count = state.vocabulary?.glosses.length;
-  $("beside-field").hidden = !count || isListed($("target").value);
+  const count = state.vocabulary && new Set([...state.vocabulary.glosses, ...state.vocabulary.inherited]).size;
+  $("beside-field").hidden = !count || !state.access.key || isListed($("target").value);
   if (count) $("beside-text").textContent = `Beside the ${counted(count, "word")} of “${titleOf(state.vocabulary)}”`;
 }
 
-watch(["vocabulary", "vocabularies"], ({ vocabulary: { name, read_only } }) => {
+watch(["vocabulary", "vocabularies", "access"], ({ vocabulary, access }) => {
+  if (!vocabulary) return;
+  const { name, read_only } = vocabulary;
   if (ownName === $("target").value && !isListed(ownName)) $("target").value = FIRST_NAME;
   if (!read_only && name !== ownName) $("target").value = name;
   ownName = read_only ? null : name;
+  if (access.teach.length && !mayTeach($("target").value)) $("target").value = access.teach[0];
+  $("target").readOnly = access.teach.length > 0;
+  $("teach-form").hidden = access.vocabularies !== null && !access.teach.length;
+  $("cannot-teach").hidden = !$("teach-form").hidden;
   offerBeside();
 });
 

@@ -12,7 +12,7 @@ import pytest
 
 from signserve.api.keys import issue_token
 from tests import made_up
-from tests.servers import ALONE, can_be_alone, eventually, keypoint_file, keypoints_message, run, serve
+from tests.servers import ALONE, can_be_alone, certificate, eventually, keypoint_file, keypoints_message, run, serve
 
 KEY, OTHER_KEY = "first-3f9a1c", "second-77b2e0"
 WAVE = keypoint_file(made_up.track())
@@ -77,7 +77,15 @@ def test_a_token_can_only_recognise(locked, token):
         "GET /demonstration",
         *(
             f"GET /{route}"
-            for route in ("healthz", "readyz", "models", "models/{name}", "vocabularies", "vocabularies/{name}")
+            for route in (
+                "healthz",
+                "readyz",
+                "access",
+                "models",
+                "models/{name}",
+                "vocabularies",
+                "vocabularies/{name}",
+            )
         ),
     }
     assert locked.http.post("/predict", content=WAVE, headers=bearer(token)).is_success
@@ -149,10 +157,7 @@ def test_any_other_address_needs_a_key_unless_told_otherwise(require, engine, fl
 
 def test_tls(require, tmp_path):
     require(shutil.which("openssl"), "needs openssl")
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    request += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
+    cert, key = certificate(tmp_path)
     trust = ssl.create_default_context(cafile=cert)
     with serve("--tls-cert", cert, "--tls-key", key, verify=trust) as server, server.stream(ssl=trust) as stream:
         assert server.url.startswith("https://") and stream.first["type"] == "ready"

@@ -13,8 +13,9 @@ from signserve.recognition.registry import ModelRegistry
 from signserve.recognition.sign_model import SignModel
 from signserve.runtime.network import CPU
 from signserve.settings import Settings
+from signserve.vocabulary.layout import Example
 from signserve.vocabulary.service import VocabularyService
-from signserve.vocabulary.store import Example, VocabularyStore
+from signserve.vocabulary.store import VocabularyStore
 from tests import made_up
 from tests.servers import eventually, exported_vocabulary
 
@@ -85,7 +86,7 @@ def test_a_vocabulary_in_use_stays_loaded_and_follows_another_process(start, mod
     with service.listening(model, "mine", heard.append):
         scorer = service.load(model, "mine").result(60).scorer
         for number in range(40):
-            service.choose_glosses(model, f"other-{number}", ["book"])
+            service.choose(model, f"other-{number}", ["book"])
             service.load(model, f"other-{number}").result(60)
         assert service.load(model, "mine").result(60).scorer is scorer
         VocabularyStore(tmp_path / "data", 9).add("mine", Example("new", made_up.track("tap")))

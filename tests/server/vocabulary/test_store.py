@@ -16,14 +16,17 @@ from benchmarks.faults.hostile_files import padded_vocabulary
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve.runtime.steps import run_steps
+from signserve.vocabulary.archive import pack
 from signserve.vocabulary.glosses import clean_gloss
-from signserve.vocabulary.store import Example, VocabularyStore
+from signserve.vocabulary.layout import Example
+from signserve.vocabulary.store import VocabularyStore
 from tests import made_up
 
 EXAMPLE = Example("größe/../<b>", made_up.track())
 WRITER = """
 import sys, pathlib
-from signserve.vocabulary.store import Example, VocabularyStore
+from signserve.vocabulary.layout import Example
+from signserve.vocabulary.store import VocabularyStore
 from tests import made_up
 store, example = VocabularyStore(pathlib.Path(sys.argv[1]), 10**6), Example("x", made_up.track(fps=5))
 for _ in range(int(sys.argv[2])):
@@ -34,8 +37,13 @@ for _ in range(int(sys.argv[2])):
 @pytest.fixture
 def store(tmp_path):
     store = VocabularyStore(tmp_path, 3)
-    store.set_glosses("mine", ["book"])
+    store.set_head("mine", ["book"])
     return store
+
+
+def export(store):
+    listing = store.listing("mine")
+    return pack(listing.head, {store.example_path("mine", each): True for each in listing.examples})
 
 
 def writer(folder, count):
@@ -47,7 +55,7 @@ def test_an_example_is_kept_whole_and_outlives_a_change_of_glosses(store, tmp_pa
     track = made_up.track()
     track.points[..., 2:] = np.where(np.isnan(track.points[..., :2]), np.nan, (-0.25, 0.75))
     example_id = store.add("mine", Example(EXAMPLE.gloss, track))
-    store.set_glosses("mine", [])
+    store.set_head("mine", [])
     again = run_steps(VocabularyStore(tmp_path, 3).example("mine", example_id))
     assert again.gloss == EXAMPLE.gloss
     np.testing.assert_allclose(again.track.points, track.points, atol=1e-5)
@@ -79,7 +87,7 @@ def test_a_full_disk_loses_nothing(store, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full)
-    for change in (lambda: store.add("mine", EXAMPLE), lambda: store.set_glosses("mine", [])):
+    for change in (lambda: store.add("mine", EXAMPLE), lambda: store.set_head("mine", [])):
         with pytest.raises(SignserveError, match="No space left"):
             change()
     assert store.listing("mine") == before
@@ -87,16 +95,16 @@ def test_a_full_disk_loses_nothing(store, monkeypatch):
 
 def test_export_and_import(store):
     store.add("mine", EXAMPLE)
-    exported = store.export("mine")
+    exported = export(store)
     store.restore("copy", io.BytesIO(exported))
-    assert store.listing("copy").glosses == ("book",)
+    assert store.listing("copy").head.glosses == ("book",)
     assert store.listing("copy").examples.keys() == store.listing("mine").examples.keys()
     with pytest.raises(SignserveError, match="already"):
         store.restore("mine", io.BytesIO(exported))
 
 
 def test_an_import_never_takes_the_place_of_examples_whose_glosses_are_lost(store, tmp_path):
-    exported, example_id = store.export("mine"), store.add("mine", EXAMPLE)
+    exported, example_id = export(store), store.add("mine", EXAMPLE)
     (tmp_path / "vocabularies/mine/vocabulary.json").unlink()
     with pytest.raises(SignserveError, match="already"):
         store.restore("mine", io.BytesIO(exported))
@@ -105,10 +113,10 @@ def test_an_import_never_takes_the_place_of_examples_whose_glosses_are_lost(stor
 
 def test_a_bad_import_creates_nothing(store):
     store.add("mine", EXAMPLE)
-    spoilt = io.BytesIO(store.export("mine"))
+    spoilt = io.BytesIO(export(store))
     with zipfile.ZipFile(spoilt, "a") as archive:
         archive.writestr(f"examples/{'0' * 24}.json", "{}")
-    for file in (spoilt, io.BytesIO(store.export("mine")[:-40]), io.BytesIO(b"text")):
+    for file in (spoilt, io.BytesIO(export(store)[:-40]), io.BytesIO(b"text")):
         with pytest.raises(SignserveError) as caught:
             store.restore("copy", file)
         assert caught.value.status == 422 and store.names() == ["mine"]
@@ -116,15 +124,15 @@ def test_a_bad_import_creates_nothing(store):
 
 def test_a_newer_format_is_neither_read_nor_overwritten(store, tmp_path):
     head = tmp_path / "vocabularies/mine/vocabulary.json"
-    head.write_text('{"format_version": 2}')
+    head.write_text('{"format_version": 3}')
     for use in (
         lambda: store.listing("mine"),
-        lambda: store.set_glosses("mine", []),
+        lambda: store.set_head("mine", []),
         lambda: store.add("mine", EXAMPLE),
     ):
         with pytest.raises(SignserveError, match="Upgrade"):
             use()
-    assert head.read_text() == '{"format_version": 2}'
+    assert head.read_text() == '{"format_version": 3}'
 
 
 def test_the_limit_on_examples(store):
@@ -137,7 +145,7 @@ def test_the_limit_on_examples(store):
 @pytest.mark.parametrize("name", ["", "..", "a/b", "Mine", "a\n", "x" * 65])
 def test_bad_names(store, name):
     with pytest.raises(SignserveError, match="name is"):
-        store.set_glosses(name, [])
+        store.set_head(name, [])
 
 
 def test_glosses_are_tidied_or_refused():
@@ -163,7 +171,7 @@ def test_a_small_file_that_unpacks_to_much_is_refused_unopened(store, tmp_path, 
 def test_an_example_of_any_size_that_was_stored_can_be_imported(store):
     points = np.random.default_rng(0).random((7000, 75, 4), np.float32)
     example_id = store.add("mine", Example("long", Track(np.arange(7000) * 17.0, points, 640, 480)))
-    exported = io.BytesIO(store.export("mine"))
+    exported = io.BytesIO(export(store))
     assert max(member.file_size for member in zipfile.ZipFile(exported).infolist()) > 17_000_000
     store.restore("copy", exported)
     assert list(store.listing("copy").examples) == [example_id]

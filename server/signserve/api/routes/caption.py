@@ -10,9 +10,9 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Context, Shared
 from signserve.api.error_responses import JSON_LINES
+from signserve.api.guards import KEY_OR_TOKEN
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.captioning import subtitles
@@ -77,8 +77,11 @@ async def _reports(
             with suppress(asyncio.CancelledError):
                 work.exception()  # nobody is left to hear of it
     transcript.warnings += warnings
-    for final in (final for final in transcript.captions if not final.spelled):
-        context.metrics.exits.labels(final.exit_layer).inc()
+    context.metrics.declined.labels("/caption", "unsure").inc(len(transcript.unknown))
+    for final in transcript.captions:
+        context.metrics.caption_confidence.observe(final.confidence)
+        if not final.spelled:
+            context.metrics.exits.labels(final.exit_layer).inc()
     yield transcript
 
 

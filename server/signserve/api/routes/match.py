@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Shared
+from signserve.api.guards import KEY_OR_TOKEN
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import UploadWithGrammar
 from signserve.option_names import unknown_options
@@ -21,4 +21,5 @@ async def match(
     """Finds which of a grammar's phrases is signed in a video or keypoint file."""
     result = await context.run(context.engine.match(*upload, options))
     result.warnings += unknown_options(request.query_params, options)
+    context.metrics.answered("/match", result.reason, result.match.confidence if result.match else 0)
     return result

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from signserve.api.access import KEY_OR_TOKEN, HasKey
 from signserve.api.context import Shared
+from signserve.api.guards import KEY_OR_TOKEN, Caller
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.option_names import unknown_options
@@ -26,9 +26,9 @@ async def verify(
 
 @router.get("/demonstration")
 async def demonstration(
-    context: Shared, request: Request, has_key: HasKey, options: Annotated[DemonstrationOptions, Query()]
+    context: Shared, request: Request, rights: Caller, options: Annotated[DemonstrationOptions, Query()]
 ) -> Response:
-    """A keypoint file that shows a sign: an average of the model's signers, or with the key a taught example."""
+    """A keypoint file that shows a sign: an average of the model's signers, or an example that the caller may read."""
     warnings = unknown_options(request.query_params, options)
-    content = await context.run(context.engine.demonstrate(options, warnings, may_see_recordings=has_key))
+    content = await context.run(context.engine.demonstrate(options, warnings, readable=rights.readable))
     return Response(content, media_type="application/json")

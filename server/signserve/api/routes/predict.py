@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from signserve.api.access import KEY_OR_TOKEN
 from signserve.api.context import Shared
+from signserve.api.guards import KEY_OR_TOKEN
 from signserve.api.routes import uploads
 from signserve.api.routes.uploads import Upload
 from signserve.option_names import unknown_options
@@ -19,6 +19,8 @@ async def predict(context: Shared, request: Request, file: Upload, options: Anno
     """Recognises the one sign, or the one spelled word, in a video or keypoint file."""
     prediction = await context.run(context.engine.predict(file, options))
     prediction.warnings += unknown_options(request.query_params, options)
+    confidence = prediction.predictions[0].confidence if prediction.predictions else 0
+    context.metrics.answered("/predict", prediction.reason, confidence)
     if prediction.exit_layer and not prediction.spelled:
         context.metrics.exits.labels(prediction.exit_layer).inc()
     return prediction

@@ -5,8 +5,10 @@ from typing import Any
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from signserve.api.access import KEY, KEY_OR_TOKEN
+from signserve import __version__
 from signserve.api.context import Context, Shared
+from signserve.api.guards import KEY, Caller
+from signserve.api.rights import Rights
 from signserve.errors import restarting
 from signserve.recognition.model import Model
 from signserve.recognition.sign_model import SignModel
@@ -16,14 +18,16 @@ from signserve.schemas import ModelDetail, ModelList, ModelSummary
 router = APIRouter(tags=["server"])
 
 
-@router.get("/models", dependencies=KEY_OR_TOKEN)
-def list_models(context: Shared) -> ModelList:
+@router.get("/models")
+def list_models(context: Shared, rights: Caller) -> ModelList:
     models = context.engine.models
-    return ModelList(models=[_summary(context, model) for model in models], speller=_summary(context, models.speller))
+    return ModelList(
+        models=[_summary(context, rights, model) for model in models], speller=_summary(context, rights, models.speller)
+    )
 
 
-@router.get("/models/{name}", dependencies=KEY_OR_TOKEN)
-def get_model(context: Shared, name: str) -> ModelDetail:
+@router.get("/models/{name}")
+def get_model(context: Shared, rights: Caller, name: str) -> ModelDetail:
     """One model, or the speller, with its glosses and its card."""
     models = context.engine.models
     is_speller = name == models.speller.manifest.name and all(name != each.manifest.name for each in models)
@@ -31,14 +35,14 @@ def get_model(context: Shared, name: str) -> ModelDetail:
     details = model.manifest.model_dump(include={"glosses", "licence", "scores"})
     signs = model.manifest.words() if isinstance(model, SignModel) else []
     details["synonyms"] = [words for words in signs if len(words) > 1]
-    return ModelDetail(**_summary(context, model).model_dump(), **details, card=model.bundle.card)
+    return ModelDetail(**_summary(context, rights, model).model_dump(), **details, card=model.bundle.card)
 
 
 @router.get("/healthz")
 @router.head("/healthz", include_in_schema=False)
 async def health() -> dict[str, str]:
     """The process is alive."""
-    return {"status": "ok"}
+    return {"status": "ok", "version": __version__}
 
 
 @router.get("/readyz")
@@ -56,8 +60,8 @@ def metrics(context: Shared) -> Response:
     return Response(context.exporter.exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
-def _summary(context: Context, model: Model[Any] | Speller) -> ModelSummary:
-    vocabularies = [] if isinstance(model, Speller) else context.engine.vocabularies.summaries(model)
+def _summary(context: Context, rights: Rights, model: Model[Any] | Speller) -> ModelSummary:
+    vocabularies = [] if isinstance(model, Speller) else context.vocabularies_for(rights, model)
     return ModelSummary(
         **model.manifest.model_dump(include={"name", "task", "input", "language"}),
         provider=model.provider,

@@ -4,13 +4,16 @@ import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
+from signserve.inputs.framing import HINTS
 from signserve.runtime.stopwatch import STAGES, Stopwatch
+from signserve.schemas import Reason
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 2.5, 5, 10, 30)
+_CONFIDENCES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 _PUBLISH_EVERY_S = 1
 # Gauges that are not added up over processes.
 MINIMUM_OVER_PROCESSES = {
@@ -48,38 +51,64 @@ class Metrics:
         self.batch_size = histogram(
             "batch_size", "Crops, or streams, in one call.", "network", buckets=(1, 2, 4, 8, 16, 32, 64)
         )
+        self.caption_confidence = histogram(
+            "caption_confidence", "Of final captions, matches and predictions that were given.", buckets=_CONFIDENCES
+        )
         self.requests = counter("requests_total", "Requests answered.", "route", "status")
         frames = counter("frames_total", "Stream frames, by what became of them.", "outcome")
         self.frames = {outcome: frames.labels(outcome) for outcome in ("used", "skipped", "dropped", "invalid")}
         self.captions = counter("captions_total", "Captions, matches and `unknown` messages sent.", "kind")
         self.spelled = counter("spelled_captions_total", "Final captions that are spelled words.")
         self.exits = counter("model_exits_total", "Answers, by the deepest layer that ran.", "layer")
+        self.declined = counter("declined_total", "Clips, signs and phrases that got no answer.", "route", "reason")
+        self.hints = counter("hints_total", "Hints sent to streams.", "code")
         self.streams_rejected = counter("streams_rejected_total", "Streams refused or cut off.", "reason")
         self.streams_active = gauge("streams_active", "Open streams.", over_workers="livesum")
+        self.streams_seeing_nobody = gauge(
+            "streams_seeing_nobody", "Open streams that have seen nobody for five minutes.", over_workers="livesum"
+        )
         self.queue_depth = gauge(
             "queue_depth", "Frames and clips that wait or are being worked on.", over_workers="livesum"
         )
         self._rate_share = gauge(
             "rate_share", "The share of the full frame rate that streams are asked for.", over_workers="livemin"
         )
-        self.model_info = gauge("model_info", "The loaded models.", "model", "provider", over_workers="livemin")
+        self.model_info = gauge(
+            "model_info",
+            "The loaded models, and the server's version.",
+            "model",
+            "provider",
+            "version",
+            over_workers="livemin",
+        )
 
         # A series that exists from the start gives a rate from its first event.
         for series, values in (
             (self.captions, ("partial", "final", "unknown", "match", "no_match")),
             (self.streams_rejected, ("full", "internal")),
+            (self.hints, (*HINTS, "bad_units")),
         ):
             for value in values:
                 series.labels(value)
         for route in ("/predict", "/match", "/caption", "/vocabularies/{name}/examples"):
             for status in (500, 503, 507):
                 self.requests.labels(route, status)
+        for route in ("/predict", "/match", "/caption", "/stream"):
+            for reason in get_args(Reason) if route in ("/predict", "/match") else ["unsure"]:
+                self.declined.labels(route, reason)
 
         self.sample()
 
     def sample(self) -> None:
         """Brings up to date what changes with time alone."""
         self._rate_share.set(self._current_rate_share())
+
+    def answered(self, route: str, reason: Reason | None, confidence: float) -> None:
+        """A clip was given an answer of this confidence, unless there is a `reason` why not."""
+        if reason:
+            self.declined.labels(route, reason).inc()
+        else:
+            self.caption_confidence.observe(confidence)
 
     def batch_ran(self, name: str, batch_size: int) -> None:
         self.batch_size.labels(name).observe(batch_size)

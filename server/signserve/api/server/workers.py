@@ -25,6 +25,7 @@ from uvicorn.supervisors import Multiprocess
 from signserve.api.app import create_app
 from signserve.api.server.logs import start_logging
 from signserve.api.server.run import drain_on_signal, uvicorn_config
+from signserve.api.server.watchdog import exit_after, watch_event_loop
 from signserve.api.server.worker_metrics import WorkerExporter
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
@@ -37,25 +38,49 @@ _PROVIDER = "provider.json"
 _ERROR = "error.json"
 _STARTED = "started"  # the supervisor's own, once the first workers are serving
 _RETRY_S = 2
+_POLL_S = 0.1
+_STOP_S = 25  # longer than streams and requests are given to end
+_LOADING_HANGS = 5  # a replacement may load for this many times `max_hang_seconds`, as its caches are full
 
 logger = logging.getLogger(__name__)
 
 
 class _Supervisor(Multiprocess):
-    """uvicorn's, which replaces a worker that dies or hangs, and stops them all if one of the first cannot start."""
+    """uvicorn's, which replaces a worker that dies, and stops them all if one of the first cannot start."""
 
+    folder: Path
     on_started: Callable[[], None]
-    started = False
+    has_failed = False
     _known_pids: frozenset[int | None] = frozenset()
 
     def init_processes(self) -> None:
         super().init_processes()
         self._known_pids = frozenset(process.pid for process in self.processes)
-        self.started = all(process.wait_until_ready(math.inf) for process in self.processes)
-        if self.started:
+        threading.Thread(target=self._stop_workers_when_asked, daemon=True).start()
+        if all(process.wait_until_ready(math.inf, self.should_exit) for process in self.processes):
             self.on_started()
         else:
+            self.has_failed = not self.should_exit.is_set()
             self.should_exit.set()
+
+    def terminate_all(self) -> None:
+        """`_stop_workers_when_asked` does, since this thread may be waiting for a worker that hangs."""
+
+    def _stop_workers_when_asked(self) -> None:
+        """One that is still loading has nothing to finish, and would not notice SIGTERM before it had loaded."""
+        while not self.should_exit.wait(_POLL_S):
+            if {signal.SIGINT, signal.SIGTERM}.intersection(tuple(self.signal_queue)):
+                self.should_exit.set()
+        deadline_s = time.monotonic() + _STOP_S
+        asked = set()
+        while True:
+            for process in (each.process for each in tuple(self.processes)):
+                if time.monotonic() > deadline_s or not _serving_mark(self.folder, process.pid).exists():
+                    process.kill()
+                elif process not in asked:
+                    asked.add(process)
+                    process.terminate()
+            time.sleep(_POLL_S)
 
     def keep_subprocess_alive(self) -> None:
         for process in self.processes:
@@ -90,16 +115,18 @@ def supervise(listener: socket.socket, settings: Settings, count: int, on_ready:
             (folder / _STARTED).touch()
             on_ready(Provider(*json.loads((folder / _PROVIDER).read_bytes())))
 
-        supervisor.on_started = on_started
+        supervisor.folder, supervisor.on_started = folder, on_started
         supervisor.run()
         if (folder / _ERROR).exists():
             raise SignserveError(*json.loads((folder / _ERROR).read_bytes()))
-        if not supervisor.started:
+        if supervisor.has_failed:
             raise SignserveError("worker_failed", "A worker died as it started; the log has the cause.", 500)
 
 
 def _worker_app(settings: Settings, folder: Path) -> FastAPI:
-    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    threading.Thread(target=_stop_with_supervisor, args=[folder], daemon=True).start()
+    if (folder / _STARTED).exists():
+        exit_after(_LOADING_HANGS * settings.max_hang_seconds)
     start_logging(settings.log_level)
     try:
         app = create_app(settings, WorkerExporter)
@@ -113,11 +140,18 @@ def _worker_app(settings: Settings, folder: Path) -> FastAPI:
         write_atomically(folder / _ERROR, json.dumps(error.args).encode())
         sys.exit(STARTUP_FAILURE)
     write_atomically(folder / _PROVIDER, json.dumps(astuple(app.state.context.engine.provider)).encode())
-    return drain_on_signal(app)
+    watch_event_loop(settings.max_hang_seconds)
+    drain_on_signal(app)
+    _serving_mark(folder, os.getpid()).touch()
+    return app
 
 
-def _stop_with_supervisor() -> None:
+def _serving_mark(folder: Path, pid: int | None) -> Path:
+    return folder / f"serving-{pid}"
+
+
+def _stop_with_supervisor(folder: Path) -> None:
     """So that no worker outlives one that was killed."""
     if supervisor := multiprocessing.parent_process():
         supervisor.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+        os.kill(os.getpid(), signal.SIGTERM if _serving_mark(folder, os.getpid()).exists() else signal.SIGKILL)

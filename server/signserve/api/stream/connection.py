@@ -2,31 +2,34 @@
 
 import asyncio
 import math
-from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from time import perf_counter
 from typing import TypeVar
 
 from fastapi import WebSocket, WebSocketDisconnect
+from fastapi.concurrency import run_in_threadpool
 
 from signserve.api.context import Context
+from signserve.api.rights import Rights
 from signserve.api.stream.load import QueueingDelay
 from signserve.api.stream.message_queue import MessageQueue, Received, Shutdown
+from signserve.api.stream.tally import StreamTally
+from signserve.captioning.corrections import parse_correction
 from signserve.captioning.session import Outcome, StreamSession
 from signserve.errors import SignserveError, restarting
 from signserve.protocol import (
     Ack,
-    CaptionMessage,
     ConfigureMessage,
     ControlMessage,
+    Corrected,
+    CorrectMessage,
     Error,
     Flushed,
     FrameMessage,
-    MatchMessage,
     Notice,
     Rate,
     ServerMessage,
-    Unknown,
     may_be_keypoints,
     parse_client_message,
 )
@@ -49,14 +52,15 @@ async def send_last(socket: WebSocket, message: ServerMessage) -> None:
 
 
 class Connection:
-    """`frame_counts` is kept by what became of each frame."""
+    """It has the `rights` that it was opened with, though their token may expire."""
 
     def __init__(
         self,
         socket: WebSocket,
         context: Context,
         session: StreamSession,
-        frame_counts: Counter[str],
+        rights: Rights,
+        tally: StreamTally,
         *,
         echo_keypoints: bool,
     ) -> None:
@@ -64,7 +68,8 @@ class Connection:
         self._context = context
         self._metrics = context.metrics
         self._session = session
-        self._frame_counts = frame_counts
+        self._rights = rights
+        self._tally = tally
         self._echo_keypoints = echo_keypoints
         self._following = ExitStack()  # of the session's vocabulary
         self._queue = MessageQueue()
@@ -72,7 +77,6 @@ class Connection:
         self._opened_s = self._received_s = self._active_s = perf_counter()
         self._is_live = True
         self._sending_since_s = math.inf
-        self._stream_ms = 0.0
 
     async def run(self, warnings: list[Notice]) -> None:
         """`warnings` go with `ready`. Returns when the client asks to close; any other ending raises."""
@@ -147,7 +151,7 @@ class Connection:
                 self._enqueue(Received(message, now_s, tick_s))
 
     def _enqueue(self, received: Received) -> None:
-        if not isinstance(received.message, ControlMessage | ConfigureMessage | Shutdown):
+        if not isinstance(received.message, ControlMessage | ConfigureMessage | CorrectMessage | Shutdown):
             self._session.rate.frame_received()
         if self._queue.put(received):
             self._frame_done("dropped")
@@ -171,6 +175,8 @@ class Connection:
                             return
                     case ConfigureMessage() as message:
                         await self._configure(message, received)
+                    case CorrectMessage() as message:
+                        await self._correct(message, received)
                     case frame:
                         await self._handle_frame(frame, received)
             finally:
@@ -184,10 +190,11 @@ class Connection:
             if error.code == "bad_grammar":  # which no later frame can mend
                 raise
             return await self._refuse_frame(error, frame.t_ms)
-        self._stream_ms = frame.t_ms or 0
+        self._tally.stream_ms = frame.t_ms or 0
+        self._tally.unseen_for(session.unseen_ms)
         self._frame_done("used" if outcome.used else "skipped")
         if outcome.messages:
-            self._count_captions(outcome.messages, received.arrived_s)
+            self._tally.messages(outcome.messages, received.arrived_s)
         self._metrics.frame_latency.observe(perf_counter() - received.arrived_s)
         self._metrics.record(session.stopwatch)
         keypoints = session.latest_keypoints() if self._echo_keypoints else None
@@ -196,20 +203,43 @@ class Connection:
 
     async def _configure(self, message: ConfigureMessage, received: Received) -> None:
         """All that can fail comes first, so that an error changes nothing."""
-        begun_s = perf_counter()
         try:
-            configuration = await asyncio.to_thread(self._session.configuration.changed, message)
-            pipeline = await self._context.pipeline(configuration)
+            with self._holding_frames(received):
+                configuration = await asyncio.to_thread(self._session.configuration.changed, message)
+                self._context.require_sight(self._rights, configuration.options.vocabulary)
+                pipeline = await self._context.pipeline(configuration)
         except SignserveError as error:
-            return await self._send(Error.of(error, fatal=False).model_copy(update={"request": "configure"}))
-        finally:  # the frames that waited for it are no sign of a busy server
-            self._queueing_delay(received.arrived_s, perf_counter() - begun_s, perf_counter())
+            return await self._send(Error.of(error, fatal=False, request="configure"))
         fps = self._session.rate.target_fps
         messages = await self._run(self._session.configure(pipeline, configuration), received)
         self._follow()
-        self._count_captions(messages, received.arrived_s)
+        self._tally.messages(messages, received.arrived_s)
         new_fps = self._session.rate.target_fps
         await self._send(*messages, *([] if new_fps == fps else [Rate(fps=new_fps)]))
+
+    async def _correct(self, message: CorrectMessage, received: Received) -> None:
+        context, options = self._context, self._session.configuration.options
+        try:
+            with self._holding_frames(received):
+                if not self._rights.teaches_any:
+                    self._rights.require_teaching(options.vocabulary)
+                name = context.engine.teachable(options)
+                self._rights.require_teaching(name)
+                work = context.engine.review_correction(options, self._session.recent, parse_correction(message))
+                reviewed = await context.run(work)
+                taught = await run_in_threadpool(context.engine.teach, name, reviewed, context.quota_for(self._rights))
+        except SignserveError as error:
+            return await self._send(Error.of(error, fatal=False, request="correct"))
+        await self._send(Corrected(**dict(taught)))
+
+    @contextmanager
+    def _holding_frames(self, received: Received) -> Iterator[None]:
+        """The frames that wait meanwhile are no sign of a busy server."""
+        begun_s = perf_counter()
+        try:
+            yield
+        finally:
+            self._queueing_delay(received.arrived_s, perf_counter() - begun_s, perf_counter())
 
     def _follow(self) -> None:
         self._following.close()
@@ -221,7 +251,7 @@ class Connection:
 
     async def _flush(self, received: Received, *, always_urgent: bool = False) -> list[ServerMessage]:
         messages = await self._run(self._session.flush(), received, always_urgent=always_urgent)
-        self._count_captions(messages, received.arrived_s)
+        self._tally.messages(messages, received.arrived_s)
         return messages
 
     async def _run(self, steps: Steps[T], received: Received, *, always_urgent: bool = False) -> T:
@@ -252,18 +282,4 @@ class Connection:
 
     def _frame_done(self, outcome: str) -> None:
         self._session.rate.frame_answered()
-        self._frame_counts[outcome] += 1
-        self._metrics.frames[outcome].inc()
-
-    def _count_captions(self, messages: list[ServerMessage], arrived_s: float) -> None:
-        metrics = self._metrics
-        for message in messages:
-            if isinstance(message, CaptionMessage | Unknown):
-                metrics.captions.labels(message.type).inc()
-            if isinstance(message, MatchMessage):
-                metrics.captions.labels("match" if message.match else "no_match").inc()
-            elif isinstance(message, CaptionMessage) and message.type == "final":
-                waited_s = max(self._stream_ms - message.end_ms, 0) / 1000
-                metrics.caption_delay.observe(waited_s + perf_counter() - arrived_s)
-                # The exits are of the sign model's layers.
-                (metrics.spelled if message.spelled else metrics.exits.labels(message.exit_layer)).inc()
+        self._tally.frame(outcome)

@@ -111,9 +111,7 @@ def test_nothing_to_judge_and_nothing_to_look_for(server):
 @settings(max_examples=40)
 @given(st.sampled_from(["family", "mother", "chair", "J"]), st.integers(1, 40), st.floats(0, 1), st.randoms())
 def test_any_scrap_of_a_sign_gets_an_answer(engine, gloss, length, lost, rng):
-    whole = read_keypoint_file(
-        engine.demonstrate(DemonstrationOptions(gloss="family"), may_see_recordings=False).run().encode()
-    )
+    whole = read_keypoint_file(engine.demonstrate(DemonstrationOptions(gloss="family"), readable=()).run().encode())
     start = rng.randrange(len(whole.t_ms))
     track = whole.between(whole.t_ms[start], whole.t_ms[start] + 40 * (length - 1))
     for points in track.points:

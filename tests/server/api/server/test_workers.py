@@ -1,17 +1,20 @@
 import platform
 import re
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
 import pytest
+from websockets.exceptions import ConnectionClosed
 
 from signserve.api.server.workers import worker_count
 from signserve.bundles.bundle import PRETRAINED
 from signserve.errors import SignserveError
 from tests import made_up
-from tests.servers import eventually, keypoint_file, run, serve
+from tests.servers import eventually, keypoint_file, planted, run, serve
 
 PREDICTED = 'requests_total{route="/predict",status="200"}'
 
@@ -83,3 +86,40 @@ def test_a_replacement_that_cannot_start_does_not_end_the_others(tmp_path):
         eventually(lambda: sum("is replaced" in entry["message"] for entry in server.entries()) == 2)
         assert any("could not start" in entry["message"] for entry in server.entries())
         assert second.is_running() and server.predict(keypoint_file(made_up.track())).is_success
+
+
+BLOCKING = """
+import time
+from signserve.api.stream.load import ServerLoad
+ServerLoad.is_overloaded = lambda *_: time.sleep(1000)
+"""
+LOADING = """
+import pathlib, time
+from signserve.engine import Engine
+Engine.load = lambda _: (pathlib.Path(__file__).with_name("loading").touch(), time.sleep(1000))
+"""
+
+
+@pytest.mark.slow
+def test_a_worker_whose_event_loop_is_blocked_is_replaced(tmp_path):
+    with serve("--workers", 2, "--max-hang-seconds", 5, env=planted(tmp_path, BLOCKING)) as server:
+        before = workers_of(server)
+        with pytest.raises(ConnectionClosed), server.stream():
+            pass
+        eventually(lambda: len(set(workers_of(server)) - set(before)) == 1)
+        assert sum(map(has_ended, before)) == 1 and "in _admit" in server.log.read_text()
+        assert server.http.get("/readyz", headers={"Connection": "close"}).is_success
+
+
+@pytest.mark.slow
+def test_sigterm_ends_a_server_whose_first_workers_hang_while_loading(tmp_path):
+    command = [sys.executable, "-m", "signserve", "serve", "--port", "0", "--workers", "2"]
+    with subprocess.Popen(command, env=planted(tmp_path, LOADING)) as process:
+        try:
+            eventually((tmp_path / "loading").exists)
+            children = psutil.Process(process.pid).children()
+            process.terminate()
+            assert process.wait(20) == 0
+            eventually(lambda: all(map(has_ended, children)))
+        finally:
+            process.kill()

@@ -27,20 +27,19 @@ def spell_letters(mover: Mover, hands: Hands, word: str) -> None:
         change, hold = mover.timing()
         if number in (0, len(word) - 1) and rng.random() < _LINGERS:
             hold *= 1 + rng.random()
-        poses, path, seconds = (
-            _drawing(mover, hands, letter, shape) if letter in MOVING_LETTERS else ([mover.nearly(shape)], [], 0)
-        )
+        drawing = _drawing(mover, hands, letter, shape) if letter in MOVING_LETTERS else None
+        first = drawing[0][0] if drawing else mover.nearly(shape)
         if not number:
-            mover.arrive(poses[0])
+            mover.arrive(first)
         elif letter != word[number - 1]:
-            mover.change_to(poses[0], change)
-        elif letter in MOVING_LETTERS:  # it is doubled by drawing it again
-            mover.line.move(poses[0], mover.line.place + rng.normal((0, -0.5), 0.3), change + mover.frame, REPEAT)
+            mover.change_to(first, change)
+        elif drawing:  # it is doubled by drawing it again
+            mover.line.move(first, mover.line.place + rng.normal((0, -0.5), 0.3), change + mover.frame, REPEAT)
         else:
             mover.double(shape)
             shape = mover.line.pose
-        if letter in MOVING_LETTERS:
-            _draw(mover, letter, np.array(poses), np.array(path), seconds)
+        if drawing:
+            _draw(mover, letter, *drawing)
         else:
             mover.hold(shape, hold, letter, is_first=not number)
 

@@ -31,7 +31,7 @@ def letter_pairs(letters: str) -> dict[str, float]:
     Half of the letters are taken to follow at random, so no pair costs much, however rare it is in the names.
     """
     counts = Counter(first + second for name in names(letters) for first, second in pairwise(f" {name}"))
-    pairs = {}
+    pairs: dict[str, float] = {}
     for first in f" {letters}" if letters else "":
         following = np.array([counts[first + second] + 0.5 for second in letters])
         odds = _AT_RANDOM + (1 - _AT_RANDOM) * following / following.mean()
