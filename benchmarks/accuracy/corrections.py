@@ -5,7 +5,7 @@ that was captioned or called unknown, or the whole take if nothing was said. Thr
 that, and the rest are captioned with the page's options. Each word counts once.
 
 Beginners have few words, which are far apart. So each studio signer in `wlasl/` also corrects a fifth of their
-`everyday` signs, one take each. Their other signs are then captioned, and a sign counts as a neighbour if a corrected
+`everyday` signs, one take each, and then another fifth instead. Their other signs are then captioned, and a sign counts as a neighbour if a corrected
 one was among its five likeliest.
 """
 
@@ -32,6 +32,7 @@ from signserve_training.evaluation.replay import final_captions, replay
 from signserve_training.grouping import grouped
 
 COUNTS = (0, 1, 3)
+FOLDS = 5
 MAX_QUESTIONS = 12  # of one person's one word
 Takes = dict[str, list[Track]]
 
@@ -84,12 +85,12 @@ def row(name: str, scores: NDArray[np.float64]) -> str:
     return f"{name}, {len(scores)} words: right {' '.join(cells)}; with a wrong caption {' '.join(wrong)}"
 
 
-def studio_scores(engine: Engine, clips: list[Clip]) -> dict[str, list[NDArray[np.float64]]]:
+def studio_scores(engine: Engine, clips: list[Clip], fold: int) -> dict[str, list[NDArray[np.float64]]]:
     """One signer's other signs, and the neighbours among them: for each, its `outcome` before and after."""
     before, after = (Options(vocabulary=name, spelling="auto") for name in ("everyday", "studio"))
     model = engine.models.for_single_signs()
     engine.vocabularies.choose(model, "studio", None, ["everyday"])
-    corrected = {clip.gloss: clip for clip in clips[::5]}
+    corrected = {clip.gloss: clip for clip in clips[fold::FOLDS]}
     for gloss, clip in corrected.items():
         correct(engine, after, track_of(clip), gloss)
     same_signs = {word for words in model.manifest.words() if corrected.keys() & words for word in words}
@@ -108,11 +109,13 @@ def studio_scores(engine: Engine, clips: list[Clip]) -> dict[str, list[NDArray[n
 def report_studio(engine: Engine, clips: list[Clip]) -> None:
     everyday = set(engine.models.get().manifest.vocabularies["everyday"])
     by_signer = grouped((clip for clip in clips if clip.gloss in everyday), lambda clip: clip.signer)
-    signers = [studio_scores(engine, own) for own in by_signer.values()]
-    for kind in signers[0]:
-        before, after = np.mean(scores := [each for signer in signers for each in signer[kind]], 0)
+    folds = [studio_scores(engine, own, fold) for own in by_signer.values() for fold in range(FOLDS)]
+    for kind in folds[0]:
+        before, after = np.mean(scores := [each for fold in folds for each in fold[kind]], 0)
         right, wrong = (f"{before[n]:.1%} before and {after[n]:.1%} after" for n in (0, 1))
-        print(f"{len(signers)} studio signers' {len(scores)} {kind}: right {right}; with a wrong caption {wrong}")
+        print(
+            f"{len(by_signer)} studio signers, {len(scores)} trials of {kind}: right {right}; with a wrong caption {wrong}"
+        )
 
 
 def main() -> None:

@@ -11,11 +11,15 @@ from signserve.recognition.features.hands import palm_size
 # Distances in palms.
 _SWITCH_MARGIN = 1.0  # the other hand takes over only when it is this much higher
 _MAX_JUMP = 2.5  # a hand farther than this from the last one is the other hand
+_LEVEL = 2.0  # two hands that differ by less in height are level
 _REMEMBERED_MS = 300
 
 
 class HandPicker:
+    """`is_paired` says whether the last frame had two hands up and level, as a sign may and spelling does not."""
+
     def __init__(self) -> None:
+        self.is_paired = False
         self._last = 0j
         self._last_ms = -math.inf
 
@@ -32,6 +36,7 @@ class HandPicker:
             for side, total in enumerate(hands.sum(1).tolist())
             if cmath.isfinite(total) and not knuckles[side].imag > rest_line and (palm := float(palm_size(hands[side])))
         ]
+        self.is_paired = len(raised) == 2 and abs((knuckles[0] - knuckles[1]).imag) < _LEVEL * raised[0][1]
         if not raised:
             return None
         remembered = frame.t_ms - self._last_ms <= _REMEMBERED_MS

@@ -16,6 +16,8 @@ from signserve.vocabulary.narrowing import WordLists
 # A match's confidence takes nine words in ten to be listed. A mere hotword has this share of those odds: the most at
 # which no other word of the validation signers was lost to one.
 _HOT_ODDS = 0.03
+# A free word needs the product of these for its characters. Many signs pass for one character, and few for more.
+_MIN_FIRST, _MIN_LATER = 0.75, 0.62
 
 
 class WordChooser:
@@ -37,7 +39,8 @@ class WordChooser:
             return listed, bool(listed) and listed[0].confidence >= (MIN_CONFIDENCE if least is None else least)
         free = word.guesses(count)
         guesses = _with_hotwords(free, listed)[:count] if listed else free
-        return guesses, guesses[0].confidence >= (least or 0)
+        usual = _MIN_FIRST * _MIN_LATER ** (len(guesses[0].gloss) - 1)
+        return guesses, guesses[0].confidence >= (usual if least is None else least)
 
     def _listed(self, word: Word) -> list[Guess]:
         if (grammar := self._grammar) is None:

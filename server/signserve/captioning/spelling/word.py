@@ -18,6 +18,7 @@ class SpellerFrame(NamedTuple):
     t_ms: float
     log_probs: Floats
     exit_layer: int
+    is_paired: bool = False  # as `HandPicker` has it
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class WordReader:
         self._among_signs = options.reads_signs
         self._step_ms = 1000 / speller.manifest.fps
         self._pick = HandPicker()
-        self._stream: TimedStream[bool] | None = None  # a frame's tag says whether it has a hand
+        self._stream: TimedStream[int] | None = None  # a frame's tag is its hands: none, one, or two if they are paired
         self._frame_ms = self._hand_ms = -math.inf  # of the last frame, and of the last with a hand
         self._search: WordSearch | None = None
         self._held: set[str] = set()  # what the last word ended in, while the hand still shows it
@@ -59,8 +59,9 @@ class WordReader:
         if self._stream is None:
             stream = self._speller.stream(self._characters, early_exit=self._early_exit)
             self._stream = TimedStream(stream, self._speller.manifest.fps)
-            outputs += yield from self._stream.step(frame.t_ms - self._step_ms, NO_HAND, False)
-        outputs += yield from self._stream.push(frame.t_ms, NO_HAND if hand is None else hand, hand is not None)
+            outputs += yield from self._stream.step(frame.t_ms - self._step_ms, NO_HAND, 0)
+        hands = 0 if hand is None else 1 + self._pick.is_paired
+        outputs += yield from self._stream.push(frame.t_ms, NO_HAND if hand is None else hand, hands)
         return words + (yield from self._read(outputs))
 
     def flush(self) -> Steps[list[Word]]:
@@ -82,9 +83,10 @@ class WordReader:
     def _longest_break_ms(self) -> float:
         return constants.SHORT_SIGN_MS if self._may_be_a_sign else constants.LOST_MS
 
-    def _read(self, outputs: list[Timed[bool]]) -> Steps[list[Word]]:
+    def _read(self, outputs: list[Timed[int]]) -> Steps[list[Word]]:
         words = []
-        for t_ms, has_hand, output in outputs:
+        for t_ms, hands, output in outputs:
+            has_hand = hands > 0
             probs = np.exp(output.log_probs)
             if is_character := has_hand and probs[:REPEAT].sum() > probs[REPEAT:].max():
                 self._break_ms = 0
@@ -93,7 +95,7 @@ class WordReader:
             elif not has_hand or probs.argmax() == WORD_END:
                 self._break_ms += self._step_ms
             if has_hand and self._search:
-                self._search.push(SpellerFrame(t_ms, output.log_probs, output.exit_layer))
+                self._search.push(SpellerFrame(t_ms, output.log_probs, output.exit_layer, hands == 2))
                 self.word = self._search.word if is_character else self.word
             if self._break_ms >= self._longest_break_ms:
                 words += yield from self._end_word()
