@@ -4,9 +4,9 @@ Half of a person's words are corrected, and then the other half instead. A corre
 that was captioned or called unknown, or the whole take if nothing was said. Three takes of each word are kept for
 that, and the rest are captioned with the page's options. Each word counts once.
 
-Beginners have few words, which are far apart. So each studio signer in `wlasl/` also corrects a fifth of their
-`everyday` signs, one take each, and then another fifth instead. Their other signs are then captioned, and a sign counts as a neighbour if a corrected
-one was among its five likeliest.
+Beginners have few words, which are far apart. So each studio signer in `wlasl/` also corrects each fifth of their
+`everyday` signs in turn, one take of each. Their other signs are then captioned, and one counts as a neighbour if a
+corrected sign was among its five likeliest.
 """
 
 import tempfile
@@ -113,9 +113,7 @@ def report_studio(engine: Engine, clips: list[Clip]) -> None:
     for kind in folds[0]:
         before, after = np.mean(scores := [each for fold in folds for each in fold[kind]], 0)
         right, wrong = (f"{before[n]:.1%} before and {after[n]:.1%} after" for n in (0, 1))
-        print(
-            f"{len(by_signer)} studio signers, {len(scores)} trials of {kind}: right {right}; with a wrong caption {wrong}"
-        )
+        print(f"Studio signers' {kind}, in {len(scores)} trials: right {right}; with a wrong caption {wrong}")
 
 
 def main() -> None:

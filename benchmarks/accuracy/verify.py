@@ -17,7 +17,7 @@ from signserve.errors import SignserveError
 from signserve.inputs.reader import TrackReader
 from signserve.keypoints.track import Track
 from signserve.library import Library
-from signserve.recognition.alphabet import CHARACTERS
+from signserve.recognition.alphabet import LETTERS
 from signserve.schemas import SpellingMode
 from signserve.settings import Settings
 from signserve_training.data.dataset import Clip
@@ -110,7 +110,7 @@ def main() -> None:
             if letters := takes(home.letters, options.split):
                 judge(library, "Home letters", letters, [gloss for _, gloss in letters])
         if "demonstrations" in options.parts:
-            demonstrations(library, "Letters and digits", list(CHARACTERS), None)
+            demonstrations(library, "Letters and numbers", [*LETTERS, *map(str, range(100))], None)
             demonstrations(library, "Everyday words", everyday, "everyday")
             demonstrations(library, "All words", manifest.glosses, None)
 

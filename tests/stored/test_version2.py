@@ -4,6 +4,8 @@ The expected confidences are those that the release gave.
 """
 
 import lzma
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from signserve_training.recipe import load_recipe
 from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint
 from tests import made_up
 from tests.servers import keypoint_file
+from tests.servers import run as run_command
 from tests.stored.made_up_data import KINDS, write_mix, write_signed_sentences, write_signs
 from tests.training.run.test_spelling import write_shapes
 from tests.training.runs import command, contents, rewrite_checkpoint
@@ -132,7 +135,9 @@ def test_a_spellers_run_is_taken_up_and_exported(copy):
     write_shapes(Path("hands/letters"))
     changes = [LICENCE, "name=three-letters", "data.takes=[]", "data.sequences=640", "training.batch=8"]
     changes += ["training.epochs=3", "model.width=16", "model.heads=2", "model.feedforward=16"]
-    said = command("train", "hands", "--recipe=speller", "--out", run := copy("speller-run"), changes=changes)
+    arguments = ["train", "hands", "--recipe=speller", "--out", run := copy("speller-run")]
+    refusal = run_command(*arguments, *(f"--set={each}" for each in changes)).stderr  # the shipped recipe has changed
+    said = command(*arguments, *shlex.split(re.search(r"add (.*)\. Otherwise", refusal)[1]), changes=changes)
     assert "Going on after epoch 3" in said
     with signserve.load(STORED / "bundle", speller=run) as library:
         best = library.predict(spelled_bsc(), spelling="only", early_exit="off").predictions[0]

@@ -1,8 +1,9 @@
 """A recipe: everything that decides a model, but for the data's place. `docs/recipes.md` lists the options."""
 
 import codecs
+import json
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -331,6 +332,17 @@ def load_recipe(
         return (SentenceRecipe if "task" in document else Recipe).model_validate(document)
     except ValidationError as error:
         raise SignserveError("bad_recipe", f"In the recipe, {explain(error.errors())}.") from error
+
+
+def changes_to(wanted: AnyRecipe, recipe: AnyRecipe) -> list[str]:
+    """Those that turn `recipe` into the `wanted` one, as `load_recipe` takes them."""
+    theirs, ours = (dict(_options(each.model_dump(mode="json"))) for each in (wanted, recipe))
+    return [f"{name}={json.dumps(value)}" for name, value in theirs.items() if ours.get(name) != value]
+
+
+def _options(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in document.items():
+        yield from _options(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
 
 def _inherited(start: str, begun: AnyRecipe | None) -> dict[str, Any]:

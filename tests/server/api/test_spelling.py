@@ -1,5 +1,6 @@
 """The option `spelling`, on every way in."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -91,7 +92,7 @@ def test_the_speller_is_described_and_is_no_model_of_signs(server):
     listed = server.http.get("/models").json()
     assert [each["name"] for each in listed["models"]] == ["asl"] and listed["speller"]["name"] == "asl-speller"
     detail = server.http.get("/models/asl-speller").json()
-    assert len(detail["glosses"]) == 36 and "Apache-2.0" in detail["licence"] and "unmeasured" in detail["card"]
+    assert len(detail["glosses"]) == 126 and "Apache-2.0" in detail["licence"] and "unmeasured" in detail["card"]
     assert "--speller" in run("serve", "--model", "asl-speller", "--port", 0).stderr
     assert "--model" in run("serve", "--speller", "asl", "--port", 0).stderr
 
@@ -101,3 +102,31 @@ def test_the_shipped_bundles_are_small():
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
     assert megabytes(PRETRAINED / "asl-speller") <= 2 and megabytes(PRETRAINED) < 16
+
+
+@pytest.mark.slow
+def test_every_number_is_shown_and_its_demonstration_is_read_and_passes(server):
+    wrong = []
+    for number in map(str, range(100)):
+        shown = server.http.get("/demonstration", params={"gloss": number}).raise_for_status().content
+        passes = server.http.post("/verify", params={"gloss": number}, content=shown).json()["match"]
+        if not passes or server.predict(shown, spelling="digits").json()["gloss"] != number:
+            wrong.append(number)
+    assert not wrong
+
+
+@pytest.mark.parametrize("number", ["12", "18", "22", "26", "30"])
+def test_a_real_number_is_read_alone_and_by_a_grammar(server, data, number):
+    with (data / "lessons/clips.csv").open() as file:
+        (name,) = (row["clip"] for row in csv.DictReader(file) if row["glosses"] == number)
+    video = (data / f"lessons/videos/{name}.mp4").read_bytes()
+    assert server.predict(video, spelling="digits").json()["gloss"] == number
+    for phrases in (["{number}"], [str(each) for each in range(100)]):
+        files = {"file": video, "grammar": json.dumps({"phrases": phrases}).encode()}
+        assert server.http.post("/match", files=files).json()["match"]["glosses"] == [number]
+
+
+def test_a_sign_is_no_number(server, data):
+    bread = (data / "lessons/videos/word-09.mp4").read_bytes()
+    assert server.predict(bread, spelling="digits").json()["reason"] == "unsure"
+    assert not server.http.post("/caption?spelling=digits", content=bread).json()["captions"]

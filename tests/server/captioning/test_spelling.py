@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signserve.keypoints.track import PARTS, unmirror
+from signserve.keypoints.track import PARTS, Track, unmirror
 from signserve.protocol import CaptionMessage, Pause, Unknown
 from signserve.recognition.alphabet import LETTERS
 from signserve.runtime.steps import run_steps
 from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
+from signserve_training.data.hands.corpus import read_folder, track_of
+from signserve_training.evaluation.replay import final_captions
 from tests import made_up
 from tests.spelled import one_after_another, spelling, usual_shapes
 
@@ -178,3 +180,14 @@ def test_any_mix_gives_ordered_captions_and_leaves_no_partial(engine, shapes, pa
         times = [t_ms for final in finals for t_ms in (final.start_ms, final.end_ms)]
         assert np.all(np.diff(times) > -1e-6)
         assert not shown or shown[-1].type == "final" or shown[-1].gloss is None
+
+
+def test_after_a_flush_a_stream_is_as_strict_as_a_new_one(engine, family, data):
+    def said(pipeline, frames, start_ms):
+        later = Track.of(replace(frame, t_ms=start_ms + frame.t_ms) for frame in frames)
+        return [caption.gloss for caption in final_captions(pipeline, later)]
+
+    for clip in read_folder(data / "phones", None).clips[:30]:
+        used, new = (engine.pipeline(Options(vocabulary="everyday")).run() for _ in range(2))
+        assert [said(used, family, 10_000 * n) for n in range(3)] == [["family"]] * 3
+        assert said(used, track_of(clip).frames(), 30_000) == said(new, track_of(clip).frames(), 30_000)

@@ -1,3 +1,4 @@
+import csv
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -179,3 +180,20 @@ def test_for_spelling_flow_carries_a_hand_that_moves_but_not_fingers_that_bend(d
     moved = np.roll(picture, 12, 1)  # a whole pixel of flow's small copy, which then looks as it did
     assert looks(moved, True) == looks(picture, True) == 2
     assert (looks(shortened, False), looks(shortened, True)) == (2, 3)
+
+
+def test_a_hand_that_fills_the_picture_is_one_hand_and_no_tiny_person(data, follow):
+    with (data / "lessons/clips.csv").open() as file:
+        names = [row["clip"] for row in csv.DictReader(file) if row["glosses"] in ("24", "88", "PIANO")]
+    for name in names:
+        points = follow(pictures_of(data / f"lessons/videos/{name}.mp4", 15), spelling=True).points
+        heights = np.fmax(*(np.ptp(points[:, PARTS[hand], 1], axis=1) for hand in ("left_hand", "right_hand")))
+        assert (heights > 0.2).mean() > 0.9
+    assert len(names) == 3
+
+
+def test_flow_does_not_keep_a_doubtful_hands_shape(data, follow):
+    """In this mirrored clip, the hand network twice takes a blurred fist for a flat hand."""
+    points = follow([np.fliplr(picture).copy() for picture in pictures_of(data / "wlasl/videos/37881.mp4", 15)]).points
+    presence = np.fmax(*(points[:, PARTS[hand].start, 3] for hand in ("left_hand", "right_hand")))
+    assert (presence < 0.7).any() and not ((presence[1:] == presence[:-1]) & (presence[1:] < 0.7)).any()

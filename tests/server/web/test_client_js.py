@@ -241,6 +241,35 @@ def test_a_grammar_is_matched_and_outlasts_a_refusal_and_a_reconnection(server):
         assert page.evaluate(MATCHED, shown) == ["mother", "bad_grammar", "mother", "closed", True]
 
 
+CORRECTED = """async ({ frames, width, height }) => {
+  const { CaptionStream } = await import("/web/client.js");
+  const video = { videoWidth: width, videoHeight: height, paused: false };
+  let sent = 0;
+  const tracker = () => {
+    const { t_ms, ...parts } = frames[Math.min(sent++, frames.length - 1)];
+    return parts;
+  };
+  const stream = new CaptionStream(location.href, video, { vocabulary: "corrected", tracker });
+  const final = () => new Promise((done) => stream.addEventListener("final", ({ detail }) => done(detail)));
+  const caption = await final();
+  const refusal = await stream.correct(caption, " ").catch((error) => error.code);
+  const { gloss } = await stream.correct(caption, "Mama");
+  await stream.flush();
+  sent = 0;
+  const again = await final();
+  await stream.close();
+  return [caption.gloss, refusal, gloss, again.gloss, await stream.correct(again, "Mama").catch((error) => error.code)];
+}"""
+
+
+@pytest.mark.slow
+def test_one_call_corrects_a_caption(site):
+    site.server.http.put("/vocabularies/corrected", json={"extends": ["wlasl100"]})
+    shown = site.server.http.get("/demonstration", params={"gloss": "mother"}).json()
+    with browse(site.server.url) as page:
+        assert page.evaluate(CORRECTED, shown) == ["mother", "bad_gloss", "Mama", "Mama", "closed"]
+
+
 TYPED = """
 import { CaptionStream, ServerError, call, captionFile, match } from "./client.js";
 import { fromMediaPipe, mediaPipeTracker } from "./mediapipe.js";
@@ -257,6 +286,7 @@ const texts: string[] = [feedback[0].aspect, new ServerError("", "").code, ...(a
 stream.addEventListener("match", ({ detail }) => detail.match?.slots.drink ?? detail.alternatives[0].text);
 await stream.configure({ grammar: { phrases: ["want {drink}"], lists: { drink: ["tea"] } }, glosses: null });
 (await match("/", clip, { phrases: [{ id: "hi", signs: "hello" }] }, { top_k: 3 })).match?.confidence.toFixed();
+stream.addEventListener("unknown", async ({ detail }) => (await stream.correct(detail, "tea")).id);
 await stream.close();
 """
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from signserve.client import Client
 from tests import made_up
 from tests.browsers import browse, camera_flags
 from tests.servers import eventually, exported_vocabulary, keypoint_file, serve
@@ -191,3 +192,36 @@ def test_an_import_asks_for_a_name_that_can_be_had(server):
             page.keyboard.press("Enter")
             expect(page.locator("#teach-result")).to_have_text(f"Imported “{typed or suggested}”.")
     assert taught(server) == {"mine": [], "theirs": ["wave 0"], "zoe": ["wave 0"]}
+
+
+@pytest.mark.slow
+def test_a_student_follows_a_link_and_teaches_their_own_vocabulary_alone(tmp_path, fake_camera):
+    with serve("--api-key", "sesame", "--data-dir", tmp_path) as server, Client(server.url, "sesame") as admin:
+        admin.set_vocabulary("class", ["book"])
+        admin.teach("class", "homework", keypoint_file(made_up.track()))
+        for name in ("ann", "bob"):
+            admin.set_vocabulary(name, extends="class")
+        with visit(server, *fake_camera, address=f"/#token={admin.token('bob', teach=True).token}") as page:
+            expect(page.locator("#vocabulary :checked")).to_have_text("bob (2 words)")
+            assert not re.search("ann|class", page.locator("#vocabulary").text_content()) and "token" not in page.url
+            record(page, "Bob")
+            page.get_by_role("button", name="Keep", exact=True).click()
+            expect(page.get_by_role("log")).to_contain_text("Bob")
+            for name in ("Import", "Delete the vocabulary"):
+                expect(page.get_by_text(name, exact=True)).to_be_hidden()
+            page.get_by_role("button", name="Replay example").click()
+            expect(page.locator("#example")).to_be_visible()
+            page.get_by_role("button", name="Delete example").click()
+            expect(page.locator("#vocabulary :checked")).to_have_text("bob (2 words)")
+        with visit(server, address=f"/#token={admin.token('bob').token}") as page:
+            expect(page.get_by_role("button", name="Record an example")).to_be_hidden()
+
+
+def test_a_damaged_vocabulary_can_be_deleted(server, folder):
+    teach(server, ("Zoë", "wave"))
+    (folder / "vocabularies/mine/vocabulary.json").write_text("{")
+    with visit(server) as page:
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Delete the damaged “mine”").click()
+        expect(page.locator("#teach-result")).to_have_text("Deleted “mine”.")
+    assert not (folder / "vocabularies/mine").exists()

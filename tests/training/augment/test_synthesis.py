@@ -3,9 +3,12 @@ from itertools import groupby
 import numpy as np
 import pytest
 
+from signserve.captioning.grammar.lexicon import spelled_text
 from signserve.keypoints.landmarks import HAND_PARENTS
-from signserve.recognition.alphabet import BLANK, CHARACTERS, LETTERS, REPEAT, WORD_END
+from signserve.recognition.alphabet import BLANK, CHARACTERS, DIGITS, LETTERS, REPEAT, WORD_END
+from signserve.recognition.numbers import number_text
 from signserve_training.augment.spelling.synthesis import Synthesiser
+from signserve_training.augment.spelling.words import names, random_number
 from signserve_training.data.hands.corpus import hands_of_split, read_spelling_data
 from signserve_training.data.hands.kinematics import to_points, to_poses
 from signserve_training.recipe import load_recipe
@@ -53,11 +56,26 @@ def test_only_the_training_people_are_learnt_from(hands):
 
 @pytest.mark.parametrize("pace", [1, 3, 5])
 def test_the_frames_labels_spell_the_word(hands, pace):
-    names = {**dict(enumerate(CHARACTERS)), REPEAT: "+", BLANK: "", WORD_END: ""}
+    written = {**dict(enumerate(CHARACTERS)), REPEAT: "+", BLANK: "", WORD_END: ""}
     for seed in range(20):
         rng = np.random.default_rng(seed)
         synthesiser = Synthesiser(hands, LETTERS, pace, 15, 1, rng)
         synthesiser.spell("JAZZANNE")
         frames = synthesiser.timeline.frames(np.arange(0, synthesiser.timeline.seconds, 1 / 15), rng)
-        assert "".join(names[label] for label, _ in groupby(frames.labels.tolist())) == "JAZZAN+NE"
+        assert "".join(written[label] for label, _ in groupby(frames.labels.tolist())) == "JAZ+ZAN+NE"
         assert np.isfinite(frames.points).all()
+
+
+def test_a_numbers_labels_give_that_number(hands):
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        symbols = random_number(DIGITS, 3, rng, has_signs=True)
+        synthesiser = Synthesiser(hands, DIGITS, 2, 15, 1, rng)
+        synthesiser.spell(symbols)
+        frames = synthesiser.timeline.frames(np.arange(0, synthesiser.timeline.seconds, 1 / 15), rng)
+        units = "".join(chr(label) for label, _ in groupby(frames.labels.tolist()) if label <= REPEAT)
+        assert spelled_text(units) == number_text(symbols) and np.isfinite(frames.points).all()
+
+
+def test_the_names_that_are_scored_are_not_learnt_from():
+    assert len(held_out := set(names(LETTERS, held_out=True))) > 100 and held_out.isdisjoint(names(LETTERS))

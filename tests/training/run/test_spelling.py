@@ -11,7 +11,7 @@ from signserve.bundles.bundle import open_bundle
 from signserve.errors import SignserveError
 from signserve.keypoints.skeleton import RIGHT_HAND
 from signserve.practice.references import REFERENCES
-from signserve.recognition.alphabet import BLANK, WORD_END, class_bias
+from signserve.recognition.alphabet import BLANK, WORD_END, class_bias, network_classes
 from signserve.recognition.speller import NO_CHARACTER_PENALTY, NO_HAND, Speller
 from signserve.runtime.steps import run_steps
 from signserve_training.data.hands.corpus import SpellingData, hands_of_split, read_spelling_data
@@ -94,13 +94,16 @@ def test_the_stream_gives_what_the_whole_sequence_does(trained):
         exits = run_on(model, torch.from_numpy(sequence_features(hands[None]))).exits
     bias = class_bias("BCS")
     bias[[BLANK, WORD_END]] -= NO_CHARACTER_PENALTY
-    expected = [(logits[0] + torch.from_numpy(bias)).softmax(-1).numpy() for logits in exits]
+    classes = network_classes("BCS")
+    expected = [(logits[0] + torch.from_numpy(bias[classes])).softmax(-1).numpy() for logits in exits]
     for early_exit in (False, True):
         stream = Speller(open_bundle(trained / "run")).stream("BCS", early_exit=early_exit)
         outputs = [output for hand in hands for output in run_steps(stream.push(hand))] + run_steps(stream.flush())
         assert len(outputs) == 60 and (early_exit or {output.exit_layer for output in outputs} == {2})
         for number, output in enumerate(outputs):
-            np.testing.assert_allclose(np.exp(output.log_probs), expected[output.exit_layer - 1][number], atol=2e-3)
+            np.testing.assert_allclose(
+                np.exp(output.log_probs[classes]), expected[output.exit_layer - 1][number], atol=2e-3
+            )
 
 
 def test_shapes_as_people_save_them_are_read_alike(tmp_path):

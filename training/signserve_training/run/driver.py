@@ -1,5 +1,6 @@
 """Trains and exports any kind of model. A run is one folder, with a checkpoint, curves and a bundle."""
 
+import shlex
 from pathlib import Path
 
 from signserve.bundles.bundle import RUN_BUNDLE, Bundle
@@ -20,7 +21,7 @@ from signserve_training.evaluation.reports.training import report
 from signserve_training.export.bundle_writer import Destination
 from signserve_training.export.signs.bundle import export_signs
 from signserve_training.export.vlt.bundle import export_sentences, export_speller, export_tagger
-from signserve_training.recipe import AnyRecipe, Recipe, SentenceRecipe, TaggerRecipe
+from signserve_training.recipe import AnyRecipe, Recipe, SentenceRecipe, TaggerRecipe, changes_to
 from signserve_training.run.checkpoint import (
     BEST,
     CHECKPOINT,
@@ -85,7 +86,9 @@ def fit(task: AnyTask, data: Path, run: Path) -> Progress:
     fingerprint = task.corpus.fingerprint()
     for stored in stored_progress(run):
         if stored.recipe != task.recipe:
-            raise SignserveError("other_run", f"{run} holds a run with another recipe. Name another --out.")
+            flags = shlex.join(part for each in changes_to(stored.recipe, task.recipe) for part in ("--set", each))
+            advice = f"To go on with it, add {flags}. Otherwise name another --out."
+            raise SignserveError("other_run", f"{run} holds a run with another recipe. {advice}")
         stored.check_data(fingerprint, "Name another --out.")
     progress = Progress(recipe=task.recipe, data=data.resolve(), fingerprint=fingerprint.labels)
     start = task.recipe.training.start_from
