@@ -142,7 +142,9 @@ class Decoder:
         everything = np.concatenate([self._now, scores])
         floor = np.partition(everything, -self._beam)[-self._beam] if len(everything) > self._beam else -np.inf
         floor = max(floor, np.finfo(np.float32).min)
-        new = np.flatnonzero(scores >= floor)[: self._beam]
+        new = np.flatnonzero(scores >= floor)
+        if len(new) > self._beam:  # some are tied at the floor
+            new = new[np.argsort(-scores[new], kind="stable")[: self._beam]]
         arcs = new - np.repeat(counts.cumsum() - counts, counts)[new]
         columns = [self._add(parent, arc) for parent, arc in zip(owners[new].tolist(), arcs.tolist(), strict=True)]
         self._scores[row, columns] = scores[new]

@@ -15,9 +15,6 @@ from signserve.recognition.chosen_signs import ChosenSigns
 
 _SHORT_LIST = 50  # signs. With fewer, signers often go outside the list.
 _FAR_BETTER = 15  # times, whatever the priors
-# One person's signs are all somewhat alike, so an example of a sign that the model has would draw in its neighbours.
-# Its cosine therefore loses a share of what it lacks of a retake's.
-_RETAKE, _DISCOUNT = 0.85, 0.5
 HOTWORD_WEIGHT = 5.0  # a hotword's prior, against 1 for the commonest sign
 
 
@@ -85,7 +82,6 @@ class Scorer:
         self._temperatures = manifest.temperatures
         self._non_sign_floor = manifest.non_signs.floor * manifest.scale
         self._non_sign_slope = manifest.non_signs.slope
-        self._discounts = np.float32(_DISCOUNT) * (np.array(places) < len(chosen.words))
         self._centres = unit(np.array([sum(each) for each in examples.values()])) if examples else None
 
         # The columns are the model's classes and then the taught signs; each belongs to one of `words`, or to none.
@@ -145,9 +141,7 @@ class Scorer:
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
         if self._centres is None:
             return logits
-        cosines = embeddings @ self._centres.T
-        cosines -= self._discounts * np.maximum(_RETAKE - cosines, 0)
-        return np.concatenate([logits, self._scale * cosines], 1)
+        return np.concatenate([logits, self._scale * (embeddings @ self._centres.T)], 1)
 
     def _odds(self, logits: Floats, embeddings: Floats, layer: int) -> Floats:
         logits = self._with_taught(logits, embeddings).copy()

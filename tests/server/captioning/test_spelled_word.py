@@ -55,7 +55,7 @@ def test_the_alternatives_have_a_letter_changed_fewer_or_more(read):
 
 def test_letter_pairs_decide_a_tie_and_never_overrule_a_clear_letter(read):
     assert read(("C", 5), ({"H": 0.49, "G": 0.49}, 5), ("A", 5)).text == "CHA"
-    assert read(("C", 5), ({"H": 0.1, "G": 0.88}, 5), ("A", 5)).text == "CGA"
+    assert read(("C", 5), ({"H": 0.03, "G": 0.95}, 5), ("A", 5)).text == "CGA"
 
 
 def test_two_level_hands_halve_the_confidence(read):

@@ -47,7 +47,7 @@ def spelled_units(text: str) -> str | None:
 
 
 def _units(symbols: Iterable[str]) -> str:
-    return re.sub(r"(?s)(.)(?=\1)", rf"\1{chr(REPEAT)}", "".join(map(UNIT_OF.__getitem__, symbols)))
+    return re.sub(r"(?s)(.)(?=\1)", rf"\g<1>{chr(REPEAT)}", "".join(map(UNIT_OF.__getitem__, symbols)))
 
 
 def spelled_text(units: str) -> str:

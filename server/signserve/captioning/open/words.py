@@ -39,7 +39,8 @@ class SpelledWords:
             self._skipped.popleft()
         spelling = chance(self._tags.spelling(now - constants.LOST_MS, now))
         if (chance(spelling) if self.reader.word else spelling) < 0.5:  # a word that has begun gets the odds again
-            return (yield from self.reader.flush())
+            is_in_doubt = not self.reader.word and now - self._skipped[0].t_ms < constants.SHORT_SIGN_MS
+            return [] if is_in_doubt else (yield from self.reader.flush())  # a first letter may be still unread
         words = []
         while self._skipped:
             words += yield from self.reader.push(self._skipped.popleft())

@@ -13,7 +13,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice, pairwise, starmap
 
 import numpy as np
 
@@ -26,20 +26,22 @@ from signserve.recognition.alphabet import BLANK, DIGITS, REPEAT, SYMBOLS, WORD_
 from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 
-# Chosen on words made from the validation signers' hands.
+# Chosen on words made from the validation signers' hands, on WLASL's letters and numbers, and on the lessons.
 _CHARACTER_FLOOR, _BLANK_FLOOR = 0.0005, 0.003  # on the probabilities, so that no one frame decides
 _FRAME_WEIGHT = 0.75
 _CHARACTER_COST = 1.5
 _ABRUPT_COST = 0.5
-# The second search. A step's log-odds of being a symbol, against nothing, are the sum of these three.
-_HOLD_GAIN = 3.0
+# The second search. A step's log-odds of being a symbol, against nothing, are the sum of the first three.
+_HOLD_GAIN = 4.5
 _SHAPE_WEIGHT = 0.7  # times the log of the symbol's share
-_LENGTH_WEIGHT = 3.0  # times the log of the step's length in usual holds
+_LENGTH_WEIGHT = 4.5  # times the log of the step's length in usual holds
 _MAX_LENGTH = 1.3
 _REPEAT_GAIN = 1.5  # in place of `_HOLD_GAIN`, for a doubling of one frame
 _SMOOTHING = 0.0006  # that training leaves on every class, and which would add up over a long step
-# The frames of a usual hold. A number's first half is often brief, and may run into its second.
-_USUAL_LETTER, _USUAL_NUMERAL = (1.5, 7), (1.5, 3)
+_USUAL_FRAMES = 1.5, 7  # the least and the most, for a usual hold
+_FIRST_HALF_FRAMES = 3  # a number's first half is often brief, and may run into its second
+# Both searches.
+_PRIOR_WEIGHT = 0.5  # on the letter pairs, which must not overrule a clear letter
 _PAIRED_DOUBT = 0.5  # the confidence that a word loses if the other hand is level with it throughout
 _PARTIAL_BEAM = 4
 _HOLDS_A_STEP = 16  # a few milliseconds
@@ -129,15 +131,19 @@ class WordSearch:
             return None
         probs = np.array(self._probs)[:, : REPEAT + 1]
         probs = np.maximum(probs - _SMOOTHING, 0.05 * probs) + 1e-30
-        held = [(unit, range(steps[0], steps[-1] + 1)) for unit, steps in _steps_of(path)]
-        median = np.median([probs[hold].sum() for unit, hold in held if unit != REPEAT])
-        usual = np.clip(median, *(_USUAL_NUMERAL if self._is_numeric else _USUAL_LETTER))
-        starts = {hold.start for _, hold in held}
-        stretches = [range(*pair) for pair in pairwise(sorted({0, len(probs), *starts, *(h.stop for _, h in held)}))]
+        held = {range(steps[0], steps[-1] + 1): unit for unit, steps in _steps_of(path)}
+        lengths = {hold: probs[hold].sum() for hold, unit in held.items() if unit != REPEAT}
+        usual = float(np.clip(np.median(list(lengths.values())), *_USUAL_FRAMES))
+        longest = max(lengths, key=lengths.__getitem__)
+        edges = sorted({0, len(probs), *(edge for hold in held for edge in (hold.start, hold.stop))})
+        stretches = list(starmap(range, pairwise(edges)))
         decoder = Decoder(self._graph, MAX_READINGS)
         for step, stretch in enumerate(stretches):
-            is_judged = stretch.start in starts and not self._is_numeric
-            _push(decoder, step, _hold_gains(probs[stretch].sum(0), usual), is_judged * self._abruptness[stretch.start])
+            counts = probs[stretch].sum(0)
+            if self._is_numeric and stretch.start <= longest.start:
+                _push(decoder, step, _hold_gains(counts, min(usual, _FIRST_HALF_FRAMES)), 0)
+            else:
+                _push(decoder, step, _hold_gains(counts, usual), (stretch in held) * self._abruptness[stretch.start])
             if step % _HOLDS_A_STEP == _HOLDS_A_STEP - 1:
                 yield None
         return self._word_of(decoder, stretches)
@@ -146,7 +152,7 @@ class WordSearch:
         """`stretches` has the frames of each of the decoder's steps."""
         paths = list(islice(decoder.best_paths(), MAX_READINGS))
         texts = [spelled_text(path.units) for path in paths]
-        priors = [self._speller.log_prior(text) for text in texts]
+        priors = [_PRIOR_WEIGHT * self._speller.log_prior(text) for text in texts]
         scores = np.array([0, *(path.score + prior for path, prior in zip(paths, priors, strict=True))])
         if not scores.argmax():
             return None

@@ -18,6 +18,7 @@ _JOINTS = np.tile([0, 1, 2.3, 3], 5) * ~IN_PLANE  # how far each bone of a relax
 _BEATS = (0.25, 0.08)  # the share of first characters, and of later ones
 _SLACK = 0.2  # the share of characters
 _SWAY_SECONDS = 0.4
+_UNHURRIED = 1.8  # characters a second
 
 
 class Mover:
@@ -30,7 +31,7 @@ class Mover:
         self.rng = rng
         self.line = Timeline(signer.any_shape())
         self.unsteadiness = rng.uniform(0.02, 0.16)
-        self._detours = rng.random() ** 1.5  # how often it goes by another shape
+        self._detours = rng.random() ** 1.5 * min(_UNHURRIED / pace, 1) ** 2  # how often it goes by another shape
         self._flickers = rng.random() < 0.35
 
     def timing(self) -> tuple[float, float]:

@@ -64,7 +64,11 @@ class Hands:
         """Each character's groups. One of many people stands several times, though not once for each."""
         return {
             character: [
-                rows for name, rows in groups.items() for _ in range(min(self.people.get(name, 1), _MAX_GROUP_WEIGHT))
+                rows
+                for name, rows in groups.items()
+                for _ in range(
+                    _MAX_GROUP_WEIGHT if name == OTHER_THUMB else min(self.people.get(name, 1), _MAX_GROUP_WEIGHT)
+                )
             ]
             for character, groups in self.poses.items()
         }
