@@ -52,7 +52,9 @@ def test_pixels_length_and_examples(strict):
         assert stream.ask(picture_message(0, empty_room()[0]))["code"] == "too_large"
     assert code(strict.http.post("/caption", content=WAVE)) == (413, "too_long")
     strict.http.put("/vocabularies/mine", json={"glosses": []})
-    first, second = (strict.http.post("/vocabularies/mine/examples?gloss=x", content=WAVE) for _ in range(2))
+    first, second = (
+        strict.http.post("/vocabularies/mine/examples", params={"gloss": gloss}, content=WAVE) for gloss in "xy"
+    )
     assert first.is_success and code(second) == (413, "too_many_examples")
 
 

@@ -131,7 +131,7 @@ def test_a_spelled_name_grows_on_the_page_and_joins_the_captions(server, data, t
         expect(page.get_by_role("log")).to_contain_text("hello")
         spelled = [text for text in page.evaluate("shown") if text.isupper()]  # guesses vary with the frames caught
         assert any(later.startswith(earlier) and later != earlier for earlier, later in pairwise(spelled))
-        for label, option in (("Digits only", "spelling=digits"), ("Letters only", "spelling=only")):
+        for label, option in (("Numbers only", "spelling=digits"), ("Letters only", "spelling=only")):
             with page.expect_websocket(lambda socket, option=option: option in socket.url):
                 page.locator("#spelling").select_option(label=label)
 

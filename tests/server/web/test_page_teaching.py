@@ -45,9 +45,9 @@ def teach(server, *examples, glosses=()):
     server.http.put("/vocabularies/mine", json={"glosses": list(glosses)})
     return [
         server.http.post(
-            f"/vocabularies/mine/examples?gloss={gloss}", content=keypoint_file(made_up.track(kind))
+            f"/vocabularies/mine/examples?gloss={gloss}", content=keypoint_file(made_up.track(kind, 1000 + 10 * take))
         ).json()["id"]
-        for gloss, kind in examples
+        for take, (gloss, kind) in enumerate(examples)
     ]
 
 
