@@ -22,7 +22,7 @@ from signserve.captioning.grammar.graph import Arcs
 from signserve.captioning.grammar.lexicon import spelled_text
 from signserve.captioning.spelling.word import MAX_READINGS, Character, SpellerFrame, Word
 from signserve.keypoints.track import Floats
-from signserve.recognition.alphabet import BLANK, DIGITS, REPEAT, SYMBOLS, WORD_END
+from signserve.recognition.alphabet import BLANK, DIGITS, MOVING_LETTERS, REPEAT, SYMBOLS, WORD_END
 from signserve.recognition.speller import Speller
 from signserve.runtime.steps import Steps
 
@@ -133,7 +133,8 @@ class WordSearch:
         probs = np.maximum(probs - _SMOOTHING, 0.05 * probs) + 1e-30
         held = {range(steps[0], steps[-1] + 1): unit for unit, steps in _steps_of(path)}
         lengths = {hold: probs[hold].sum() for hold, unit in held.items() if unit != REPEAT}
-        usual = float(np.clip(np.median(list(lengths.values())), *_USUAL_FRAMES))
+        still = [length for hold, length in lengths.items() if SYMBOLS[held[hold]] not in MOVING_LETTERS]
+        usual = float(np.clip(np.median(still or list(lengths.values())), *_USUAL_FRAMES))
         longest = max(lengths, key=lengths.__getitem__)
         edges = sorted({0, len(probs), *(edge for hold in held for edge in (hold.start, hold.stop))})
         stretches = list(starmap(range, pairwise(edges)))
