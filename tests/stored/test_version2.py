@@ -1,6 +1,6 @@
 """What users stored with release ca17d9d must open in this one. Never regenerate the files in `version2/`.
 
-The expected confidences are those that the release gave.
+The expected confidences of signs, and of the speller's frames, are those that the release gave.
 """
 
 import lzma
@@ -9,11 +9,14 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import signserve
 from signserve.bundles.bundle import open_bundle
 from signserve.keypoints.track import Track
+from signserve.recognition.speller import Speller
+from signserve.runtime.steps import run_steps
 from signserve_training.recipe import load_recipe
 from signserve_training.run.checkpoint import CHECKPOINT, load_checkpoint
 from tests import made_up
@@ -32,6 +35,13 @@ def spelled_bsc():
     return keypoint_file(Track.of(made_up.frame(n * 1000 / 15, (-0.5, -0.2), curl) for n, curl in enumerate(curls)))
 
 
+def frame_confidence(speller, early_exit):
+    stream = Speller(open_bundle(speller)).stream("BSC", early_exit=early_exit)
+    hands = [made_up.hand(curl).astype(np.float32) for curl in CURLS_OF_BSC for _ in range(12)]
+    frames = [frame for hand in hands for frame in run_steps(stream.push(hand))] + run_steps(stream.flush())
+    return np.mean([np.exp(frame.log_probs.max()) for frame in frames])
+
+
 @pytest.fixture(scope="module")
 def stored():
     with signserve.load(STORED / "bundle", speller=STORED / "speller-bundle") as library:
@@ -43,10 +53,10 @@ def test_a_bundle_gives_the_answer_that_it_gave(stored):
     assert (best.gloss, best.confidence) == ("circle", pytest.approx(0.6983, abs=2e-4))
 
 
-@pytest.mark.parametrize(("early_exit", "confidence"), [("off", 0.9538), ("auto", 0.959)])
+@pytest.mark.parametrize(("early_exit", "confidence"), [("off", 0.885), ("auto", 0.8928)])
 def test_a_speller_bundle_gives_the_answer_that_it_gave(stored, early_exit, confidence):
-    best = stored.predict(spelled_bsc(), spelling="only", early_exit=early_exit).predictions[0]
-    assert (best.gloss, best.confidence) == ("BSC", pytest.approx(confidence, abs=2e-4))
+    assert stored.predict(spelled_bsc(), spelling="only", early_exit=early_exit).gloss == "BSC"
+    assert frame_confidence(STORED / "speller-bundle", early_exit == "auto") == pytest.approx(confidence, abs=2e-4)
 
 
 FINETUNING = ["training.start_from=bundle", "training.epochs=12", "training.batch=4"]
@@ -140,8 +150,8 @@ def test_a_spellers_run_is_taken_up_and_exported(copy):
     said = command(*arguments, *shlex.split(re.search(r"add (.*)\. Otherwise", refusal)[1]), changes=changes)
     assert "Going on after epoch 3" in said
     with signserve.load(STORED / "bundle", speller=run) as library:
-        best = library.predict(spelled_bsc(), spelling="only", early_exit="off").predictions[0]
-    assert (best.gloss, best.confidence) == ("BSC", pytest.approx(0.9538, abs=2e-4))
+        assert library.predict(spelled_bsc(), spelling="only", early_exit="off").gloss == "BSC"
+    assert frame_confidence(run, early_exit=False) == pytest.approx(0.885, abs=2e-4)
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from signserve.bundles.bundle import PRETRAINED
 from signserve.client import Client
 from signserve.keypoints.track import Track
 from tests import made_up
-from tests.servers import camera, keypoint_file, keypoints_message, run
+from tests.servers import keypoint_file, keypoints_message, picture_message, run
 from tests.spelled import spelling, usual_shapes
 from tests.videos import pictures_of
 
@@ -28,8 +28,10 @@ def name(data):
 
 def test_a_close_up_is_read_on_the_stream_with_no_advice_to_move_back(server, close_up):
     before = server.metric("spelled_captions_total")
+    pictures = list(pictures_of(close_up, 15))
+    pictures += pictures[-1:] * 5  # the video is cut as the E is made, and the speller looks ahead
     with server.stream("spelling=only&keypoints=true") as stream:
-        assert stream.play(camera(close_up)) == ["CAGE"]
+        assert stream.play(picture_message(n * 1000 / 15, each) for n, each in enumerate(pictures)) == ["CAGE"]
     assert server.metric("spelled_captions_total") == before + 1
     assert stream.first["model"] == "asl-speller" and not stream.of("hint")
     assert [partial["gloss"] for partial in stream.of("partial")] == ["C", "CA", "CAG", "CAGE"]
@@ -120,7 +122,7 @@ def test_a_real_number_is_read_alone_and_by_a_grammar(server, data, number):
     with (data / "lessons/clips.csv").open() as file:
         (name,) = (row["clip"] for row in csv.DictReader(file) if row["glosses"] == number)
     video = (data / f"lessons/videos/{name}.mp4").read_bytes()
-    assert server.predict(video, spelling="digits").json()["gloss"] == number
+    assert server.predict(video, spelling="digits").json()["predictions"][0]["gloss"] == number
     for phrases in (["{number}"], [str(each) for each in range(100)]):
         files = {"file": video, "grammar": json.dumps({"phrases": phrases}).encode()}
         assert server.http.post("/match", files=files).json()["match"]["glosses"] == [number]
