@@ -7,6 +7,7 @@ import random
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import signserve
 from benchmarks.accuracy.mistakes import MISTAKES
@@ -29,17 +30,29 @@ Attempts = Sequence[tuple[Track, str]]
 _OTHERS = 5
 
 
+def nearest_other(library: Library, document: dict[str, Any], gloss: str) -> str | None:
+    """The second likeliest `everyday` sign, if the first is the right one."""
+    signs = [{guess.gloss, *guess.also} for guess in library.predict(document, vocabulary="everyday").predictions]
+    return next((min(other) for other in signs[1:] if gloss in signs[0] and not other & signs[0]), None)
+
+
 def judge(library: Library, title: str, attempts: Attempts, glosses: Sequence[str]) -> list[tuple[Track, str]]:
     """Prints how they fare as their own signs and as others, and gives those that match."""
     rng = random.Random(0)
-    right, wrong = [], []
+    right, wrong, near = [], [], []
     for track, gloss in attempts:
         document = track_document(track)
         right.append(library.verify(document, gloss))
         others = rng.sample(sorted(set(glosses) - {gloss}), _OTHERS)
         wrong += [library.verify(document, other).match for other in others]
+        near += [library.verify(document, nearest)] if (nearest := nearest_other(library, document, gloss)) else []
     print(f"{title}, {len(right)} attempts: {percent([each.match for each in right])} match")
+    print(f"  {percent([bool(each.rival) for each in right])} have a rival,", end=" ")
+    print(f"{percent([each.reason == 'unsure' for each in right])} are unsure")
     print(f"  as another sign: {percent(wrong)} match")
+    if near:
+        print(f"  as the nearest sign, {len(near)}: {percent([each.match for each in near])} match,", end=" ")
+        print(f"{percent([bool(each.rival) for each in near])} have a rival")
     for aspect in MISTAKES:
         print(f"  told of {aspect}: {percent([aspect in {note.aspect for note in each.feedback} for each in right])}")
     return [attempt for attempt, answer in zip(attempts, right, strict=True) if answer.match]

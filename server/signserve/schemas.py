@@ -142,8 +142,11 @@ class DemonstrationOptions(BaseModel):
     model: str | None = Field(None, description="One of the loaded models; by default the first.")
 
 
+Aspect = Literal["hands", "handshape", "place", "movement"]
+
+
 class Feedback(BaseModel):
-    aspect: Literal["hands", "handshape", "place", "movement"]
+    aspect: Aspect
     message: str = Field(description="For a learner to read.")
 
 
@@ -152,8 +155,9 @@ class Verification(BaseModel):
     match: bool
     confidence: float = Field(description="That the clip shows it; a match from 0.5, or from `min_confidence`.")
     closest: str | None = Field(description="The likeliest sign of the vocabulary, or what was spelled.")
+    rival: str | None = Field(None, description="A sign that fits clearly better, and so failed the attempt.")
     feedback: list[Feedback] = Field(description="What is off, where that is clear. It may be empty with no match.")
-    reason: Reason | None = Field(None, description="Why `closest` is null.")
+    reason: Reason | None = Field(None, description="Why there is no match, if no rival and no feedback say why.")
     model: str
     spelled: Spelled = False
     timings_ms: dict[str, float] = {}

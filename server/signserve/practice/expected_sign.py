@@ -20,6 +20,8 @@ class ExpectedSign:
     """The model's classes for `gloss`, and the mean of its taught `examples`, which is the last of its variants."""
 
     def __init__(self, model: SignModel, gloss: str, examples: Sequence[EmbeddedExample]) -> None:
+        self.gloss = gloss
+        self.examples = examples
         self.classes = model.classes_of(gloss)
         self._model = model
         self._centre = unit(np.mean([example.embedding for example in examples], 0)) if examples else None
@@ -40,9 +42,11 @@ class ExpectedSign:
         variants = [*self.classes, None]
         return [variants[number] for number in np.argsort(-own) if own[number] > own.max() - _CLOSE_SECOND]
 
+    def taught_cosines(self, embeddings: Floats) -> Floats:
+        return np.full(len(embeddings), -1.0) if self._centre is None else embeddings @ self._centre
+
     def _own(self, cosines: Floats, embeddings: Floats) -> Floats:
-        taught = np.full(len(embeddings), -1.0) if self._centre is None else embeddings @ self._centre
-        return np.column_stack([cosines[:, self.classes], taught])
+        return np.column_stack([cosines[:, self.classes], self.taught_cosines(embeddings)])
 
 
 def confidence_of(margin: float) -> float:

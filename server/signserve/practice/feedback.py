@@ -14,9 +14,10 @@ from signserve.keypoints.sign import Sign
 from signserve.keypoints.track import Floats
 from signserve.practice import repairs
 from signserve.practice.alignment import align, palms_and_shapes, right_handed, sampled
+from signserve.practice.descriptions import level_of
 from signserve.practice.references import Reference
 from signserve.practice.traits import CORE, Traits, measure
-from signserve.schemas import Feedback
+from signserve.schemas import Aspect, Feedback
 
 # How well each of some signs fits the expected one. Above 0 is a match.
 Margins = Callable[[Sequence[Sign]], Floats]
@@ -42,19 +43,15 @@ _REPAIR_GAIN = 0.15
 _OVERRULING_GAIN = 0.33  # for an attempt that the model would have passed
 _REPAIR_LEAD = 0.1  # of one repair over the other
 
-_PLACES = ((-0.85, "the forehead"), (-0.55, "the face"), (-0.35, "the chin"), (-0.1, "the shoulders"))
-
 
 def feedback(
-    sign: Sign, reference: Reference | None, variants: Sequence[Reference], margins: Margins
+    sign: Sign, likely: Sequence[Reference | None], variants: Sequence[Reference], margins: Margins
 ) -> list[Feedback]:
-    """`reference` is the nearest of the sign's `variants`. With none, only a low place can be told."""
+    """`likely` has those of the sign's variants that the attempt may be, nearest first. One may have no reference."""
     sign = right_handed(sign)
     attempt = sampled(sign)
-    if reference is None:
-        lifted = (repairs.moved(attempt, np.array(-1j * lift)) for lift in (0, *_LIFTS))
-        own, *higher = margins([replace(sign, skeletons=each) for each in lifted]).tolist()
-        return [Feedback(aspect="place", message="Make it higher.")] if max(higher) > own + _LIFT_GAIN else []
+    if (reference := next(filter(None, likely), None)) is None:
+        return _unreferenced(sign, attempt, margins)
     traits = measure(attempt)
     offset = _place_offset(traits, reference)
     example = reference.skeletons[align(attempt, reference.skeletons)[0]]
@@ -63,20 +60,34 @@ def feedback(
         repairs.moved(attempt, np.array(-offset)),
         repairs.with_handshapes(attempt, example),
         repairs.with_paths(attempt, reference.skeletons),
+        repairs.with_other_arm(attempt, example),
     ]
-    own, placed, shaped, moved = margins([replace(sign, skeletons=each) for each in repaired]).tolist()
-    stillness = _stillness(traits, reference.usual)
-    messages = {
-        "hands": _hands(traits, [variant.usual.other_hand for variant in variants]),
-        "place": None if stillness else _place(offset, placed - own, reference),  # a still hand misses the sign's top
-        "movement": stillness,
-    }
-    if not any(messages.values()):
+    own, placed, shaped, moved, paired = margins([replace(sign, skeletons=each) for each in repaired]).tolist()
+    stillness = _stillness(traits, reference.usual)  # a still hand also misses the sign's top
+    has_its_place = not all(_place_offset(traits, each) for each in likely if each)
+    # Each is said only if the attempt is the sign once that is put right. Otherwise it may be a variant.
+    found: list[tuple[Aspect, str | None, float]] = [
+        ("hands", _hands(traits, [variant.usual.other_hand for variant in variants]), paired),
+        ("place", None if stillness or has_its_place else _place(offset, placed - own, reference), placed),
+        ("movement", stillness, moved),
+    ]
+    if not any(message for _, message, _ in found):
         if _explains(shaped, own, moved):
-            messages["handshape"] = _handshape(attempt, example)
+            found.append(("handshape", _handshape(attempt, example), shaped))
         elif _explains(moved, own, shaped):
-            messages["movement"] = "The hands take another path than the sign's. Watch how they move."
-    return [Feedback.model_validate({"aspect": aspect, "message": text}) for aspect, text in messages.items() if text]
+            found.append(("movement", "The hands take another path than the sign's. Watch how they move.", moved))
+    return [
+        Feedback(aspect=aspect, message=message)
+        for aspect, message, margin in found
+        if message and max(margin, own) > 0 and (aspect not in reference.free or message == stillness)
+    ]
+
+
+def _unreferenced(sign: Sign, attempt: Floats, margins: Margins) -> list[Feedback]:
+    """With nothing to compare it with, only a hand that is too low can be told."""
+    lifted = (repairs.moved(attempt, np.array(-1j * lift)) for lift in (0, *_LIFTS))
+    own, *higher = margins([replace(sign, skeletons=each) for each in lifted]).tolist()
+    return [Feedback(aspect="place", message="Make it higher.")] if max(higher) > max(own + _LIFT_GAIN, 0) else []
 
 
 def _explains(repaired: float, own: float, other_repair: float) -> bool:
@@ -115,8 +126,7 @@ def _place(offset: complex, gain: float, reference: Reference) -> str | None:
         return None
     if not offset.imag:
         return f"Make it {'nearer the middle of your body' if offset.real < 0 else 'farther to the side'}."
-    level = next((name for below, name in _PLACES if reference.usual.top < below), "the chest")
-    return f"Make it {'higher' if offset.imag > 0 else 'lower'}, about level with {level}."
+    return f"Make it {'higher' if offset.imag > 0 else 'lower'}, about level with {level_of(reference.usual.top)}."
 
 
 def _stillness(traits: Traits, usual: Traits) -> str | None:

@@ -3,13 +3,15 @@
 A bundle keeps them in one NumPy archive. `numbers` has each one's class, or a speller's character's place in its
 glosses. `figures` has a row for each: the duration, the signers, the spread, and the traits. `steps` is the skeletons
 in whole `_UNIT`s, as differences in time and then from point to point, which compress well; `seen` says which hands
-each frame has.
+each frame has. `descriptions` has a sentence or an empty text for each, and `free` a flag for each of `ASPECTS`; older
+archives lack those two.
 """
 
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import compress
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +21,10 @@ from signserve.keypoints.track import Floats
 from signserve.practice.traits import Traits, quantile
 from signserve.recognition.model import Model
 from signserve.recognition.speller import Speller
+from signserve.schemas import Aspect
 
 REFERENCES = "references.npz"
+ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
 
 _UNIT = 0.008  # shoulder widths, about 3 mm
 _USUAL_SPREAD = 0.12  # of a sign's top among its signers
@@ -28,13 +32,18 @@ _USUAL_SPREAD = 0.12  # of a sign's top among its signers
 
 @dataclass(frozen=True)
 class Reference:
-    """`skeletons` is a right-handed (FRAMES, 52, 2). `spread` is the mean distance of a signer's top from the usual."""
+    """`skeletons` is a right-handed (FRAMES, 52, 2). `spread` is the mean distance of a signer's top from the usual.
+
+    The aspects that are `free` do not matter in this sign, or differ among the word's variants, so none is corrected.
+    """
 
     skeletons: Floats
     duration_ms: float
     signers: int
     spread: float
     usual: Traits
+    description: str = ""
+    free: frozenset[Aspect] = frozenset()
 
     @classmethod
     def of(cls, skeletons: Floats, duration_ms: float, signers: int, attempts: Sequence[Traits]) -> Self:
@@ -60,6 +69,8 @@ def write_references(references: Mapping[int, Reference]) -> bytes:
         figures=np.array(figures, np.float32),
         steps=steps,
         seen=np.isfinite(skeletons[:, :, KNUCKLES, 0]),
+        descriptions=np.array([each.description.encode() for each in references.values()]),
+        free=np.array([[aspect in each.free for aspect in ASPECTS] for each in references.values()]),
     )
     return file.getvalue()
 
@@ -82,4 +93,6 @@ class ReferenceShelf:
         skeletons = (arrays["steps"][rows[0]].cumsum(0).cumsum(1) * _UNIT).astype(np.float32)
         skeletons[:, : BODY.start][~arrays["seen"][rows[0]].repeat(BODY.start // 2, 1)] = np.nan
         duration_ms, signers, spread, *usual = arrays["figures"][rows[0]].tolist()
-        return Reference(skeletons, duration_ms, int(signers), spread, Traits(*usual))
+        description = arrays["descriptions"][rows[0]].decode() if "descriptions" in arrays else ""
+        free = frozenset(compress(ASPECTS, arrays["free"][rows[0]] if "free" in arrays else ()))
+        return Reference(skeletons, duration_ms, int(signers), spread, Traits(*usual), description, free)

@@ -5,7 +5,7 @@ If a model then knows the sign, that aspect is what was off.
 
 import numpy as np
 
-from signserve.keypoints.skeleton import BODY, KNUCKLES, WRISTS, Points, as_skeletons, hands_of
+from signserve.keypoints.skeleton import BODY, ELBOWS, KNUCKLES, LEFT_HAND, WRISTS, Points, as_skeletons, hands_of
 from signserve.keypoints.track import Floats
 from signserve.practice.alignment import middle_of, palms_and_shapes
 
@@ -25,6 +25,14 @@ def with_handshapes(attempt: Floats, example: Floats) -> Floats:
     hands = as_skeletons(palms[..., None] + sizes[..., None] * palms_and_shapes(example)[2])
     result = attempt.copy()
     result[:, : BODY.start] = np.where(np.isnan(hands), hands_of(attempt), hands).reshape(len(attempt), -1, 2)
+    return result
+
+
+def with_other_arm(attempt: Floats, example: Floats) -> Floats:
+    """The example's second hand, or its lack of one."""
+    arm = [*range(LEFT_HAND.stop), ELBOWS.start, WRISTS.start]
+    result = attempt.copy()
+    result[:, arm] = example[:, arm]
     return result
 
 

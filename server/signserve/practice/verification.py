@@ -16,6 +16,7 @@ from signserve.practice.expected_sign import ExpectedSign, confidence_of
 from signserve.practice.expected_spelling import spelling_confidence, spelling_feedback
 from signserve.practice.feedback import feedback
 from signserve.practice.references import Reference, ReferenceShelf
+from signserve.practice.rivals import best_rival
 from signserve.practice.targets import SignTarget, SpelledTarget, find_target, spelled_target
 from signserve.practice.traits import measure
 from signserve.recognition.scorer import Scorer
@@ -30,6 +31,7 @@ from signserve.vocabulary.snapshots import Snapshot
 
 _MIN_CONFIDENCE = 0.5
 _FAULT_FACTOR = 0.4  # of the confidence, for each aspect that is off
+_CLEAR_READING = 0.8
 _MAX_EXAMPLES = 8  # of a taught sign, that an attempt is compared with
 _NO_HANDS = Feedback(aspect="hands", message="No hands were seen. Raise them into the picture.")
 
@@ -58,7 +60,7 @@ class Verifier:
                 raise SignserveError("cannot_verify", message, 409)
             scorer = narrowed_scorer(model, vocabulary, word_lists(options, vocabulary)[0])
             clip = yield from self.reader.reading(file, options, stopwatch)
-            steps = self._signed(clip.track, target, model, scorer, options)
+            steps = self._signed(clip.track, target, signs, scorer, options)
         with stopwatch("recognize"):
             verification = yield from steps
         verification.timings_ms = stopwatch.milliseconds()
@@ -72,11 +74,18 @@ class Verifier:
             return _unseen(no_word_reason(track), **about)
         confidence = spelling_confidence(word, target.gloss)
         notes = spelling_feedback(word, target.gloss)
-        return _judged(confidence, notes, options, closest=word.text, **about)
+        is_other = word.text != target.gloss and word.readings[word.text] > _CLEAR_READING
+        return _judged(confidence, notes, word.text if is_other else None, options, closest=word.text, **about)
 
     def _signed(
-        self, track: Track, target: SignTarget, model: SignModel, scorer: Scorer, options: VerifyOptions
+        self,
+        track: Track,
+        target: SignTarget,
+        signs: tuple[SignModel, Snapshot],
+        scorer: Scorer,
+        options: VerifyOptions,
     ) -> Steps[Verification]:
+        model, vocabulary = signs
         about = {"gloss": target.gloss, "model": model.manifest.name}
         try:
             sign = find_sign(track)
@@ -87,11 +96,13 @@ class Verifier:
         embeddings = model.embed([sign])
         variants: dict[int | None, Reference | None] = {None: (yield from self._taught(target, embeddings[0]))}
         variants |= {number: self.references.get(model, number) for number in expected.classes}
-        nearest = next(filter(None, map(variants.get, expected.likely_variants(embeddings[0]))), None)
-        notes = feedback(sign, nearest, list(filter(None, variants.values())), expected.margins)
-        confidence = confidence_of(expected.margins_of(embeddings)[0]) * _FAULT_FACTOR ** len(notes)
+        likely = [variants[number] for number in expected.likely_variants(embeddings[0])]
+        notes = feedback(sign, likely, list(filter(None, variants.values())), expected.margins)
+        rival = best_rival(model, expected, vocabulary.examples.values(), embeddings[0])
+        confidence = min(confidence_of(expected.margins_of(embeddings)[0]), 1 - rival.doubt)
         closest = target.gloss if target.gloss in likeliest.also else likeliest.gloss
-        return _judged(confidence, notes, options, closest=closest, **about)
+        named = (closest if closest in rival.words else rival.words[0]) if rival.is_clear else None
+        return _judged(confidence * _FAULT_FACTOR ** len(notes), notes, named, options, closest=closest, **about)
 
     def _taught(self, target: SignTarget, embedding: Floats) -> Steps[Reference | None]:
         """From the examples that are most like the attempt."""
@@ -105,9 +116,12 @@ def _reference_of(signs: Sequence[Sign]) -> Reference:
     return Reference.of(skeletons[0], signs[0].end_ms - signs[0].start_ms, 1, list(map(measure, skeletons)))
 
 
-def _judged(confidence: float, notes: list[Feedback], options: VerifyOptions, **fields: Any) -> Verification:
-    threshold = _MIN_CONFIDENCE if options.min_confidence is None else options.min_confidence
-    return Verification(match=confidence >= threshold, confidence=round(confidence, 4), feedback=notes, **fields)
+def _judged(
+    confidence: float, notes: list[Feedback], rival: str | None, options: VerifyOptions, **fields: Any
+) -> Verification:
+    is_match = confidence >= (_MIN_CONFIDENCE if options.min_confidence is None else options.min_confidence)
+    fields |= {"rival": None if is_match else rival, "reason": None if is_match or notes or rival else "unsure"}
+    return Verification(match=is_match, confidence=round(confidence, 4), feedback=notes, **fields)
 
 
 def _unseen(reason: str, **fields: Any) -> Verification:

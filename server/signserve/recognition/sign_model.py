@@ -53,6 +53,11 @@ class SignModel(Model[Scorer]):
         signs = {number for number, words in enumerate(self.manifest.words()) if gloss in words}
         return [number for number, sign in enumerate(self.manifest.classes) if sign in signs]
 
+    def words_of(self, number: int) -> list[str]:
+        """Of a class's sign, commonest first."""
+        sign = self.manifest.classes[number]
+        return [] if sign is None else [self.manifest.glosses[gloss] for gloss in self.manifest.signs[sign]]
+
     def embed(self, signs: Sequence[Sign]) -> Floats:
         if not self.can_be_taught:
             return super().embed(signs)

@@ -32,17 +32,22 @@ _FEATURES = [
 ]
 
 
+Entry = dict[str, str]  # by the features' names, such as Handshape
+
+
 @dataclass(frozen=True)
 class Phonology:
     """The features' values are numbered end to end, and `sizes` is how many each feature has.
 
     `values` has, for each gloss, those of all its entries, since any of them may be the sign that was recorded.
     `ratings` has, if the table does, how often signers say that they meet each gloss's commonest sign.
+    `entries` has each gloss's rows, with `NumberOfMorphemes` if the table has that.
     """
 
     sizes: list[int] = field(default_factory=list)
     values: dict[str, set[int]] = field(default_factory=dict)
     ratings: dict[str, float] = field(default_factory=dict)
+    entries: dict[str, list[Entry]] = field(default_factory=dict)
 
 
 def read_phonology(path: Path, encoding: str | None) -> Phonology:
@@ -65,9 +70,15 @@ def read_phonology(path: Path, encoding: str | None) -> Phonology:
             if gloss := tidy_gloss(row.first(*_GLOSS)):
                 values[gloss].add(numbers[row.cells[column]])
     ratings: dict[str, float] = {}
+    entries = defaultdict(list)
     for row in rows:
-        if (gloss := tidy_gloss(row.first(*_GLOSS))) and (cell := row.first(_RATING)) not in ("", "NA"):
+        if not (gloss := tidy_gloss(row.first(*_GLOSS))):
+            continue
+        entries[gloss].append(
+            {name: row.first(heading_key(f"{name}.2.0")) for name in (*_FEATURES, "NumberOfMorphemes")}
+        )
+        if (cell := row.first(_RATING)) not in ("", "NA"):
             if not re.fullmatch(r"[0-9]+([.,][0-9]+)?", cell):
                 raise SignserveError("bad_table", f"{row.place}: the frequency {cell!r:.40} is not a number.")
             ratings[gloss] = max(float(cell.replace(",", ".")), ratings.get(gloss, 0))
-    return Phonology(sizes, dict(values), ratings)
+    return Phonology(sizes, dict(values), ratings, dict(entries))

@@ -17,6 +17,7 @@ from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.samples import Sample
 from signserve_training.data.sign_corpus import Corpus
 from signserve_training.export.averaging import average_sign
+from signserve_training.export.signs.phonology_notes import with_notes
 from signserve_training.grouping import grouped
 from signserve_training.recipe import Data
 
@@ -48,7 +49,7 @@ def fit_references(model: SignModel, corpus: Corpus, options: Data) -> dict[int,
                 break
             members = _members(attempts, number, needed)
             if members and (reference := _reference(model, number, members)):
-                references[number] = reference
+                references[number] = with_notes(reference, model.words_of(number), corpus.phonology)
     return references
 
 
