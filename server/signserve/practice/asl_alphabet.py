@@ -1,7 +1,7 @@
 """How ASL makes each letter and each number to 99, in plain words."""
 
 LANGUAGE = "ase"
-THUMB_UNDER = frozenset("MNT")
+THUMB_UNDER = {"T": 1, "N": 2, "M": 3}  # so many fingers
 
 _LETTERS = {
     "A": "A fist, palm out, with the thumb upright against the side of the index finger.",

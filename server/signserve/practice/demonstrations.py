@@ -71,7 +71,7 @@ class Demonstrator:
             return None
         is_asl = manifest.language == asl_alphabet.LANGUAGE
         description = asl_alphabet.character_description(text) if is_asl else measured_description(reference.skeletons)
-        track = figure_of(reference, thumb_under=is_asl and text in asl_alphabet.THUMB_UNDER)
+        track = figure_of(reference, asl_alphabet.THUMB_UNDER.get(text, 0) if is_asl else 0)
         return track, {"description": description, "licence": manifest.licence}
 
     def _sign(self, model: Model[Any], target: SignTarget) -> Steps[_Shown | None]:

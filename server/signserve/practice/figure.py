@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from signserve.keypoints.landmarks import INDEX_MCP, LITTLE_MCP, WRIST
+from signserve.keypoints.landmarks import FINGERTIPS, INDEX_MCP, LITTLE_MCP, PALM, WRIST
 from signserve.keypoints.skeleton import BODY, ELBOWS, KNUCKLES, LEFT_HAND, WRISTS, as_points, as_skeletons
 from signserve.keypoints.track import PARTS, Floats, Track
 from signserve.practice.alignment import palms_and_shapes
@@ -16,14 +16,18 @@ _MOST_FRAMES = 0.75
 _LAYER = 0.002  # of the picture's width
 # How far each point lies in front of the palm, in layers. Each finger overlaps the next, from the thumb's side.
 _FINGERS = [0, 4.3, 5.3, 6.3, 0, 4.2, 5.2, 6.2, 0, 4.1, 5.1, 6.1, 0, 4, 5, 6]
-_THUMB_OVER, _THUMB_UNDER = [0, 0, 6, 7, 8], [0, 0, 1, 2, 3]
+_THUMB_OVER, _THUMB_UNDER = [0, 0, 6, 7, 8], [0, 0, 1, 2, 8]
 
 
-def figure_of(reference: Reference, *, thumb_under: bool = False) -> Track:
-    """`thumb_under` puts the thumb between the palm and the fingers, which flat keypoints cannot show."""
+def figure_of(reference: Reference, thumb_under: int = 0) -> Track:
+    """The thumb goes under `thumb_under` fingers and peeps out after them. A tracker only guesses where it is then."""
     track = performed(steadied(reference), reference.duration_ms)
     layers = np.array([*(_THUMB_UNDER if thumb_under else _THUMB_OVER), *_FINGERS], np.float32)
     points = track.points.copy()
+    if thumb_under:
+        right = points[:, PARTS["right_hand"], :2]
+        knuckles = np.array(PALM[thumb_under : thumb_under + 2])
+        right[:, FINGERTIPS[0]] = right[:, knuckles + 1].mean(1)
     for part, side in (("left_hand", 1), ("right_hand", -1)):
         hand = as_points(points[:, PARTS[part], :2])
         turn = ((hand[:, INDEX_MCP] - hand[:, WRIST]).conj() * (hand[:, LITTLE_MCP] - hand[:, WRIST])).imag

@@ -24,6 +24,10 @@ export class Attempts {
     this.#isLetter = isLetter;
   }
 
+  get isUnderWay() {
+    return this.#frames.length > 0;
+  }
+
   /** Gives an attempt's frames once it is over. */
   push(frame, aspect) {
     const isUp = hasHandUp(frame, aspect);

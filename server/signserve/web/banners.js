@@ -1,7 +1,7 @@
 // The page's status, and the one problem that most needs saying.
 
 import { $, show } from "./dom.js";
-import { watch } from "./state.js";
+import { update, watch } from "./state.js";
 
 const STATUSES = { off: "Camera off", connecting: "Connecting", live: "Live", lost: "Reconnecting", refused: "Not captioning" };
 const LANGUAGES = { ase: "American Sign Language", bfi: "British Sign Language", gsg: "German Sign Language", aed: "Argentine Sign Language" };
@@ -14,7 +14,13 @@ watch(["stream", "source", "needsKey"], ({ stream, source, needsKey }) => {
 // The form that asks for the key says why.
 watch(["fault", "streamFault", "needsKey"], ({ fault, streamFault, needsKey }) => {
   show($("problem"), needsKey ? null : fault ? `${fault} Trying again.` : streamFault);
+  $("trouble").hidden = $("problem").hidden;
 });
+watch(["source", "fault"], ({ source, fault }) => {
+  $("stop-here").hidden = source === "off";
+  $("dismiss").hidden = source !== "off" || Boolean(fault);
+});
+$("dismiss").onclick = () => update({ streamFault: null });
 
 watch(["notice"], ({ notice }) => show($("notice"), notice));
 watch(["model"], ({ model }) => show($("language"), LANGUAGES[model.language]));

@@ -15,6 +15,28 @@ export function change(method, path, { query, body } = {}) {
   return api(method, `vocabularies/${path}`, { query: { model: state.model?.name, ...query }, body });
 }
 
+/**
+ * Gives the example, and a function that takes back all that was stored. If it is refused, nothing is left.
+ * A missing vocabulary is made from `newly`, if that is given.
+ */
+export async function storeExample(name, gloss, keypoints, newly) {
+  const found = await change("GET", name).catch((error) => (newly && error.code === "unknown_vocabulary" ? null : Promise.reject(error)));
+  if (!found) await change("PUT", name, { body: newly });
+  try {
+    const example = await change("POST", `${name}/examples`, { query: { gloss }, body: keypoints });
+    return { example, takeBack: () => remove(name, found, example) };
+  } catch (error) {
+    await remove(name, found).catch(() => {}); // the first fault is the one to tell
+    throw error;
+  }
+}
+
+async function remove(name, wasThere, example) {
+  const isNew = example && !wasThere?.examples.some(({ id }) => id === example.id);
+  if (isNew) await change("DELETE", `${name}/examples/${example.id}`).catch((error) => error.code === "unknown_example" || Promise.reject(error));
+  if (!wasThere && !(await change("GET", name)).examples.length) await change("DELETE", name);
+}
+
 /** A click's handler that shows `work`'s failure. */
 export function guarded(work) {
   return async () => {

@@ -5,12 +5,12 @@ import { state, watch } from "./state.js";
 
 const drawn = new WeakMap();
 
-/** Each of `items` has a `gloss`, and perhaps a `note` and `taught`. */
+/** Each of `items` has a `gloss`, and perhaps a `note`, `taught`, and another `value` to pick. */
 export function fillChips(list, items, onPick) {
   if (drawn.get(list) === JSON.stringify(items)) return;
   drawn.set(list, JSON.stringify(items));
-  const chips = items.map(({ gloss, note, taught }, n) => {
-    const chip = button(gloss, () => onPick(gloss), { value: gloss, tabIndex: n ? -1 : 0, className: taught ? "taught" : "" });
+  const chips = items.map(({ gloss, note, taught, value = gloss }, n) => {
+    const chip = button(gloss, () => onPick(value, list.id), { value, tabIndex: n ? -1 : 0, className: taught ? "taught" : "" });
     if (note) chip.append(" ", element("span", { className: "aside" }, note));
     return mark(chip);
   });
@@ -34,8 +34,8 @@ function neighbour(chips, from, key) {
 }
 
 function mark(chip) {
-  chip.ariaCurrent = chip.value === state.shown ? "true" : null;
+  chip.ariaCurrent = chip.value === (state.scene === "desk" ? state.phrase?.signs : state.shown) ? "true" : null;
   return chip;
 }
 
-watch(["shown"], () => document.querySelectorAll(".chips button").forEach(mark));
+watch(["shown", "phrase", "scene"], () => document.querySelectorAll(".chips button").forEach(mark));

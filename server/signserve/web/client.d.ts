@@ -130,6 +130,7 @@ export interface Verification {
   match: boolean;
   confidence: number;
   closest: string | null;
+  rival: string | null;
   feedback: { aspect: "hands" | "handshape" | "place" | "movement"; message: string }[];
   reason: "no_person" | "no_hands" | "unsure" | null;
   model: string;
@@ -201,7 +202,7 @@ export class CaptionStream extends EventTarget {
   /** Ends the sign under way, and resolves once its caption has been told. */
   flush(): Promise<void>;
   /** Sends no more frames, tells the last sign's caption, and then resolves. */
-  close(): Promise<void>;
+  close(): Promise<boolean>;
   addEventListener<Type extends keyof Messages>(type: Type, listener: (event: CustomEvent<Messages[Type]>) => void, options?: boolean | AddEventListenerOptions): void;
   addEventListener(type: string, listener: EventListenerOrEventListenerObject | null, options?: boolean | AddEventListenerOptions): void;
   removeEventListener<Type extends keyof Messages>(type: Type, listener: (event: CustomEvent<Messages[Type]>) => void, options?: boolean | EventListenerOptions): void;

@@ -134,6 +134,7 @@ async function jpegOf(canvas) {
  * an "ack" also has `latency_ms`. "lost" says that the connection broke, and is being tried again.
  * If the browser holds a hidden tab's frames back, a "hint" with the code "tab_hidden" says so.
  * `options` are the stream's query options, such as `vocabulary`, `glosses` (a list) and `spelling`, and `token`.
+ * If `token` is a function that throws, an "error" of the code "token_failed" says so, and it is tried again.
  * With the option `grammar`, a "match" ends each phrase. A stream whose options are refused ends with a fatal "error".
  * With the option `tracker`, keypoints are sent and no picture is: `tracker(video, t_ms)` gives, or promises,
  * `{pose, left_hand, right_hand}`. If it throws, the stream ends with an "error" of the code "tracker_failed".
@@ -201,10 +202,10 @@ export class CaptionStream extends EventTarget {
   /** Ends the sign under way. It resolves once that sign's caption has been told, or at once with no connection. */
   async flush() {
     await this.#frame;
-    return this.#closed ?? this.#ask("flush");
+    await (this.#closed ?? this.#ask("flush"));
   }
 
-  /** Sends no more frames, tells the last sign's caption, and then resolves. */
+  /** Sends no more frames, and tells the last sign's caption. It resolves to false if the server did not answer. */
   close() {
     this.#closed ??= this.#finish();
     return this.#closed;
@@ -213,9 +214,10 @@ export class CaptionStream extends EventTarget {
   async #finish() {
     this.#stopSending();
     let timer;
-    await Promise.race([this.#ask("close"), new Promise((done) => (timer = setTimeout(done, CLOSE_WAIT_MS)))]);
+    const isAnswered = await Promise.race([this.#ask("close"), new Promise((done) => (timer = setTimeout(done, CLOSE_WAIT_MS)))]);
     clearTimeout(timer);
     this.#end();
+    return Boolean(isAnswered);
   }
 
   #end() {
@@ -251,7 +253,10 @@ export class CaptionStream extends EventTarget {
       token = await current(this.#token);
     } catch (error) {
       if (attempt !== this.#attempt) return;
-      if (error.code !== "unauthorized") return this.#retry();
+      if (error.code !== "unauthorized") {
+        if (!this.#failures) this.#tell({ type: "error", code: "token_failed", message: `No token could be had: ${error.message}`, fatal: false });
+        return attempt === this.#attempt && this.#retry();
+      }
       this.#end();
       return this.#tell({ type: "error", code: error.code, message: error.message, fatal: true });
     }
@@ -290,7 +295,7 @@ export class CaptionStream extends EventTarget {
       message.latency_ms = performance.now() - message.t_ms;
     }
     this.#tell(message);
-    if (message.type === "flushed") this.#flushes.shift()?.();
+    if (message.type === "flushed") this.#flushes.shift()?.(true);
   }
 
   #sendSettings() {

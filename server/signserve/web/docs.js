@@ -1,7 +1,8 @@
 // The API's reference, drawn from its OpenAPI file, with a form to try each route.
 
-import { $, element, save } from "./dom.js";
-import { SERVER, api, credential } from "./server.js";
+import { ServerError } from "./client.js";
+import { $, button, element, save } from "./dom.js";
+import { SERVER, api, signedIn } from "./server.js";
 
 for (const sample of document.querySelectorAll(".sample")) sample.textContent = sample.textContent.replaceAll("SERVER/", SERVER);
 
@@ -21,15 +22,30 @@ function field(name, input, about) {
   return element("label", {}, element("code", {}, name), input, element("span", { className: "small" }, about));
 }
 
-async function send(method, path, parameters, form) {
+/** For an option that is repeated: a box for each value. */
+function listField(name, about) {
+  const box = () => element("input", { name, ariaLabel: name });
+  const more = button("Add another", () => more.insertAdjacentElement("beforebegin", box()).focus(), { type: "button", className: "quiet", ariaLabel: `Add another of ${name}` });
+  return element("div", { className: "field" }, element("code", {}, name), element("div", { className: "list" }, box(), more), element("span", { className: "small" }, about));
+}
+
+function bodyOf(values) {
+  if (!values.has("grammar")) return values.get("file") ?? values.get("json");
+  const body = new FormData();
+  for (const name of ["grammar", "file"]) body.append(name, values.get(name));
+  return body;
+}
+
+async function send(method, path, parameters, form, token) {
   const values = new FormData(form);
   const url = new URL(path.slice(1).replace(/{(\w+)}/g, (_, name) => encodeURIComponent(values.get(name))), SERVER);
   for (const { name, in: place } of parameters) {
-    if (place === "query" && values.get(name)) url.searchParams.set(name, values.get(name));
+    for (const value of place === "query" ? values.getAll(name).filter(Boolean) : []) url.searchParams.append(name, value);
   }
   const headers = values.has("json") ? { "Content-Type": "application/json" } : {};
-  if (credential()) headers.Authorization = `Bearer ${credential()}`;
-  const response = await fetch(url, { method, headers, body: values.get("file") ?? values.get("json") });
+  if (token) headers.Authorization = `Bearer ${token}`;
+  const response = await fetch(url, { method, headers, body: bodyOf(values) });
+  if (response.status === 401) throw new ServerError((await response.json()).error.code, "Sign in first.");
   const type = response.headers.get("Content-Type") ?? "";
   if (type.includes("zip")) save(await response.blob(), `${values.get("name")}.zip`);
   const text = type === "application/json" ? JSON.stringify(await response.json(), null, 2) : type.includes("zip") ? "" : await response.text();
@@ -38,6 +54,7 @@ async function send(method, path, parameters, form) {
 
 function route(method, path, { description = "", parameters = [], requestBody, responses }) {
   const fields = parameters.map(({ name, required, schema, description: about = "" }) => {
+    if ([schema, ...(schema.anyOf ?? [])].some(({ items }) => items)) return listField(name, about);
     const input = element("input", { name, required, placeholder: schema.default ?? "" });
     return field(name, input, `${sketch(schema)}. ${about}`);
   });
@@ -46,13 +63,16 @@ function route(method, path, { description = "", parameters = [], requestBody, r
     fields.push(field("body", element("input", { name: "json", required: true, value: "{}" }), shape));
   } else if (requestBody) {
     fields.push(field("file", element("input", { name: "file", type: "file", required: true }), "A multipart field, or the raw body."));
+    if (requestBody.content["multipart/form-data"]?.schema.properties.grammar) {
+      fields.push(field("grammar", element("input", { name: "grammar", required: true, value: '{"phrases": ["want (water|coffee)"]}' }), "A multipart field."));
+    }
   }
   const answer = sketch(Object.values(responses)[0].content?.["application/json"]?.schema ?? {});
   const output = element("pre", { tabIndex: 0 }, answer === "any" ? "" : JSON.stringify(answer, null, 2));
   const form = element("form", {}, element("p", {}, description), ...fields, element("button", { className: "primary" }, "Send"), output);
   form.onsubmit = async (event) => {
     event.preventDefault();
-    output.textContent = await send(method, path, parameters, form).catch((error) => error.message);
+    output.textContent = await signedIn((token) => send(method, path, parameters, form, token)).catch((error) => error.message);
   };
   return element("details", {}, element("summary", {}, element("b", {}, method), path), form);
 }

@@ -1,39 +1,36 @@
 // Draws a person from one frame of a keypoint file, for a learner to copy.
 
-const COLOURS = { body: "#33514c", arm: "#4a716a", head: "#5c857e", face: "#16211f", outline: "#0c1211", left_hand: "#ffc24b", right_hand: "#6cebdb" };
-const FINGERS = [[17, 18, 19, 20], [13, 14, 15, 16], [9, 10, 11, 12], [5, 6, 7, 8], [1, 2, 3, 4]]; // the thumb last, as it lies on top
-const PALM = [0, 1, 5, 9, 13, 17];
+import { HANDS, boundsOf, distance, inPixels, middle, pick, signingFrames, stroke } from "./drawing.js";
+import { drawHand } from "./hand.js";
+
+const COLOURS = { body: "#33514c", arm: "#4a716a", head: "#5c857e", face: "#16211f" };
 const ARMS = { left_hand: [11, 13, 15], right_hand: [12, 14, 16] };
 const [EYES, MOUTH, SHOULDERS] = [[2, 5], [9, 10], [11, 12]];
 // In shoulder widths.
-const VIEW = 2.45;
-const VIEW_ABOVE = 1.4;
+const UPPER_BODY = [[-0.9, -1.05], [0.9, 0.85]];
+const MIN_VIEW = 0.8;
+const MARGIN = 0.17;
 
-const middle = (points) => [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
-const distance = ([ax, ay], [bx, by]) => Math.hypot(ax - bx, ay - by);
-const pick = (points, numbers) => (numbers.every((n) => points?.[n]) ? numbers.map((n) => points[n]) : null);
-
-/** The square of the picture to show, in its pixels: the signer's upper body, or for spelling the hand. */
-export function viewOf({ frames, width, height, spelled }) {
-  const inPixels = ([x, y]) => [x * width, y * height];
-  const shoulders = frames.map(({ pose }) => pick(pose, SHOULDERS)?.map(inPixels)).filter(Boolean);
-  const pair = shoulders[shoulders.length >> 1];
-  const unit = distance(...pair);
-  if (!spelled) return { left: middle(pair)[0] - (VIEW / 2) * unit, top: middle(pair)[1] - VIEW_ABOVE * unit, side: VIEW * unit, unit };
-  const held = frames.slice(0.35 * frames.length, 0.65 * frames.length).flatMap((frame) => frame.right_hand ?? []).map(inPixels);
-  const [xs, ys] = [0, 1].map((axis) => held.map((point) => point[axis]));
-  const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
-  const side = Math.max(right - left, bottom - top, 0.8 * unit) + 0.4 * unit;
+/** The square of the picture to show, in its pixels: the hands as they sign, and unless they spell, the upper body. */
+export function viewOf(file) {
+  const shoulders = file.frames.map(({ pose }) => pick(pose, SHOULDERS)).filter(Boolean);
+  const pair = shoulders[shoulders.length >> 1].map((point) => inPixels(file, point));
+  const [unit, [x, y]] = [distance(...pair), middle(pair)];
+  const hands = HANDS.flatMap((part) => signingFrames(file, part).flatMap((frame) => frame[part])).map((point) => inPixels(file, point));
+  const body = file.spelled ? [] : UPPER_BODY.map(([across, down]) => [x + across * unit, y + down * unit]);
+  const { left, right, top, bottom } = boundsOf([...hands, ...body]);
+  const side = Math.max(right - left, bottom - top, MIN_VIEW * unit) + 2 * MARGIN * unit;
   return { left: (left + right - side) / 2, top: (top + bottom - side) / 2, side, unit };
 }
 
-export function drawFigure(canvas, frame, { width, height }, { left, top, side, unit }) {
+/** `drawBehindHands` is given the pen, which draws in the picture's pixels. */
+export function drawFigure(canvas, frame, file, { left, top, side, unit }, drawBehindHands = () => {}) {
   const pen = canvas.getContext("2d");
   const scale = canvas.width / side;
   pen.reset();
   pen.setTransform(scale, 0, 0, scale, -left * scale, -top * scale);
   pen.lineCap = pen.lineJoin = "round";
-  const placed = (part) => frame[part]?.map((point) => point && [point[0] * width, point[1] * height]);
+  const placed = (part) => frame[part]?.map((point) => point && inPixels(file, point));
   const pose = placed("pose");
   drawBody(pen, pose, unit);
   for (const [part, joints] of Object.entries(ARMS)) {
@@ -41,15 +38,8 @@ export function drawFigure(canvas, frame, { width, height }, { left, top, side, 
     const arm = [shoulder, elbow, placed(part)?.[0] ?? wrist];
     if (arm.every(Boolean)) stroke(pen, arm, COLOURS.arm, 0.17 * unit);
   }
-  for (const part of Object.keys(ARMS)) if (placed(part)?.every(Boolean)) drawHand(pen, placed(part), COLOURS[part]);
-}
-
-function stroke(pen, points, colour, lineWidth, filled = false) {
-  Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth });
-  pen.beginPath();
-  for (const point of points) pen.lineTo(...point);
-  if (filled) pen.closePath(), pen.fill();
-  pen.stroke();
+  drawBehindHands(pen);
+  for (const part of HANDS) if (placed(part)?.every(Boolean)) drawHand(pen, placed(part), part);
 }
 
 function drawBody(pen, pose, unit) {
@@ -69,19 +59,7 @@ function drawBody(pen, pose, unit) {
   for (const eye of eyes) stroke(pen, [eye, [eye[0], eye[1] + 0.01 * unit]], COLOURS.face, 0.05 * unit);
   pen.lineWidth = 0.025 * unit;
   pen.beginPath();
-  pen.moveTo(...mouth[0]);
-  pen.quadraticCurveTo(lips[0], lips[1] + 0.04 * unit, ...mouth[1]);
+  pen.moveTo(mouth[0][0], mouth[0][1]);
+  pen.quadraticCurveTo(lips[0], lips[1] + 0.04 * unit, mouth[1][0], mouth[1][1]);
   pen.stroke();
-}
-
-/** Each finger has an outline, so that one that is curled over the palm still shows. */
-function drawHand(pen, hand, colour) {
-  const thickness = 0.19 * Math.max(distance(hand[0], hand[9]), 1.4 * distance(hand[5], hand[17]), distance(hand[5], hand[8]));
-  stroke(pen, pick(hand, PALM), COLOURS.outline, 1.3 * thickness, true);
-  stroke(pen, pick(hand, PALM), colour, thickness, true);
-  for (const finger of FINGERS.map((numbers) => pick(hand, numbers))) {
-    stroke(pen, [middle(finger.slice(0, 2)), ...finger.slice(1)], COLOURS.outline, 1.3 * thickness);
-    stroke(pen, finger, colour, thickness);
-    stroke(pen, [middle(finger.slice(2)), finger[3]], "#ffffff90", 0.55 * thickness);
-  }
 }

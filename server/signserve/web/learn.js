@@ -1,30 +1,29 @@
-// The sign to copy: its demonstration, and a few to start with.
+// The sign to copy, a few to start with, and the one that comes next.
 
 import { fillChips } from "./chips.js";
-import { $, report } from "./dom.js";
-import { explain } from "./messages.js";
-import { Player } from "./player.js";
+import { $ } from "./dom.js";
 import { api } from "./server.js";
 import { query, state, update, watch } from "./state.js";
+import { inTab } from "./storage.js";
+import { bringIntoView, view } from "./viewer.js";
 import { isCharacter, synonymsOf, wordsOf } from "./vocabularies.js";
 
 // Easy to copy from a drawing, and trained from beginners too.
 const FIRST_SIGNS = ["hello", "thank you", "please", "i love you", "water", "help", "happy", "mother"];
-const SLOW = 0.35;
 const MAX_SYNONYMS = 3;
 
-const PRIVATE = "This sign was taught from someone's own recording, which your sign-in may not see.";
-const player = new Player($("demonstration"));
-let request;
+let chosenFrom = "first-signs";
 
 export function demonstration(gloss) {
   const { model, vocabulary } = query();
   return api("GET", "demonstration", { query: { gloss, model, vocabulary } });
 }
 
-export function pick(gloss) {
+/** `list` is the id of the list that it was chosen from. */
+export function pick(gloss, list = "signs") {
+  chosenFrom = list;
   update({ shown: gloss, practice: state.practice === "off" ? "off" : "watching" });
-  $("demonstration").scrollIntoView({ block: "nearest" });
+  bringIntoView();
 }
 
 function firstSigns() {
@@ -33,39 +32,27 @@ function firstSigns() {
   return [...new Set([...usual, ...words])].slice(0, FIRST_SIGNS.length);
 }
 
-async function show({ shown, model, fault }) {
-  const mine = (request = Symbol());
-  $("shown").textContent = shown ?? "No signs yet";
-  if (!shown) return player.play(null);
-  if (fault) return;
-  try {
-    const file = await demonstration(shown);
-    if (mine !== request) return;
-    player.play(file);
-    const also = file.spelled ? [] : synonymsOf(model, shown).slice(0, MAX_SYNONYMS);
-    report($("shown-note"), `${also.length ? `Also ${also.join(", ")}. ` : ""}Copy it as in a mirror.`);
-  } catch (error) {
-    if (mine !== request) return;
-    player.play(null);
-    report($("shown-note"), error.code === "needs_key" ? PRIVATE : explain(error));
-  }
-}
+const noteOn = ({ also }) => `${also.length ? `Also ${also.slice(0, MAX_SYNONYMS).join(", ")}. ` : ""}Copy it as in a mirror. The palm is the pale side.`;
 
-/** The one after this in the list that it was chosen from. */
+/** After the starter signs, or a search's finds, come the vocabulary's others. After the letters come the numbers. */
 function next() {
-  const lists = ["first-signs", "letters", "numbers", "signs"].map((id) => [...$(id).querySelectorAll("button")].map(({ value }) => value));
-  const list = lists.find((each) => each.includes(state.shown)) ?? lists[0];
-  if (list.length) pick(list[(list.indexOf(state.shown) + 1) % list.length]);
+  const listed = (id) => [...$(id).querySelectorAll("button")].map(({ value }) => value);
+  const isInTable = isCharacter(state.shown) && chosenFrom !== "signs";
+  const order = isInTable ? [...listed("letters"), ...listed("numbers")] : [...new Set([...listed(chosenFrom), ...wordsOf(state.vocabulary)])];
+  if (order.length) pick(order[(order.indexOf(state.shown) + 1) % order.length], chosenFrom);
 }
 
-watch(["vocabulary"], ({ vocabulary, shown }) => {
-  const first = firstSigns();
+watch(["vocabulary"], ({ model, vocabulary }) => {
+  const [first, words] = [firstSigns(), wordsOf(vocabulary)];
   fillChips($("first-signs"), first.map((gloss) => ({ gloss })), pick);
-  if (!wordsOf(vocabulary).includes(shown) && !isCharacter(shown)) update({ shown: first[0] ?? null, practice: "off" });
+  const shown = state.shown ?? inTab.get("shown");
+  const isHere = isCharacter(shown) || [shown, ...synonymsOf(model, shown)].some((word) => words.includes(word));
+  update(isHere ? { shown } : { shown: first[0] ?? null, practice: "off" });
 });
-watch(["shown", "vocabulary", "fault"], (now) => now.model && show(now));
+watch(["shown", "vocabulary", "fault", "scene"], ({ model, shown, scene, fault }) => {
+  if (!model || scene !== "signs" || (fault && shown === $("shown").textContent)) return;
+  inTab.set("shown", shown);
+  view(shown ?? "No signs yet", shown && (() => demonstration(shown)), noteOn);
+});
 
-$("next").onclick = next;
-$("slow").onchange = () => (player.speed = $("slow").checked ? SLOW : 1);
-$("still").onchange = () => (player.paused = $("still").checked);
-player.paused = $("still").checked = matchMedia("(prefers-reduced-motion: reduce)").matches;
+$("next").onclick = () => state.vocabulary && next();

@@ -8,9 +8,10 @@ import { SERVER, streamToken } from "./server.js";
 import { query, state, update, watch } from "./state.js";
 import { refresh } from "./sync.js";
 
-const TOLD = ["ack", "partial", "final", "unknown", "pause", "hint"];
+const TOLD = ["ack", "partial", "final", "match", "unknown", "pause", "hint"];
 const STALE = ["unauthorized", "token_expired", "unknown_vocabulary", "unknown_model"]; // the page's state was
 const RETRY_MS = 500;
+const STALLED = "The server stopped answering, so your last signs may have no captions.";
 
 /** Has the stream's messages as events, each with its `source`, even those that come as it closes. */
 export const heard = new EventTarget();
@@ -18,6 +19,8 @@ export const heard = new EventTarget();
 const video = $("camera");
 let feed = null; // a CaptionStream's `video` and `tracker`
 let stream, streamQuery, opening;
+
+const options = () => ({ ...query(), grammar: state.scene === "desk" ? state.grammar : null });
 
 /** Gives the camera's stream, or null if it cannot be had. */
 export function startCamera() {
@@ -45,12 +48,13 @@ export function begin(source, newFeed) {
 }
 
 /** It resolves once the sign under way has been captioned. */
-export function stop(fault = null) {
+export async function stop(fault = null) {
   const closed = stream?.close();
+  const wasLive = state.stream === "live";
   video.srcObject?.getTracks().forEach((track) => track.stop());
   video.srcObject = stream = opening = feed = null;
   update({ source: "off", stream: "off", streamFault: fault, practice: "off" });
-  return closed;
+  if (!(await closed) && wasLive && state.source === "off") update({ streamFault: [fault, STALLED].filter(Boolean).join(" ") });
 }
 
 function connect() {
@@ -59,9 +63,9 @@ function connect() {
   if (!feed) return;
   update({ stream: "connecting", streamFault: null });
   if (!state.model) return;
-  streamQuery = JSON.stringify(query());
+  streamQuery = JSON.stringify(options());
   const { source } = state;
-  const own = (stream = new CaptionStream(SERVER, feed.video, { ...query(), tracker: feed.tracker, keypoints: !feed.tracker, token: streamToken }));
+  const own = (stream = new CaptionStream(SERVER, feed.video, { ...options(), tracker: feed.tracker, keypoints: !feed.tracker, token: streamToken }));
   for (const type of TOLD) own.addEventListener(type, ({ detail }) => heard.dispatchEvent(new CustomEvent(type, { detail: { ...detail, source } })));
   let refusal = null;
   own.addEventListener("ready", () => {
@@ -82,9 +86,9 @@ function connect() {
   });
 }
 
-watch(["model", "vocabulary", "spelling"], () => {
-  if (!stream || state.stream === "refused" || streamQuery !== JSON.stringify(query())) connect();
+watch(["model", "vocabulary", "spelling", "scene", "grammar"], () => {
+  if (!stream || state.stream === "refused" || streamQuery !== JSON.stringify(options())) connect();
 });
 
 $("start").onclick = startCamera;
-$("stop").onclick = () => stop();
+$("stop").onclick = $("stop-here").onclick = () => stop();

@@ -21,6 +21,7 @@ const MESSAGES = {
   unknown_example: "That example has already been deleted.",
   unknown_gloss: "That sign is not known here.",
   empty_vocabulary: "This vocabulary has no signs yet. Teach it one, or choose another.",
+  no_phrases: "The desk has no phrases. Mend its grammar, below.",
   damaged_vocabulary: "What the server stored of it is damaged.",
   unknown_version: "It was made by a newer signserve than this one.",
   read_only: "That name belongs to a built-in vocabulary. Choose another.",

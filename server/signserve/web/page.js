@@ -3,6 +3,8 @@
 import "./archive.js";
 import "./banners.js";
 import "./clip.js";
+import "./desk-grammar.js";
+import "./desk.js";
 import "./examples.js";
 import "./practice.js";
 import "./sentence.js";

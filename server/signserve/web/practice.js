@@ -9,18 +9,25 @@ import { query, state, update, watch } from "./state.js";
 import { isCharacter } from "./vocabularies.js";
 
 const LABELS = { off: "Practise it", watching: "Done", passed: "Once more" };
+const RIGHT_STAYS_MS = 3000;
+const READING_MS = 1500; // a verdict stays at least this long, however soon the next attempt begins
 
 let attempts = null;
+let saidAt, fading;
 
 function say(heading, text, isRight = false) {
+  clearTimeout(fading);
+  if (isRight) fading = setTimeout(() => say(null), RIGHT_STAYS_MS);
+  saidAt = performance.now();
   $("verdict").classList.toggle("right", isRight);
   $("verdict").replaceChildren(...(heading ? [element("b", {}, heading), text] : []));
 }
 
-function advice({ gloss, closest, feedback, reason }) {
-  if (feedback.length) return feedback.map(({ message }) => message).join(" ");
-  if (reason === "no_person") return explain({ code: reason });
-  return closest && closest !== gloss ? `That was more like “${closest}”. Watch it again.` : "Watch it again, slowly.";
+function advice({ rival, feedback, reason }) {
+  const notes = [...feedback.map(({ message }) => message), ...(rival ? [`That was more like “${rival}”.`] : [])];
+  if (notes.length) return ["Not quite", notes.join(" ")];
+  if (reason === "no_person") return ["Not quite", explain({ code: reason })];
+  return ["Not sure", "It could not tell. Try again, as the drawn signer makes it."];
 }
 
 async function judge(frames) {
@@ -30,7 +37,7 @@ async function judge(frames) {
   try {
     const verdict = await api("POST", "verify", { query: { ...query(), spelling: "off", gloss: state.shown }, body: { width, height, frames } });
     if (mine !== attempts) return;
-    if (!verdict.match) return say("Not quite", advice(verdict));
+    if (!verdict.match) return say(...advice(verdict));
     update({ practice: "passed" });
     say("Right!", `That was “${verdict.gloss}”.`, true);
   } catch (error) {
@@ -40,6 +47,7 @@ async function judge(frames) {
 
 heard.addEventListener("ack", ({ detail: { t_ms, keypoints } }) => {
   judge(attempts?.push({ t_ms, ...keypoints }, $("camera").videoWidth / $("camera").videoHeight));
+  if (attempts?.isUnderWay && performance.now() - saidAt > READING_MS) say(null);
 });
 heard.addEventListener("pause", () => judge(attempts?.end()));
 

@@ -1,12 +1,15 @@
 // For a visitor with no camera: a drawn signer makes a few signs, whose keypoints go through the real stream.
 
+import { phraseFile } from "./desk.js";
 import { $ } from "./dom.js";
 import { drawFigure, viewOf } from "./figure.js";
 import { demonstration } from "./learn.js";
 import { begin, stop } from "./live.js";
 import { explain } from "./messages.js";
 import { durationOf, frameAt } from "./player.js";
+import { remindToSignIn } from "./server.js";
 import { state, update } from "./state.js";
+import { refresh } from "./sync.js";
 import { wordsOf } from "./vocabularies.js";
 
 const SENTENCE = ["hello", "friend", "want", "coffee"];
@@ -26,10 +29,14 @@ function placeIn(files, elapsedMs) {
 }
 
 async function play() {
-  const answers = await Promise.allSettled((state.vocabulary ? glosses() : []).map(demonstration));
+  if (state.needsKey) return remindToSignIn("Sign in first, and then watch the demonstration.");
+  if (!state.vocabulary) await refresh();
+  if (!state.vocabulary) return; // the banner says why
+  const isDesk = state.scene === "desk";
+  const answers = await Promise.allSettled(isDesk ? [state.phrase].filter(Boolean).map(phraseFile) : glosses().map(demonstration));
   const files = answers.map(({ value }) => value).filter(Boolean);
   if (state.source !== "off") return;
-  if (!files.length) return update({ streamFault: explain(answers[0]?.reason ?? { code: state.vocabulary ? "empty_vocabulary" : "offline" }) });
+  if (!files.length) return update({ streamFault: explain(answers[0]?.reason ?? { code: isDesk ? "no_phrases" : "empty_vocabulary" }) });
   const views = new Map(files.map((file) => [file, viewOf({ ...file, spelled: false })]));
   const video = { videoWidth: files[0].width, videoHeight: files[0].height };
   let startedAt; // when the stream asked for its first frame

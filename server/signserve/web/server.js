@@ -18,8 +18,6 @@ function tokenInAddress() {
   return token ?? "";
 }
 
-export const credential = () => secret;
-
 /** Calls a route. If the server wants a key, this waits until the user has given one that works. */
 export const api = (method, path, options) => signedIn((token) => call(SERVER, method, path, { ...options, token }));
 
@@ -47,6 +45,12 @@ export async function streamToken() {
     if (error.code === "needs_key") return secret;
     throw error;
   }
+}
+
+/** While the form that asks for the key is up, says what needs it. */
+export function remindToSignIn(text) {
+  show(document.querySelector(".sign-in .failed"), text);
+  document.querySelector(".sign-in input").focus();
 }
 
 function askForKey(refusal) {

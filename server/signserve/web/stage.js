@@ -24,7 +24,7 @@ function promptOf({ source, practice, recording, shown }) {
 function showCaption(text, className, stays) {
   clearTimeout(captionTimer);
   $("caption").className = `caption ${className}`;
-  show($("caption"), state.stream === "live" && state.practice === "off" && state.recording === "off" ? text : null);
+  show($("caption"), state.stream === "live" && state.practice !== "watching" && state.recording === "off" ? text : null);
   if (!stays) captionTimer = setTimeout(() => show($("caption"), null), CAPTION_STAYS_MS);
 }
 
@@ -37,6 +37,7 @@ function caption({ type, gloss, alternatives, exit_layer, spelled }) {
 
 on("partial", caption);
 on("final", caption);
+on("match", ({ match }) => showCaption(match?.glosses.join(" "), ""));
 on("unknown", () => showCaption("(sign not recognised)", "partial"));
 on("hint", ({ code, message }) => show($("hint"), code === "ok" ? null : message));
 on("ack", (ack) => {

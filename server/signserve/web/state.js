@@ -14,6 +14,9 @@ export const state = {
   damaged: null, // the name of a chosen vocabulary that cannot be opened
   needsKey: false,
   // What the visitor is doing.
+  scene: "signs", // or "desk"
+  grammar: null, // the desk's, once the server has accepted it
+  phrase: null, // the desk's phrase that is shown: its `signs` and its `text`
   source: "off", // or "camera", or "demonstration"
   stream: "off", // or "connecting", "live", "lost" or "refused"
   streamFault: null,
@@ -41,5 +44,8 @@ export function watch(keys, draw) {
 export const mayTeach = (name) => state.access.key || state.access.teach.includes(name);
 export const mayReplay = (name) => state.access.key || Boolean(state.access.vocabularies?.includes(name));
 
-/** A stream's or a route's options for what is chosen. */
-export const query = () => ({ model: state.model?.name, vocabulary: state.vocabulary?.name, spelling: state.spelling });
+/** A stream's or a route's options for what is chosen. The desk has all the model's signs. */
+export function query() {
+  const model = state.model?.name;
+  return state.scene === "desk" ? { model } : { model, vocabulary: state.vocabulary?.name, spelling: state.spelling };
+}

@@ -1,9 +1,10 @@
 // Keeps the state true to the server: after each change, on coming back to the tab, and again and again while it fails.
-// What the visitor chose is in the page's address.
+// What the visitor chose is in the page's address. A plain address goes back to the tab's last choice, or the browser's last vocabulary.
 
 import { explain } from "./messages.js";
 import { api } from "./server.js";
 import { state, update } from "./state.js";
+import { inBrowser, inTab } from "./storage.js";
 import { ALL, titleOf } from "./vocabularies.js";
 
 const FIRST_CHOICE = "everyday";
@@ -11,15 +12,18 @@ const SPELLING = ["auto", "off", "only", "digits"];
 const RETRY_MS = 1500;
 const MAX_OTHERS_READ = 24;
 
-const wanted = Object.fromEntries(new URLSearchParams(location.search));
+const wanted = Object.fromEntries(new URLSearchParams(location.search || (inTab.get("address") ?? "")));
+const lastVocabulary = inBrowser.get("vocabulary");
 const otherTabs = new BroadcastChannel("signserve");
 let latest, retry;
 
-/** Any of `model`, `vocabulary` and `spelling`; undefined is the usual one. It holds at once, if it has been read before. */
+const scene = () => (wanted.scene === "desk" ? "desk" : "signs");
+
+/** Any of `model`, `vocabulary`, `spelling` and `scene`; undefined is the usual one. It holds at once, if it has been read before. */
 export function choose(changes) {
   Object.assign(wanted, changes);
   const known = state.vocabularies.find(({ name, glosses }) => glosses && name === changes.vocabulary);
-  update({ notice: null, damaged: null, vocabulary: known ?? state.vocabulary, spelling: changes.spelling ?? state.spelling });
+  update({ notice: null, damaged: null, vocabulary: known ?? state.vocabulary, spelling: changes.spelling ?? state.spelling, scene: scene() });
   writeAddress();
   return refresh();
 }
@@ -50,9 +54,10 @@ async function read(isLatest) {
     const { vocabulary, notice, damaged } = await readChosen(model, names, access);
     if (!isLatest()) return;
     if (notice) delete wanted.vocabulary;
+    if (wanted.vocabulary !== undefined) inBrowser.set("vocabulary", wanted.vocabulary);
     const before = (name) => (isKnown && state.vocabularies.find((each) => each.name === name)) || { name };
     const vocabularies = names.map((name) => (name === vocabulary.name ? vocabulary : before(name)));
-    keep({ models, speller, access, model, vocabulary, vocabularies, spelling: spellingFor(model, speller), fault: null, notice: notice ?? state.notice, damaged: damaged ?? state.damaged });
+    keep({ scene: scene(), models, speller, access, model, vocabulary, vocabularies, spelling: spellingFor(model, speller), fault: null, notice: notice ?? state.notice, damaged: damaged ?? state.damaged });
     writeAddress();
     readOthers(isLatest);
   } catch (error) {
@@ -74,7 +79,7 @@ function readVocabulary(model, name) {
 
 /** A token that was made for some vocabularies starts on the first that it may teach, or else on its first. */
 async function readChosen(model, names, access) {
-  const name = wanted.vocabulary ?? [...access.teach, ...(access.vocabularies ?? [])].find((each) => names.includes(each));
+  const name = wanted.vocabulary ?? [...access.teach, ...(access.vocabularies ?? []), lastVocabulary].find((each) => names.includes(each));
   let fault, damaged;
   if (names.includes(name)) {
     try {
@@ -111,6 +116,7 @@ function writeAddress() {
   const address = new URL(location);
   address.search = new URLSearchParams(Object.entries(wanted).filter(([, value]) => value !== undefined));
   history.replaceState(null, "", address);
+  inTab.set("address", address.search);
 }
 
 otherTabs.onmessage = () => refresh();

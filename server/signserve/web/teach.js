@@ -1,6 +1,6 @@
 // Records an example of a sign, and stores it if the visitor keeps it.
 
-import { change, tell } from "./changes.js";
+import { storeExample, tell } from "./changes.js";
 import { $, show } from "./dom.js";
 import { startCamera } from "./live.js";
 import { explain } from "./messages.js";
@@ -15,18 +15,20 @@ const FIRST_NAME = $("target").defaultValue;
 
 const wait = (ms) => new Promise((done) => setTimeout(done, ms));
 const isListed = (name) => state.vocabularies.some((each) => each.name === name);
-let recording = null;
-let keeping = null; // the recording that is being stored
+const unstored = []; // recordings that were kept, and refused while the next was being made
+let recording = null; // the one under review: its `blob`, and once it is kept, its `gloss`
+let storing = Promise.resolve();
 let ownName = null; // the chosen vocabulary's, if it is a taught one
 
-function review(blob) {
+function review(taken) {
   URL.revokeObjectURL($("replay").src);
-  recording = blob;
-  $("review").hidden = !blob;
-  if (!blob) return $("replay").removeAttribute("src");
-  $("replay").src = URL.createObjectURL(blob);
+  recording = taken;
+  $("review").hidden = !taken;
+  if (!taken) return $("replay").removeAttribute("src");
+  $("replay").src = URL.createObjectURL(taken.blob);
   $("replay").play().catch(() => {}); // it has controls, should the browser refuse to start it
-  $("keep").focus();
+  $("keep").focus({ preventScroll: true });
+  $("review").scrollIntoView({ block: "nearest" });
 }
 
 async function record() {
@@ -52,7 +54,7 @@ async function record() {
     recorder.stop();
     const blob = await recorded;
     update({ recording: "off" });
-    review(blob);
+    review({ blob });
     tell("Keep this example, or retake it.");
   } catch (error) {
     update({ recording: "off" });
@@ -61,45 +63,45 @@ async function record() {
   show($("countdown"), null);
 }
 
-/** Gives the example, and a function that takes back all that was stored. If it is refused, nothing is left. */
-async function store(name, gloss, keypoints, mayCreate) {
-  const found = await change("GET", name).catch((error) => (mayCreate && error.code === "unknown_vocabulary" ? null : Promise.reject(error)));
-  const beside = { glosses: state.vocabulary.glosses, extends: state.vocabulary.extends };
-  if (!found) await change("PUT", name, { body: $("beside").checked ? beside : { glosses: [] } });
-  try {
-    const example = await change("POST", `${name}/examples`, { query: { gloss }, body: keypoints });
-    return { example, takeBack: () => remove(name, found, example) };
-  } catch (error) {
-    await remove(name, found).catch(() => {}); // the first fault is the one to tell
-    throw error;
-  }
-}
-
-async function remove(name, wasThere, example) {
-  if (example && !wasThere?.examples.some(({ id }) => id === example.id)) await change("DELETE", `${name}/examples/${example.id}`);
-  if (!wasThere && !(await change("GET", name)).examples.length) await change("DELETE", name);
-}
-
-async function keep() {
-  if (keeping === recording || !$("teach-form").reportValidity()) return;
-  const taken = (keeping = recording);
+function keep() {
+  if (!recording || recording.isBeingStored || !$("teach-form").reportValidity()) return;
   const name = $("target").value;
-  const [text, mayCreate] = [$("gloss").value, !isListed(name)];
+  const { glosses, extends: bases } = state.vocabulary;
+  const newly = isListed(name) ? null : $("beside").checked ? { glosses, extends: bases } : { glosses: [] };
+  const taken = Object.assign(recording, { gloss: $("gloss").value, isBeingStored: true });
   tell("Learning…");
+  storing = storing.then(() => store(taken, name, newly));
+}
+
+async function store(taken, name, newly) {
   try {
-    const keypoints = await api("POST", "keypoints", { body: taken });
-    if (taken !== recording) return;
-    const { example, takeBack } = await store(name, text, keypoints, mayCreate);
-    if (taken !== recording) return await takeBack().finally(changed);
-    review(null);
+    const keypoints = await api("POST", "keypoints", { body: taken.blob });
+    if (taken.isGivenUp) return;
+    const { example, takeBack } = await storeExample(name, taken.gloss, keypoints, newly);
+    if (taken.isGivenUp) return await takeBack().finally(changed);
+    if (taken === recording) review(null);
     await changed({ vocabulary: name });
     announce(example);
   } catch (error) {
     await refresh();
-    if (taken === recording) tell(explain(error), true);
+    if (taken.isGivenUp) return;
+    if (taken !== recording) unstored.push(taken);
+    tell(taken === recording ? explain(error) : `Your example of “${taken.gloss}” was not stored, and will be offered again. ${explain(error)}`, true);
   } finally {
-    if (keeping === taken) keeping = null;
+    taken.isBeingStored = false;
+    offerUnstored();
   }
+}
+
+function offerUnstored() {
+  if (recording || state.recording !== "off" || !unstored.length) return;
+  review(unstored.shift());
+  $("gloss").value = recording.gloss;
+}
+
+function giveUp() {
+  recording.isGivenUp = true;
+  review(null);
 }
 
 function announce({ gloss, warnings }) {
@@ -107,7 +109,7 @@ function announce({ gloss, warnings }) {
   const summary = `Taught “${gloss}”, with ${counted(count, "example")}. ${count < 3 ? "Three or more make it surer." : "Try it now."}`;
   tell([summary, ...warnings.map(({ message }) => message)].join(" "), warnings.length > 0);
   update({ shown: gloss });
-  $("record").focus();
+  if (!recording && state.recording === "off") $("record").focus();
 }
 
 function offerBeside() {
@@ -134,10 +136,14 @@ $("teach-form").onsubmit = (event) => {
   event.preventDefault();
   record();
 };
-$("retake").onclick = record;
+$("retake").onclick = () => {
+  giveUp();
+  record();
+};
 $("keep").onclick = keep;
 $("discard").onclick = () => {
-  review(null);
+  giveUp();
   tell("");
   $("record").focus();
+  offerUnstored();
 };

@@ -19,7 +19,7 @@ from signserve.schemas import Aspect
 from signserve_training.data.readers.phonology import Entry, Phonology
 from signserve_training.export.signs.phonology_words import HANDSHAPES, sentence
 
-_ON_THE_BODY = ("Head", "Body")
+_ON_THE_BODY = {"Head", "Body"}
 # The range of a sign's top, in shoulder widths below the shoulders, by its place or else its area.
 _TOPS = {
     **dict.fromkeys(["Forehead", "HeadTop", "Eye"], (-2, -0.65)),
@@ -28,7 +28,7 @@ _TOPS = {
     "Body": (-0.55, 2),
 }
 _ANYWHERE = (-0.8, 2)
-_FACE, _TIGHT_SPREAD = -0.65, 0.15
+_FACE, _CHIN, _TIGHT_SPREAD = -0.65, -0.4, 0.15
 # Of a fingertip's distance from the wrist, over its knuckle's.
 _APART = 0.15
 _ALIKE = 0.5
@@ -77,16 +77,17 @@ def _fingers_fit(entry: Entry, skeletons: Floats) -> bool:
 
 
 def _free(reference: Reference, entries: Sequence[Entry]) -> frozenset[Aspect]:
-    """Those in which the word's variants differ, and the place of a sign that is not made on the body."""
+    """The place of a sign that is not made on the body, and the other aspects in which the word's variants differ."""
 
     def varies(feature: str) -> bool:
         return len({entry[feature] for entry in entries}) > 1
 
     is_before_the_face = reference.usual.top < _FACE and reference.spread < _TIGHT_SPREAD  # as *dark* is
-    is_anchored = is_before_the_face or all(entry["MajorLocation"] in _ON_THE_BODY for entry in entries)
+    areas = {entry["MajorLocation"] for entry in entries}
+    is_anchored = is_before_the_face or areas <= _ON_THE_BODY or ("Head" in areas and reference.usual.top < _CHIN)
     free: dict[Aspect, bool] = {
         "hands": any(_has_two_hands(entry) != (reference.usual.other_hand > 0.5) for entry in entries),
-        "place": not is_anchored or varies("MajorLocation"),
+        "place": not is_anchored,
         "handshape": varies("Handshape"),
         "movement": varies("Movement"),
     }
