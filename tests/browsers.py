@@ -15,6 +15,8 @@ from tests.videos import encode
 
 expect.set_options(timeout=40_000)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True}
+DRAWN = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
 
 
 def chromium():
@@ -66,6 +68,17 @@ def background_tab(url, *flags, once):
                 yield title
             finally:
                 browser.terminate()
+
+
+def saved(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=name, exact=True).click()
+    return download.value.suggested_filename, download.value.path().read_text()
+
+
+def sign_in(page, key):
+    page.get_by_label("API key").fill(key)
+    page.keyboard.press("Enter")
 
 
 def camera_flags(pictures, folder):

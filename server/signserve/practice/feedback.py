@@ -41,6 +41,7 @@ _SPACE_GAIN = 0.07
 _LIFT_GAIN = 0.06
 _REPAIR_GAIN = 0.15
 _OVERRULING_GAIN = 0.33  # for an attempt that the model would have passed
+_UNLIKE = -0.15  # a margin at which a borrowed second hand would make most of the sign
 _REPAIR_LEAD = 0.1  # of one repair over the other
 
 
@@ -67,7 +68,7 @@ def feedback(
     has_its_place = not all(_place_offset(traits, each) for each in likely if each)
     # Each is said only if the attempt is the sign once that is put right. Otherwise it may be a variant.
     found: list[tuple[Aspect, str | None, float]] = [
-        ("hands", _hands(traits, [variant.usual.other_hand for variant in variants]), paired),
+        ("hands", _hands(traits, [variant.usual.other_hand for variant in variants]), paired if own > _UNLIKE else own),
         ("place", None if stillness or has_its_place else _place(offset, placed - own, reference), placed),
         ("movement", stillness, moved),
     ]

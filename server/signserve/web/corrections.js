@@ -13,7 +13,7 @@ const RECENT_MS = 15000;
 const MARGIN_MS = 35;
 const MAX_KEPT = 50;
 
-const signings = new Map(); // by word: its keypoint `file`, and once it is taught, `takeBack`
+const signings = new Map(); // by word: its keypoint `file`, and once it is taught, what was `stored`
 let recent = [];
 let size;
 
@@ -41,10 +41,12 @@ function target() {
 async function teach(word, signing, { name, newly }) {
   report($("corrected"), "Learning…");
   try {
-    await signing.takeBack?.();
-    signing.takeBack = null;
-    const { example, takeBack } = await storeExample(name, word.gloss, signing.file, newly);
-    signing.takeBack = takeBack;
+    const stored = await storeExample(name, word.gloss, signing.file, newly);
+    const { example } = stored;
+    if (example.id !== signing.stored?.example.id) {
+      await signing.stored?.takeBack(); // an earlier correction was wrong
+      signing.stored = stored;
+    }
     await changed({ vocabulary: name });
     report($("corrected"), `It has learnt how you sign “${example.gloss}”. That example is in “${name}”, below, where you can delete it.`);
   } catch (error) {

@@ -21,6 +21,7 @@ const REPLIES = {
 };
 const MAX_LISTED = 40;
 const MAX_OFFERED = 3;
+const MIN_OFFERED = 0.02;
 const MAX_LINES = 100;
 
 const log = $("conversation");
@@ -60,7 +61,7 @@ function answer({ id, text, slots }, source) {
 }
 
 function offer(alternatives, source) {
-  const distinct = alternatives.filter(({ text }, n) => alternatives.findIndex((each) => each.text === text) === n);
+  const distinct = alternatives.filter(({ text, confidence }, n) => confidence >= MIN_OFFERED && alternatives.findIndex((each) => each.text === text) === n);
   if (!distinct.length) return say("Desk", "Sorry, I did not follow that. Please sign one of the listed phrases.");
   const choices = element("span", { className: "buttons offers" });
   const take = (meant) => () => {

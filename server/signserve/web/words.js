@@ -73,7 +73,7 @@ for (const name of ["model", "vocabulary", "spelling"]) {
   };
 }
 $("search").oninput = drawSigns;
-$("search").onkeydown = ({ key, isComposing }) => key === "Enter" && !isComposing && pickFirstFound();
+$("search").addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && pickFirstFound());
 watch(["models", "model", "vocabularies", "vocabulary", "spelling"], drawMenus);
 watch(["vocabularies", "vocabulary"], drawSigns);
 fillChips($("letters"), CHARACTERS.map((gloss) => ({ gloss })), pick);

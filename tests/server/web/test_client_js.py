@@ -57,9 +57,13 @@ def test_the_page_in_the_reference_runs_as_it_is_shown(site, fake_camera):
         page.get_by_role("link", name="API").click()
         expect(page.locator("#page")).to_contain_text(f"{site.server.url}/web/client.js")
         sample = page.locator("#page").text_content()
+        with_token = page.locator(".sample").nth(1).text_content()
         assert set(SERVER_MESSAGES) <= set(page.locator("#protocol dt code").all_text_contents())
     with site(sample, *fake_camera) as page:
         expect(page.locator("#captions")).to_contain_text("family")
+    opening = next(line for line in sample.splitlines() if "new CaptionStream" in line)
+    with site(sample.replace(opening, with_token), *fake_camera) as page:
+        expect(page.locator("#captions")).to_contain_text("/my-token answered 404")
 
 
 # MediaPipe takes seconds a frame with no GPU, so the camera and the clock move on only when a frame has been sent.

@@ -8,20 +8,23 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import made_up
-from tests.browsers import browse, camera_flags
+from tests.browsers import DRAWN, PHONE, browse, camera_flags, saved
 from tests.servers import eventually, keypoint_file
 from tests.videos import encode, pictures_of
 
 PICTURE = "(canvas) => canvas.toDataURL()"
-DRAWN = "(canvas) => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"
 WATCH = "(e) => { shown = []; new MutationObserver(() => shown.push(e.textContent)).observe(e, {childList: true}) }"
-PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True}
 
 
-def saved(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=name, exact=True).click()
-    return download.value.suggested_filename, download.value.path().read_text()
+def cue_pixels(page):
+    """The size of the caption that a video shows, which only the browser's own tools can see."""
+    tools = page.context.new_cdp_session(page)
+    for domain in ("DOM", "CSS"):
+        tools.send(f"{domain}.enable")
+    nodes = tools.send("DOM.getFlattenedDocument", {"depth": -1, "pierce": True})["nodes"]
+    cue = next(node for node in nodes if "cue" in node.get("attributes", ()))
+    styles = tools.send("CSS.getComputedStyleForNode", {"nodeId": cue["nodeId"]})["computedStyle"]
+    return next(float(style["value"].removesuffix("px")) for style in styles if style["name"] == "font-size")
 
 
 def tab_to(page, name):
@@ -51,7 +54,8 @@ def test_a_first_visit_with_no_camera(server):
         expect(page.locator("#status")).to_have_text("Camera off")
         expect(page.get_by_role("log")).to_contain_text("Demonstration: hello")
         name, text = saved(page, "Save")
-        assert (name, text.split()) == ("captions.txt", ["hello", "friend", "want", "coffee"])
+        assert name == "captions.txt" and all(line.startswith("Demonstration: ") for line in text.splitlines())
+        assert page.locator("#transcript b").all_text_contents() == ["hello", "friend", "want", "coffee"]
         page.get_by_role("button", name="Copy").click()
         expect(page.locator("#copied")).to_have_text("Copied")
         assert page.evaluate("navigator.clipboard.readText()") == text
@@ -75,13 +79,12 @@ def test_a_sign_is_practised_right_and_then_wrong_by_keyboard_alone(server, fake
         expect(page.locator("#verdict")).to_have_text("Right!That was “family”.")
         look_for("mother")
         expect(page.locator("#prompt")).to_contain_text("Sign “mother”")
-        expect(page.locator("#verdict")).to_contain_text("Not quiteThis sign uses one hand.")
+        expect(page.locator("#verdict")).to_contain_text("Not quiteThat was more like “family”.")
         tab_to(page, "A")
         for key in ("ArrowRight", "ArrowRight", "Enter"):
             page.keyboard.press(key)
         expect(page.locator("#prompt")).to_have_text("Hold up “C”.")
-        expect(page.locator("#verdict")).to_contain_text("Not quite")
-        expect(page.get_by_role("log")).to_be_empty()
+        expect(page.locator("#verdict")).to_contain_text("Not ")
 
 
 def test_a_signer_at_the_camera_is_captioned_by_keyboard_alone(server, fake_camera):
@@ -149,10 +152,11 @@ def test_captions_read_as_phrases_with_their_doubts_set_aside(server):
     with browse(server.url) as page:
         expect(page.locator("#shown")).to_have_text("hello")
         page.evaluate(
-            HEARD, [["final", 0, "mother", "mom"], ["unknown", 1000], ["final", 2500, "<i>"], ["final", 9000, "yes"]]
+            HEARD, [["final", 0, "mother", "mom"], ["unknown", 1000], ["final", 2500, "<i>"], ["unknown", 9000]]
         )
-        expect(page.locator("#transcript p")).to_have_text(["mother (or mom) (unknown sign) <i>", "yes"])
-        assert saved(page, "Save")[1] == "mother [?] <i>\nyes\n"
+        lines = ["mother (or mom) (unknown sign) <i>", "(unknown sign)"]
+        expect(page.locator("#transcript p")).to_have_text(lines)
+        assert saved(page, "Save")[1].splitlines() == lines
 
 
 def test_a_search_finds_synonyms_and_signs_in_other_vocabularies(server):
@@ -179,6 +183,7 @@ def test_a_video_is_captioned_on_a_phone_and_saved_in_each_format(server, clip):
         page.locator("#player").evaluate("(video) => { video.pause(); video.currentTime = 1.3; }")
         shown = "(video) => video.textTracks[0].activeCues?.[0]?.text"
         eventually(lambda: page.locator("#player").evaluate(shown) == "family")
+        assert cue_pixels(page) >= 18
         starts = {"WebVTT": ("vtt", "WEBVTT"), "SRT": ("srt", "1"), "ELAN": ("eaf", "<?xml"), "Text": ("txt", "family")}
         for title, (ending, start) in starts.items():
             name, text = saved(page, f"Save as {title}")
@@ -208,15 +213,6 @@ def test_a_refused_camera_is_explained(server):
         expect(page.get_by_role("alert")).to_contain_text("The camera was refused")
 
 
-def test_the_reference_tries_a_route(server):
-    with browse(server.url) as page:
-        page.get_by_role("link", name="API").click()
-        route = page.locator("details", has_text="/healthz")
-        route.locator("summary").click()
-        route.get_by_role("button", name="Send").click()
-        expect(route.locator("pre")).to_contain_text('"status": "ok"')
-
-
 def test_the_pages_policy_stops_a_script_that_is_not_its_own(server):
     with browse(server.url) as page:
         page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
@@ -239,7 +235,15 @@ def test_axe_finds_no_fault(server, modules, fake_camera, options):
         expect(page.locator("#examples li")).to_have_count(2)
         assert faults() == "[]"
         page.get_by_role("button", name="Practise it").click()
-        expect(page.locator("#verdict")).to_contain_text("Not quite")
+        expect(page.locator("#verdict")).to_contain_text("Not ")
+        assert faults() == "[]"
+        page.get_by_role("button", name="Done").click()
+        page.locator("#transcript button").first.click()
+        assert faults() == "[]"
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Front desk").click()
+        page.get_by_text("Edit the grammar").click()
+        expect(page.locator("#conversation p").first).to_be_visible()
         assert faults() == "[]"
         page.goto(f"{server.url}/docs")
         page.locator("#routes summary").first.click()

@@ -7,17 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from signserve.api.routes.pages import WEB
-from tests.browsers import browse
+from tests.browsers import PHONE, browse, sign_in
+from tests.page_signer import signing_at
 from tests.servers import serve
 
 
 def start(page):
     page.get_by_role("button", name="Start the camera").click()
-
-
-def sign_in(page, key):
-    page.get_by_label("API key").fill(key)
-    page.keyboard.press("Enter")
 
 
 def port_of(server):
@@ -83,13 +79,62 @@ def test_a_server_that_is_full_goes_down_gains_a_key_and_changes_it(fake_camera,
             expect(page.locator("#status")).not_to_have_text("Live")
 
 
+@pytest.mark.slow
+def test_the_captions_and_the_chosen_sign_outlast_a_reload_and_a_look_at_the_api(server):
+    with signing_at(server) as (page, signer):
+        page.locator("#spelling").select_option("off")
+        signer.start()
+        signer.sign("family")
+        expect(page.locator("#transcript b")).to_have_text(["family"])
+        page.get_by_role("button", name="water", exact=True).first.click()
+        page.reload()
+        page.get_by_role("link", name="API").click()
+        page.get_by_role("link", name="Live page").click()
+        expect(page.locator("#shown")).to_have_text("water")
+        expect(page.locator("#spelling")).to_have_value("off")
+        signer.start()
+        signer.sign("book")
+        expect(page.locator("#transcript p b")).to_have_text(["family", "book"])
+        expect(page.locator("#transcript p")).to_have_count(2)
+
+
+@pytest.mark.slow
+def test_on_a_phone_trouble_is_in_view_wherever_the_page_is_scrolled_to(server):
+    with signing_at(server, **PHONE) as (page, signer):
+        signer.start()
+        page.locator("#clip-title").scroll_into_view_if_needed()
+        signer.is_cut_off = True
+        expect(page.get_by_role("alert")).to_contain_text("was lost")
+        for part in ("#problem", "#stop-here"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        signer.is_cut_off = False
+        expect(page.locator("#trouble")).to_be_hidden()
+        page.locator("#camera").evaluate("(e) => e.srcObject.getVideoTracks()[0].dispatchEvent(new Event('ended'))")
+        expect(page.get_by_text("The camera stopped")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.slow
+def test_stopping_says_so_if_the_server_has_stalled(server):
+    with signing_at(server) as (page, signer):
+        for is_cut_off in (False, True):
+            signer.start()
+            expect(page.locator("#trouble")).to_be_hidden()
+            signer.is_cut_off = is_cut_off
+            page.locator("#stop").click()
+        expect(page.get_by_role("alert")).to_contain_text("your last signs may have no captions")
+
+
 def test_a_token_practises_and_only_the_key_exports(tmp_path):
     key = {"Authorization": "Bearer sesame"}
     with serve("--api-key", "sesame", "--data-dir", tmp_path) as server:
         server.http.put("/vocabularies/mine", json={"glosses": ["family"]}, headers=key)
         with browse(f"{server.url}/?vocabulary=mine") as page:
+            expect(page.locator(".sign-in")).to_be_visible()
+            page.get_by_role("button", name="Watch a demonstration").click()
+            expect(page.get_by_role("alert")).to_contain_text("Sign in first")
             sign_in(page, server.http.post("/tokens", headers=key).json()["token"])
             expect(page.locator("#shown-note")).to_contain_text("Copy it")
+            expect(page.locator("#trouble")).to_be_hidden()
             page.get_by_role("button", name="Export").click()
             expect(page.locator("#teach-result")).to_contain_text("Your sign-in lets you sign and practise")
             page.reload()

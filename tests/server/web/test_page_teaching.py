@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from signserve.client import Client
 from tests import made_up
 from tests.browsers import browse, camera_flags
+from tests.page_signer import signing_at
 from tests.servers import eventually, exported_vocabulary, keypoint_file, serve
 from tests.videos import empty_room
 
@@ -77,6 +78,62 @@ def test_a_sign_taught_through_the_page_is_captioned_live_and_is_there_after_a_r
         expect(page.locator("#vocabulary :checked")).to_have_text("my-signs (1 word)")
         expect(page.locator("#shown")).to_have_text("<b>Zoë")
         expect(page).to_have_url(f"{server.url}/?vocabulary=my-signs")
+        later = page.context.new_page()
+        later.goto(server.url)
+        expect(later.locator("#vocabulary")).to_have_value("my-signs")
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+@pytest.mark.slow
+def test_an_example_is_not_lost_to_the_next_recording(server, fake_camera, is_refused):
+    held = []
+    with visit(server, *fake_camera, address="/", viewport={"width": 1280, "height": 800}) as page:
+        keep = page.get_by_role("button", name="Keep", exact=True)
+        record(page, "first")
+        for each in (keep, page.get_by_role("button", name="Retake")):
+            expect(each).to_be_in_viewport(ratio=1)
+        page.route("**/keypoints", lambda route: held.append(route), times=1)
+        keep.click()
+        eventually(lambda: page.title() and held)
+        record(page, "second")
+        held[0].abort() if is_refused else held[0].continue_()
+        expect(page.locator("#teach-result")).to_contain_text("offered again" if is_refused else "Taught “first”")
+        keep.click()
+        if is_refused:
+            expect(page.get_by_label("Its caption")).to_have_value("first")
+            keep.click()
+        expect(page.locator("#examples b")).to_have_count(2)
+    assert sorted(taught(server)["my-signs"]) == ["first", "second"]
+
+
+@pytest.mark.slow
+def test_a_caption_or_an_unknown_sign_is_corrected_and_then_captioned_so(server):
+    with signing_at(server) as (page, signer):
+        words = page.locator("#transcript button")
+        signer.start()
+        signer.sign("family")
+        words.first.click()
+        expect(page.get_by_role("dialog")).to_contain_text("stored on the server, in “my-everyday”")
+        chosen = page.locator("#right-words button").first.text_content()
+        page.locator("#right-words button").first.click()
+        expect(page.locator("#corrected")).to_contain_text(f"learnt how you sign “{chosen}”")
+        words.first.click()
+        page.get_by_label("Or type the word").fill("<i>kin")
+        page.keyboard.press("Enter")
+        expect(page.locator("#corrected")).to_contain_text("“<i>kin”")
+        assert taught(server) == {"my-everyday": ["<i>kin"]}
+        expect(page.locator("#status")).to_have_text("Live")
+        signer.sign("family", "giraffe", "book")
+        expect(words).to_have_text(["<i>kin", "<i>kin", "(unknown sign)", "book"])
+        page.locator("#stop").click()
+        words.nth(2).click()
+        page.get_by_label("Or type the word").fill("giraffe")
+        page.keyboard.press("Enter")
+        expect(page.locator("#corrected")).to_contain_text("“giraffe”")
+        page.reload()
+        words.nth(2).click()
+        expect(page.get_by_role("dialog")).to_contain_text("The server learns nothing")
+    assert taught(server) == {"my-everyday": ["<i>kin", "giraffe"]}
 
 
 @pytest.mark.slow

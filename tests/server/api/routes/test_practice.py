@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from benchmarks.accuracy.mistakes import MISTAKES
 from signserve.bundles.bundle import PRETRAINED
 from signserve.keypoints.track import PARTS
-from signserve.practice.references import REFERENCES
+from signserve.practice.figure import figure_of
+from signserve.practice.references import REFERENCES, ReferenceShelf
 from signserve.recognition.alphabet import CHARACTERS
 from signserve.schemas import DemonstrationOptions, VerifyOptions
 from tests import made_up
@@ -67,6 +68,25 @@ def test_a_mistake_is_named_and_nothing_else_is(server, aspect, gloss, words, le
     attempt = MISTAKES[aspect](track_of(server, gloss))
     answer = verify(server, attempt.unmirrored() if left_handed else attempt, gloss)
     assert not answer["match"] and aspects(answer) == [aspect] and words in answer["feedback"][0]["message"]
+
+
+@pytest.mark.parametrize(("made", "asked"), [("want", "don't want"), ("mother", "water"), ("brother", "sister")])
+def test_a_sign_that_fits_clearly_better_fails_the_attempt_and_is_named(server, made, asked):
+    for query in ({}, {"glosses": [asked]}):
+        answer = verify(server, track_of(server, made), asked, **query)
+        assert (answer["match"], answer["rival"], answer["reason"]) == (False, made, None)
+    assert verify(server, track_of(server, made), made)["rival"] is None
+
+
+def test_a_sign_that_is_made_in_the_air_may_be_made_lower(server):
+    attempt = track_of(server, "yes")
+    attempt.points[:, [16, *range(PARTS["right_hand"].start, PARTS["right_hand"].stop)], 1] += 0.1  # to the chest
+    assert verify(server, attempt, "yes")["match"]
+
+
+def test_an_attempt_that_is_like_no_sign_gets_no_advice(server):
+    answer = verify(server, made_up.track("circle"), "family")
+    assert (answer["match"], answer["reason"], answer["rival"], answer["feedback"]) == (False, "unsure", None, [])
 
 
 def test_a_second_hand_in_a_one_handed_sign(server):
@@ -123,7 +143,7 @@ def test_any_scrap_of_a_sign_gets_an_answer(engine, gloss, length, lost, rng):
 
 def test_letters_and_spelled_words(server, data):
     assert verify(server, track_of(server, "L"), "l") | {"timings_ms": None, "confidence": None} == {
-        **{"gloss": "L", "match": True, "closest": "L", "feedback": [], "reason": None, "spelled": True},
+        **{"gloss": "L", "match": True, "closest": "L", "rival": None, "feedback": [], "reason": None, "spelled": True},
         **{"model": "asl-speller", "timings_ms": None, "confidence": None},
     }
     assert verify(server, track_of(server, "B"), "L")["feedback"][0]["message"] == "The L looked like B."
@@ -145,6 +165,7 @@ def test_a_taught_sign_is_shown_and_judged(tmp_path):
         for example in examples:
             server.http.post("/vocabularies/mine/examples?gloss=Zoë", content=keypoint_file(example))
         example = shown(server, "zoë", vocabulary="mine")
+        assert example["description"].endswith("moving from side to side.") and example["also"] == []
         assert example["gloss"] == "Zoë" and len(example["frames"]) in [len(each.t_ms) for each in examples]
         server.http.post("/vocabularies/mine/examples?gloss=book", content=keypoint_file(made_up.track("circle")))
         assert shown(server, "book", vocabulary="mine") != shown(server, "book")
@@ -156,6 +177,7 @@ def test_a_taught_sign_is_shown_and_judged(tmp_path):
         attempt = made_up.track("wave", 1300, fps=20)
         assert verify(server, attempt, "zoë", vocabulary="mine")["match"]
         assert not verify(server, made_up.track("tap"), "zoë", vocabulary="mine")["match"]
+        assert verify(server, attempt, "family", vocabulary="mine")["rival"] == "Zoë"
         for aspect in ("place", "movement"):
             assert aspects(verify(server, MISTAKES[aspect](attempt), "Zoë", vocabulary="mine")) == [aspect]
         del server.http.headers["Authorization"]
@@ -175,6 +197,47 @@ def test_a_site_that_points_its_name_at_loopback_gets_no_taught_example(server):
 def test_no_demonstration(server, gloss, cause):
     answer = server.http.get("/demonstration", params={"gloss": gloss})
     assert (answer.status_code, answer.json()["error"]["code"]) == (404, "no_demonstration") and cause in answer.text
+
+
+@pytest.mark.parametrize(
+    ("gloss", "also", "words"),
+    [
+        ("mistake", ["wrong", "accident"], "chin"),
+        ("mother", ["mom", "mum", "mommy"], "fingers spread, at the chin"),
+        ("N", [], "thumb under two fingers"),
+        ("47", [], "First 4"),
+    ],
+)
+def test_a_demonstration_has_the_words_and_the_description_of_what_it_shows(server, gloss, also, words):
+    document = shown(server, gloss)
+    assert document["also"] == also and words in document["description"]
+
+
+def test_the_thumb_is_under_the_fingers_or_over_them_and_the_palm_faces_the_right_way(server):
+    def depths(letter):
+        track = track_of(server, letter)
+        return track.points[len(track.t_ms) // 2, PARTS["right_hand"], 2]
+
+    assert [depths(letter)[3] > depths(letter)[7] for letter in "MNTSAE"] == [True] * 3 + [False] * 3
+    assert [depths(letter)[19] > depths(letter)[0] for letter in "GHUV"] == [True, True, False, False]
+
+
+@pytest.mark.slow
+def test_no_demonstration_has_a_hand_that_flickers_or_leaves_the_picture(engine):
+    shelf, faults = ReferenceShelf(), []
+    model, speller = engine.models.get(), engine.models.speller
+    places = [(model, n) for n in range(len(model.manifest.classes))] + [(speller, n) for n in range(126)]
+    for owner, number in places:
+        if (reference := shelf.get(owner, number)) is None:
+            continue
+        points = figure_of(reference).points[..., :2]
+        for hand in (points[:, PARTS["left_hand"]], points[:, PARTS["right_hand"]]):
+            if len(up := np.flatnonzero(np.isfinite(hand[:, 0, 0]))):
+                is_steady = len(up) == np.ptp(up) + 1 and (hand[up[[0, -1]], 9, 1] > 0.42 + 0.25).all()  # from the lap
+                faults += [] if is_steady and (np.abs(hand[up] - 0.5) < 0.5).all() else [(owner.manifest.name, number)]
+    assert not faults
+    (ghostly,) = filter(None, (shelf.get(model, number) for number in model.classes_of("and")))
+    assert np.isnan(figure_of(ghostly).points[:, PARTS["left_hand"]]).all()
 
 
 @pytest.mark.slow
