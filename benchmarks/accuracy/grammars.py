@@ -35,6 +35,7 @@ _NAMES = (10, 100, 1000)
 _LISTED_SHARE, _ASSUMED_LISTED_SHARE = 0.7, 0.9
 _ALIKE_SHARE = 0.15
 _FREE_SHARE = 0.2  # of the spelled words, which meet `{spelled}` and no list
+_NUMBER_SHARE = 0.25  # of the grammars, which also expect a number somewhere
 _BANDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.01)
 
 
@@ -68,7 +69,7 @@ def made_up_grammar(maker: PhraseMaker, trial: Trial, case: Case, rng: Generator
         words = [*some(int(case.has_near_misses), maker.alike[signs[0]]), *some(rng.choice([1, 1, 4, 9]))]
         return Grammar(phrases=[word for word in words if word not in signs] + signs * case.is_listed)
     is_free = case.is_listed and rng.random() < _FREE_SHARE
-    slot = ["{spelled}" if is_free else "{name}"] * len(spelled)
+    slot = ["{number}" if trial.style == "number" else "{spelled}" if is_free else "{name}"] * len(spelled)
     own = signs + slot
     phrases = [some(rng.choice([1, 2, 2, 3, 3, 3, 4])) for _ in range(rng.choice(_PHRASES))]
     if signs and case.has_near_misses:
@@ -78,6 +79,12 @@ def made_up_grammar(maker: PhraseMaker, trial: Trial, case: Case, rng: Generator
         phrases += [each for each in (own[1:], own[:-1], [more, *own]) if rng.random() < 0.3] + [[*own, more]]
     if spelled or rng.random() < 0.3:
         phrases += [[*some(count), "{name}"] for count in range(3)]
+    if rng.random() < _NUMBER_SHARE:
+        phrases += [[*some(count), "{number}"] for count in range(int(rng.integers(2)), 3)]
+    if trial.style == "number" and rng.random() < 0.5:
+        own = trial.words  # a number that is written out, among some others
+        phrases = [[maker.number() if word == "{number}" else word for word in each] for each in phrases]
+        phrases += [[*signs, maker.number()] for _ in range(10 * case.has_near_misses)]
     if trial.style in ("spelled", "talk") and rng.random() < (0.5 if spelled else 0.1):
         phrases = [["{name}"]]
     phrases = [each for each in phrases if each != own] + [own] * (case.is_listed or slot == ["{name}"])

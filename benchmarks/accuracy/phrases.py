@@ -2,6 +2,7 @@
 
 A phrase has one signer's signs: as recorded, cut to their strokes at a fluent or a slow pace, or with the hands lowered
 between them. Some have a spelled word, synthesised from the split's hand shapes, and some have stray gestures.
+A split that lacks the digits, as `val` does, borrows the training signers' hands for its numbers.
 """
 
 from collections import defaultdict
@@ -18,7 +19,7 @@ from signserve.keypoints.skeleton import RIGHT_HAND, WRISTS, as_points
 from signserve.keypoints.track import Floats, Track
 from signserve.practice.alignment import right_handed
 from signserve.practice.animation import as_track, at_frames, bridge, rest, with_arms_down
-from signserve.recognition.alphabet import LETTERS
+from signserve.recognition.alphabet import DIGITS, LETTERS, NUMBER_SIGNS
 from signserve.recognition.features.hands import palm_size
 from signserve.recognition.sign_model import SignModel
 from signserve.settings import Settings
@@ -31,8 +32,8 @@ from signserve_training.recipe import SpellerData
 from signserve_training.tasks.start_weights import stored_weights
 
 FPS = 15
-STYLES = ("word", "recorded", "fluent", "slow", "paused", "gestures", "name", "spelled")
-_SPELLING = ("name", "spelled")
+STYLES = ("word", "recorded", "fluent", "slow", "paused", "gestures", "name", "spelled", "number")
+_SPELLING = ("name", "spelled", "number")
 _SOURCES = ("wlasl", "wlasl_extra", "home")
 _PALM = 0.24  # shoulder widths
 _BESIDE_THE_FACE = (-0.6, 0.0)
@@ -42,7 +43,7 @@ _ALIKE = 5
 
 @dataclass(frozen=True)
 class Trial:
-    """`words` are glosses, and perhaps last a spelled word. Talk has none."""
+    """`words` are glosses, and perhaps last a spelled word or a number. Talk has none."""
 
     style: str
     words: list[str]
@@ -81,7 +82,9 @@ class PhraseMaker:
             self._signers.append([own for own in by_signer.values() if len({each.clip.gloss for each in own}) >= 4])
         talk = [clip for clip in read_data_set(data / "talking").non_signs if clip.split == split]
         self._talk = [track for _, track in read_tracks(talk, Settings())[0]]
-        self._hands = hands_of_split(read_spelling_data(data, SpellerData(shapes="letters", sequences=2)), split)
+        spelling = read_spelling_data(data, SpellerData(shapes="letters", sequences=2))
+        self._hands = hands_of_split(spelling, split)
+        self._digits = self._hands if self._hands.poses.keys() >= set(DIGITS) else hands_of_split(spelling, "train")
 
     def talk(self) -> list[Trial]:
         starts = ((track, start) for track in self._talk for start in np.arange(0, track.t_ms[-1] - 2000, _TALK_MS))
@@ -95,8 +98,8 @@ class PhraseMaker:
         words = list(by_gloss)[: 1 if style == "word" else rng.choice([1, 2, 2, 3, 3, 3, 4])]
         pieces = [self._sign(by_gloss[word], style) for word in words]
         if style in _SPELLING:
-            kept = min(len(words), 3) * (style == "name")
-            words = [*words[:kept], name := str(rng.choice(self.names))]
+            kept = min(len(words), {"name": 3, "spelled": 0, "number": int(rng.integers(3))}[style])
+            words = [*words[:kept], name := self.number() if style == "number" else str(rng.choice(self.names))]
             pieces = [*pieces[:kept], self._spelled(name, pieces[0][0])]
         if style == "gestures":
             pieces.insert(int(rng.integers(len(pieces) + 1)), self._gesture())
@@ -106,6 +109,10 @@ class PhraseMaker:
             if style == "paused" or number == len(pieces):
                 frames += [bridge(piece[-1], (down := rest(piece[-1], int(rng.integers(5, 20))))[0], 2), down]
         return Trial(style, words, as_track(np.concatenate(frames), FPS))
+
+    def number(self) -> str:
+        """The low ones are the commonest."""
+        return str(self._rng.integers(self._rng.choice([26, 100])))
 
     def _sign(self, sample: Sample, style: str) -> Floats:
         sign, rng = right_handed(sample.sign), self._rng
@@ -117,8 +124,12 @@ class PhraseMaker:
 
     def _spelled(self, word: str, body: Floats) -> Floats:
         rng = self._rng
-        synthesiser = Synthesiser(self._hands, LETTERS, rng.uniform(1.2, 5), FPS, 1, rng)
-        synthesiser.spell(word)
+        if word.isdecimal():
+            synthesiser = Synthesiser(self._digits, DIGITS, rng.uniform(1, 3), FPS, 1, rng)
+            synthesiser.spell([word] if word in NUMBER_SIGNS else word)
+        else:
+            synthesiser = Synthesiser(self._hands, LETTERS, rng.uniform(1.2, 5), FPS, 1, rng)
+            synthesiser.spell(word)
         made = synthesiser.timeline.frames(np.arange(0, synthesiser.timeline.seconds, 1 / FPS), rng)
         hands = camera.add_noise(camera.project(made.points[None], made.places[None], 1, rng), 1, rng)[0][made.seen]
         hands = (hands - np.nanmedian(hands[:, 0], 0)) * _PALM / np.nanmedian(palm_size(as_points(hands)))

@@ -14,10 +14,11 @@ import numpy as np
 from signserve.captioning.grammar.lexicon import FIRST_SIGN
 from signserve.captioning.matching.search import Candidate, PhraseSearch
 from signserve.keypoints.track import Floats
+from signserve.recognition.alphabet import SYMBOLS
 
 MIN_CONFIDENCE = 0.5
 _MIN_SCORE = 3.0  # a lower score is no steady divisor
-_FULL_LETTER = 3.0  # a letter that is held for longer is no surer
+_FULL_LETTER = 3.0  # a letter that is held for longer is no surer. A number sign counts for its two digits.
 
 
 class Features(NamedTuple):
@@ -41,6 +42,7 @@ def features(search: PhraseSearch, candidate: Candidate) -> Features:
     path = candidate.path
     assert path
     letters = [0.0] * len(path.units)
+    most = [_FULL_LETTER * (len(SYMBOLS[unit]) if unit < len(SYMBOLS) else 1) for unit in map(ord, path.units)]
     score = regret = 0.0
     for segment in path.segments:
         step, unit = search.steps[segment.step], ord(path.units[segment.place])
@@ -60,7 +62,7 @@ def features(search: PhraseSearch, candidate: Candidate) -> Features:
         signs=sum(candidate.sign_fits),
         last_sign=candidate.sign_fits[-1] if ord(path.units[-1]) >= FIRST_SIGN else 0,
         has_letters=len(candidate.sign_fits) < len(path.units),
-        letters=sum(min(gain, _FULL_LETTER) for gain in letters),
+        letters=sum(map(min, letters, most)),
         letter_regret=regret,
     )
 
