@@ -1,4 +1,4 @@
-"""Records the README's picture: the page, playing its demonstration sentence."""
+"""Records the README's picture: the page, playing its demonstration sentence and then a phrase at the front desk."""
 
 import io
 import shutil
@@ -24,12 +24,14 @@ def main() -> None:
         page = browser.new_page(viewport={"width": _SIZE[0], "height": _SIZE[1]})
         page.goto(server.url)
         page.get_by_text("Copy it as in a mirror").wait_for()
-        page.get_by_role("button", name="Watch a demonstration").click()
-        page.locator("#actor").wait_for()
-        while page.locator("#actor").is_visible():
-            times.append(time.monotonic())
-            pictures.append(page.screenshot())
-            time.sleep(max(times[-1] + _INTERVAL_S - time.monotonic(), 0))
+        for clicks in ([], ["Front desk", "name SARAH"]):
+            for name in [*clicks, "Watch a demonstration"]:
+                page.get_by_role("button", name=name).click()
+            page.locator("#actor").wait_for()
+            while page.locator("#actor").is_visible():
+                times.append(time.monotonic())
+                pictures.append(page.screenshot())
+                time.sleep(max(times[-1] + _INTERVAL_S - time.monotonic(), 0))
     frames = [
         Image.open(io.BytesIO(each)).convert("RGB").resize(_SHOWN, Image.Resampling.LANCZOS) for each in pictures[:-1]
     ]

@@ -57,7 +57,7 @@ def outcome(engine: Engine, options: Options, tracks: list[Track], gloss: str) -
     """The share of takes that get only that caption, and the share that get another."""
     captions = (final_captions(engine.pipeline(options).run(), track) for track in tracks)
     hits = [[gloss in (each.gloss, *each.also) for each in found] for found in captions]
-    return np.array([(bool(each) and all(each), not all(each)) for each in hits]).mean(0)
+    return np.asarray(np.mean([(bool(each) and all(each), not all(each)) for each in hits], 0))
 
 
 def person_scores(engine: Engine, name: str, takes: Takes) -> NDArray[np.float64]:

@@ -5,6 +5,7 @@ import { $, button, report, save, showGuesses } from "./dom.js";
 import { explain } from "./messages.js";
 import { SERVER, api, signedIn } from "./server.js";
 import { query, state } from "./state.js";
+import { choose } from "./sync.js";
 
 const FORMATS = { vtt: "WebVTT", srt: "SRT", eaf: "ELAN", txt: "Text" };
 const KEYPOINT_FILE = /\.(json|pose|npy|csv|parquet)$/i;
@@ -47,6 +48,8 @@ async function lookAsOneSign(file, signal) {
 
 async function recognise(file) {
   if (!file) return;
+  if (state.scene !== "signs") choose({ scene: undefined });
+  $("drop").scrollIntoView({ block: "nearest" });
   reading?.abort();
   const { signal } = (reading = new AbortController());
   player.pause();

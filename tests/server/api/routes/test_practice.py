@@ -85,7 +85,7 @@ def test_a_sign_that_is_made_in_the_air_may_be_made_lower(server):
 
 
 def test_an_attempt_that_is_like_no_sign_gets_no_advice(server):
-    answer = verify(server, made_up.track("circle"), "family")
+    answer = verify(server, made_up.track("tap"), "family")
     assert (answer["match"], answer["reason"], answer["rival"], answer["feedback"]) == (False, "unsure", None, [])
 
 
