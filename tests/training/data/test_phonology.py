@@ -52,13 +52,18 @@ def test_a_table_reads_the_same_as_a_spreadsheet_saves_it(tmp_path):
     assert read_phonology(saved, None) == read_phonology(plain, None)
 
 
+def test_a_whole_number_may_have_a_point(tmp_path):
+    (tmp_path / "how.csv").write_text(f"{','.join(HEADER)}\ntap{',1.0' * len(_FEATURES)}")
+    assert read_phonology(tmp_path / "how.csv", None).entries["tap"][0]["RepeatedMovement"] == "1"
+
+
 def test_a_gloss_has_its_commonest_entrys_rating_however_decimals_are_written(tmp_path):
     def ratings(*cells):
         rows = [[gloss, *[value] * len(_FEATURES), cell] for (gloss, value), cell in zip(ENTRIES, cells, strict=False)]
         (tmp_path / "how.csv").write_text("\n".join(map(";".join, [[*HEADER, "SignFrequency(M)"], *rows])))
         return read_phonology(tmp_path / "how.csv", None).ratings
 
-    assert ratings("5,5", "3.25", "NA") == {"tap": 5.5}
+    assert ratings("5,5", "3.25", "NA") == ratings("5.5E+00") == {"tap": 5.5}
     with pytest.raises(SignserveError, match="'often' is not a number"):
         ratings("often")
 
