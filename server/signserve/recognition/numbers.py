@@ -8,6 +8,7 @@ from signserve.recognition.alphabet import DIGITS, NUMBER_SIGNS
 # The thumb of 10 and the L of 20 may take a digit after them.
 _COMPOUNDS = {("10", digit): f"1{digit}" for digit in "6789"} | {("20", digit): f"2{digit}" for digit in DIGITS}
 _LONGEST_IN_PAIRS = 4  # digits, as in a time, a price or a year
+_RUN_OF_DIGITS = -1.6  # five numbers in six are taken to be from 0 to 99
 
 
 def number_text(symbols: Iterable[str]) -> str:
@@ -23,6 +24,11 @@ def number_text(symbols: Iterable[str]) -> str:
         elif not (parts and symbol in NUMBER_SIGNS and parts[-1] == symbol):
             parts.append(symbol)
     return "".join(parts)
+
+
+def number_log_odds(digits: str) -> float:
+    """How much likelier beforehand than a number from 0 to 99."""
+    return 0 if len(digits) == 1 or (len(digits) == 2 and digits[0] != "0") else _RUN_OF_DIGITS
 
 
 def number_forms(digits: str) -> list[tuple[str, ...]]:

@@ -10,12 +10,12 @@ from signserve.bundles.manifest import VltManifest
 from signserve.keypoints.track import Floats
 from signserve.recognition.alphabet import BLANK, CLASSES, RULED_OUT, WORD_END, class_bias, network_classes
 from signserve.recognition.features.hands import hand_features
+from signserve.recognition.numbers import number_log_odds
 from signserve.recognition.vlt import Recent, StreamingVlt, VltStream
 from signserve.runtime.network import CPU
 
 NO_HAND = np.full((21, 2), np.nan, np.float32)
 NO_CHARACTER_PENALTY = 1.0  # on their logits. A stranger's letter is more often missed than one is made up.
-_RUN_OF_DIGITS = -1.6  # five numbers in six are taken to be from 0 to 99
 
 
 class Speller:
@@ -39,7 +39,7 @@ class Speller:
     def log_prior(self, text: str) -> float:
         """How much likelier a word or a number is beforehand than any other of its length."""
         if text.isdecimal():
-            return 0 if len(text) == 1 or (len(text) == 2 and text[0] != "0") else _RUN_OF_DIGITS
+            return number_log_odds(text)
         return sum(self._pairs.get(first + second, 0) for first, second in pairwise(f" {text}"))
 
 

@@ -15,7 +15,7 @@ ALL_MATCHED = """async () => {
   const pairs = [];
   for (const way of phrasesOf(state.grammar).flatMap(({ ways }) => ways)) {
     const answer = await match(location.href, new Blob([JSON.stringify(await phraseFile(way))]), state.grammar);
-    pairs.push([answer.alternatives[0].text, way.text, Boolean(answer.match)]);
+    pairs.push([answer.match?.text, way.text]);
   }
   return pairs;
 }"""
@@ -36,8 +36,8 @@ def test_each_listed_phrase_is_drawn_so_that_the_desk_understands_it(server):
         page.get_by_role("button", name="Watch a demonstration").click()
         said = ["Demonstration My name is SARAH.", "Desk Thank you, SARAH. You are checked in."]
         expect(page.locator("#conversation p")).to_have_text(said)
-        got, meant, accepted = zip(*page.evaluate(ALL_MATCHED), strict=True)
-        assert got == meant and all(accepted) and len(got) == page.locator("#phrases button").count() > 15
+        got, meant = zip(*page.evaluate(ALL_MATCHED), strict=True)
+        assert got == meant and len(got) == page.locator("#phrases button").count() > 15
         page.get_by_role("button", name="Signs", exact=True).click()
         expect(page.locator("#shown")).to_have_text("hello")
         expect(page.locator("#transcript")).to_be_empty()
@@ -61,7 +61,7 @@ def test_a_visitor_is_answered_or_asked_what_they_meant(server):
 @pytest.mark.slow
 def test_a_developer_edits_the_grammar(server):
     grammar = {
-        "phrases": [{"signs": "[please] (want|need) {pet:animal}", "text": "<b>{animal}"}, "thank you {spelled} 120"],
+        "phrases": [{"signs": "[please] (want|need) {pet:animal}", "text": "<b>{animal}"}, "thank you LEO 120"],
         "lists": {"pet": ["cat", "dog"]},
     }
     with signing_at(server, "/?scene=desk") as (page, signer):
@@ -76,7 +76,7 @@ def test_a_developer_edits_the_grammar(server):
         expect(page.locator("#status")).to_have_text("Live")
         signer.sign("want", "dog")
         expect(page.locator("#conversation p")).to_have_text(["You <b>dog"])
-        got, meant, _ = zip(*page.evaluate(ALL_MATCHED), strict=True)
+        got, meant = zip(*page.evaluate(ALL_MATCHED), strict=True)
         assert got == meant
         page.reload()
         expect(page.locator("#phrases button")).to_have_text(listed)

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from signserve.captioning.grammar.lexicon import UNIT_OF, Word, spelled_text
 from signserve.recognition.alphabet import REPEAT
+from signserve.recognition.numbers import number_log_odds
 
 _MAX_FREE_UNITS = 40
 
@@ -70,4 +71,5 @@ class AnyOf:
         return [Word(spelled_text(taken), taken)] if is_whole and taken[-1:] not in chr(REPEAT) else None
 
     def log_prior(self, taken: str) -> float:
-        return -len(spelled_text(taken)) * math.log(len(self._characters))
+        text = spelled_text(taken)
+        return (number_log_odds(text) if text.isdecimal() else 0) - len(text) * math.log(len(self._characters))

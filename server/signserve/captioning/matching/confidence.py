@@ -18,7 +18,7 @@ from signserve.recognition.alphabet import SYMBOLS
 
 MIN_CONFIDENCE = 0.5
 _MIN_SCORE = 3.0  # a lower score is no steady divisor
-_FULL_LETTER = 3.0  # a letter that is held for longer is no surer. A number sign counts for its two digits.
+_FULL_LETTER = 3.0  # a letter that is held for longer is no surer.
 
 
 class Features(NamedTuple):
@@ -42,7 +42,8 @@ def features(search: PhraseSearch, candidate: Candidate) -> Features:
     path = candidate.path
     assert path
     letters = [0.0] * len(path.units)
-    most = [_FULL_LETTER * (len(SYMBOLS[unit]) if unit < len(SYMBOLS) else 1) for unit in map(ord, path.units)]
+    spelled = [SYMBOLS[unit] for unit in map(ord, path.units) if unit < len(SYMBOLS)]
+    is_lone_number = len(spelled) == 1 and spelled[0].isdecimal()  # such as 7 or 12, which is no less sure than 34
     score = regret = 0.0
     for segment in path.segments:
         step, unit = search.steps[segment.step], ord(path.units[segment.place])
@@ -62,7 +63,7 @@ def features(search: PhraseSearch, candidate: Candidate) -> Features:
         signs=sum(candidate.sign_fits),
         last_sign=candidate.sign_fits[-1] if ord(path.units[-1]) >= FIRST_SIGN else 0,
         has_letters=len(candidate.sign_fits) < len(path.units),
-        letters=sum(map(min, letters, most)),
+        letters=sum(min(gain, _FULL_LETTER) for gain in letters) * (1 + is_lone_number),
         letter_regret=regret,
     )
 

@@ -77,7 +77,7 @@ def read_phonology(path: Path, encoding: str | None) -> Phonology:
         cells = {name: row.first(heading_key(f"{name}.2.0")) for name in (*_FEATURES, "NumberOfMorphemes")}
         entries[gloss].append({name: cell.removesuffix(".0") for name, cell in cells.items()})  # pandas writes 1 so
         if (cell := row.first(_RATING)) not in ("", "NA"):
-            if not re.fullmatch(r"[0-9]+([.,][0-9]+)?([Ee][+-]?[0-9])?", cell):
+            if not re.fullmatch(r"[0-9]+([.,][0-9]+)?([Ee][+-]?0?[0-9])?", cell):
                 raise SignserveError("bad_table", f"{row.place}: the frequency {cell!r:.40} is not a number.")
             ratings[gloss] = max(float(cell.replace(",", ".")), ratings.get(gloss, 0))
     return Phonology(sizes, dict(values), ratings, dict(entries))
