@@ -33,7 +33,7 @@ OTHER = "-"  # in the confusions, for nothing or for several characters
 _STILLS_EACH = 20  # of one signer's one character; more are near copies
 _HELD_SECONDS = 0.6
 _PACES = (1.2, 3, 5)
-_WORDS = 100
+_WORDS = 100  # or one for each hand, if there are fewer
 _STRENGTH = 0.3  # of the variation in synthesised words
 
 
@@ -103,8 +103,9 @@ def word_scores(speller: Speller, hands: Hands, early_exit: bool) -> dict[str, d
     scores: dict[str, dict[str, float]] = {}
     for characters in alphabets(hands)[:1]:
         rng = np.random.default_rng(0)
-        known = names(characters, held_out=True)[:_WORDS]
-        strings = [random_string(characters, int(length), rng) for length in rng.integers(3, 8, _WORDS)]
+        count = min(_WORDS, sum(len(poses) for groups in hands.poses.values() for poses in groups.values()))
+        known = names(characters, held_out=True)[:count]
+        strings = [random_string(characters, int(length), rng) for length in rng.integers(3, 8, count)]
         for (kind, words), pace in product((("names", known), ("random strings", strings)), _PACES):
             tracks = (hand_track(synthesised(hands, word, pace, fps, rng), fps) for word in words)
             if got := [read(speller, track, characters, early_exit) for track in tracks]:
