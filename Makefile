@@ -16,11 +16,10 @@ serve: .venv/serve.stamp
 	$(BIN)/signserve serve $(ARGS)
 
 # SLOW=1 adds the slow ones.
-# Three run at a time, since many wait for a server or a browser.
 # The tests start hundreds of processes, which must not each compile the source, as with PYTHONDONTWRITEBYTECODE.
 test: .venv/all.stamp browser examples/node_modules
 	@$(BIN)/python -m compileall -q server models training
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
 
 lint: .venv/all.stamp
 	$(BIN)/ruff check

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests import made_up
 from tests.browsers import DRAWN, PHONE, browse, camera_flags, saved
+from tests.page_signer import signing_at
 from tests.servers import eventually, keypoint_file
 from tests.videos import encode, pictures_of
 
@@ -116,9 +117,10 @@ ENDED_AT_A_PARTIAL = """(how) => new Promise((done) => {
 
 @pytest.mark.parametrize("how", ["stop", "unplug"])
 @pytest.mark.slow
-def test_the_sign_that_shows_when_the_camera_stops_joins_the_captions(server, fake_camera, how):
-    with browse(f"{server.url}/?spelling=off", *fake_camera) as page:
-        page.get_by_role("button", name="Start the camera").click()
+def test_the_sign_that_shows_when_the_camera_stops_joins_the_captions(server, how):
+    with signing_at(server, "/?spelling=off") as (page, signer):
+        signer.start()
+        signer.sign("family", wait=False)
         before = page.evaluate(ENDED_AT_A_PARTIAL, how)
         expect(page.locator("#transcript b")).to_have_text(["family"] * (before + 1))
         expect(page.locator("#status")).to_have_text("Camera off")
