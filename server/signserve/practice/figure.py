@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from signserve.keypoints.landmarks import FINGERTIPS, INDEX_MCP, LITTLE_MCP, PALM, WRIST
-from signserve.keypoints.skeleton import BODY, ELBOWS, KNUCKLES, LEFT_HAND, WRISTS, as_points, as_skeletons
+from signserve.keypoints.skeleton import BODY, KNUCKLES, as_points, as_skeletons
 from signserve.keypoints.track import PARTS, Floats, Track
 from signserve.practice.alignment import palms_and_shapes
 from signserve.practice.animation import performed, with_arms_down
 from signserve.practice.references import Reference
+from signserve.practice.repairs import with_other_arm
 
 _FEW_SIGNERS = 0.25
 _MOST_FRAMES = 0.75
@@ -41,8 +42,7 @@ def steadied(reference: Reference) -> Floats:
     """Without a second hand that the tracker only imagined for a while, or a hand that swells for one frame."""
     skeletons = reference.skeletons.copy()
     if reference.usual.other_hand < _FEW_SIGNERS and np.isfinite(skeletons[:, KNUCKLES[0], 0]).mean() < _MOST_FRAMES:
-        arm = [*range(LEFT_HAND.stop), ELBOWS.start, WRISTS.start]
-        skeletons[:, arm] = with_arms_down(skeletons)[:, arm]
+        skeletons = with_other_arm(skeletons, with_arms_down(skeletons))
     palms, sizes, shapes = palms_and_shapes(skeletons)
     middles = np.median([sizes[:-2], sizes[1:-1], sizes[2:]], 0)
     sizes[1:-1] = np.where(np.isnan(middles), sizes[1:-1], middles)

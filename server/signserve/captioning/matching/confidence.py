@@ -18,7 +18,7 @@ from signserve.recognition.alphabet import SYMBOLS
 
 MIN_CONFIDENCE = 0.5
 _MIN_SCORE = 3.0  # a lower score is no steady divisor
-_FULL_LETTER = 3.0  # a letter that is held for longer is no surer.
+_FULL_LETTER = 3.0  # a letter that is held for longer is no surer
 
 
 class Features(NamedTuple):

@@ -65,8 +65,9 @@ def _has_two_hands(entry: Entry) -> bool:
 def _fingers_fit(entry: Entry, skeletons: Floats) -> bool:
     """A shape that changes is looked for at the sign's start."""
     hands = as_points(skeletons[slice(1, CORE.start + 3) if entry["FlexionChange"] == "1" else CORE, RIGHT_HAND])
-    if not len(hands := hands[np.isfinite(hands).all(1)] - hands[np.isfinite(hands).all(1)][:, [WRIST]]):
+    if not len(hands := hands[np.isfinite(hands).all(1)]):
         return False
+    hands = hands - hands[:, [WRIST]]
     reach = np.median(np.abs(hands[:, FINGERTIPS[1:]]) / np.abs(hands[:, PALM[1:]]), 0)
     raised = HANDSHAPES[entry["Handshape"]].raised
     if raised and raised != "imrp":
