@@ -27,6 +27,7 @@ def main() -> None:
                 *paths,
                 f"--url={server.url}",
                 "--vocabulary=everyday",
+                "--spelling=auto",
             ]
             command += (
                 [f"--streams={count}" for count in counts] + ["--keypoints"] * (kind == "keypoints") + ["--min-fps=0"]

@@ -30,6 +30,8 @@ from signserve_training.error_rates import errors
 
 _SIGNS_A_STREAM = 10
 _SIGNS_A_SENTENCE = 5
+_BATCH = 4
+_PEER = "the other commit, packed"
 _GOLDEN = 0.618034  # spreads the streams' starts
 
 
@@ -38,10 +40,12 @@ class Stream:
     glosses: list[str]
     frames: list[Keypoints]
 
-    def messages(self, *, packed: bool) -> list[bytes | str]:
+    def messages(self, *, packed: bool, batch: int = 1) -> list[bytes | str]:
         sizes = ({"width": frame.width, "height": frame.height, **frame_parts(frame.points)} for frame in self.frames)
         messages = (KeypointsMessage(n * 1000 / FPS, fields) for n, fields in enumerate(sizes))
-        return [(packed_if_possible(message) if packed else message).encode() for message in messages]
+        encoded = [(packed_if_possible(message) if packed else message).encode() for message in messages]
+        frames = [each for each in encoded if isinstance(each, bytes)]
+        return [b"".join(frames[n : n + batch]) for n in range(0, len(frames), batch)] if packed else encoded
 
 
 def tracked(server: Server, path: Path) -> Track:
@@ -63,7 +67,7 @@ def make_streams(clips: list[tuple[Track, str]], count: int, *, pauses: bool) ->
     return streams
 
 
-async def play(url: str, messages: list[bytes | str], delay_s: float, configure: str | None) -> list[str]:
+async def play(url: str, messages: list[bytes | str], delay_s: float, configure: str | None, batch: int) -> list[str]:
     """The final glosses, or the matches' texts."""
     heard = []
     await asyncio.sleep(delay_s)
@@ -74,7 +78,7 @@ async def play(url: str, messages: list[bytes | str], delay_s: float, configure:
                 assert answer["type"] != "error", answer
         start_s = perf_counter()
         for n, message in enumerate([*messages, ControlMessage("flush").encode()]):
-            await asyncio.sleep(start_s + n / FPS - perf_counter())
+            await asyncio.sleep(start_s + n * batch / FPS - perf_counter())
             await socket.send(message)
             while (answer := json.loads(await socket.recv()))["type"] not in ("ack", "flushed"):
                 assert answer["type"] != "error", answer
@@ -83,8 +87,10 @@ async def play(url: str, messages: list[bytes | str], delay_s: float, configure:
     return heard
 
 
-async def play_all(url: str, streams: list[list[bytes | str]], configure: str | None = None) -> list[list[str]]:
-    return await asyncio.gather(*(play(url, each, n * _GOLDEN % 1, configure) for n, each in enumerate(streams)))
+async def play_all(
+    url: str, streams: list[list[bytes | str]], configure: str | None = None, batch: int = 1
+) -> list[list[str]]:
+    return await asyncio.gather(*(play(url, each, n * _GOLDEN % 1, configure, batch) for n, each in enumerate(streams)))
 
 
 def main() -> None:
@@ -96,17 +102,23 @@ def main() -> None:
     with ExitStack() as stack:
         ours = stack.enter_context(running_server(options.model))
         theirs = stack.enter_context(running_server("asl", checkout=options.against))
-        contenders = {"the other commit": (theirs, False), "JSON": (ours, False), "packed": (ours, True)}
+        contenders = {
+            "the other commit, JSON": (theirs, False, 1),
+            _PEER: (theirs, True, 1),
+            "JSON": (ours, False, 1),
+            "packed": (ours, True, 1),
+            f"packed, {_BATCH} a message": (ours, True, _BATCH),
+        }
         clips = [(tracked(ours, path), gloss) for path, gloss in videos(options.data, options.split)]
         for kind, pauses in (("with pauses", True), ("without pauses", False)):
             streams = make_streams(clips, options.streams * options.rounds, pauses=pauses)
             cpu_s = defaultdict[str, float](float)
             wrong = Counter[str]()
             for playing in (streams[n :: options.rounds] for n in range(options.rounds)):
-                for name, (server, packed) in contenders.items():
-                    messages = [stream.messages(packed=packed) for stream in playing]
+                for name, (server, packed, batch) in contenders.items():
+                    messages = [stream.messages(packed=packed, batch=batch) for stream in playing]
                     before_s = server.cpu_seconds()
-                    heard = asyncio.run(play_all(server.stream_url, messages))
+                    heard = asyncio.run(play_all(server.stream_url, messages, batch=batch))
                     cpu_s[name] += server.cpu_seconds() - before_s
                     wrong[name] += sum(
                         errors(stream.glosses, each) for stream, each in zip(playing, heard, strict=True)
@@ -114,7 +126,7 @@ def main() -> None:
             seconds = sum(len(stream.frames) for stream in streams) / FPS
             signs = len(streams) * _SIGNS_A_STREAM
             for name in contenders:
-                ratio = cpu_s["the other commit"] / cpu_s[name]
+                ratio = cpu_s[_PEER] / cpu_s[name]
                 cost = f"{1000 * cpu_s[name] / seconds:.1f} ms of CPU a second, {ratio:.1f}× less"
                 print(f"{kind}, {name}: {cost}; WER {wrong[name] / signs:.1%} of {signs}", flush=True)
 

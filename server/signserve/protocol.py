@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,7 +16,13 @@ _PICTURE_MARK = b"\x01"
 _PICTURE_HEADER = struct.Struct("<cd")  # the mark, and the capture time in milliseconds
 _PACKED_MARK = b"\x02"
 _PACKED_HEADER = struct.Struct("<cdII")  # the mark, the time, and the picture's width and height
-_PACKED_LENGTHS = {_PACKED_HEADER.size + 75 * values * 4 for values in (2, 3, 4)}
+MAX_BATCH_FRAMES = 16
+# Each frame's length by the message's. No two kinds of frame have a common multiple here.
+_PACKED_LENGTHS = {
+    count * length: length
+    for length in (_PACKED_HEADER.size + 75 * values * 4 for values in (2, 3, 4))
+    for count in range(1, MAX_BATCH_FRAMES + 1)
+}
 DATA_URL_AS_FRAME = "The frame is a data URL. Send the picture's own bytes as a binary message: use canvas.toBlob()."
 
 Number = int | float  # a whole number is written back with no decimal point
@@ -63,6 +69,16 @@ class PackedKeypointsMessage:
 
 
 @dataclass(frozen=True)
+class BatchMessage:
+    """Packed frames back to back, which share one `ack`."""
+
+    frames: tuple[PackedKeypointsMessage, ...]
+
+    def encode(self) -> bytes:
+        return b"".join(frame.encode() for frame in self.frames)
+
+
+@dataclass(frozen=True)
 class ControlMessage:
     type: Literal["flush", "keepalive", "close"]
 
@@ -99,7 +115,17 @@ class Correction(BaseModel):
 
 
 FrameMessage = PictureMessage | KeypointsMessage | PackedKeypointsMessage
-ClientMessage = FrameMessage | ControlMessage | ConfigureMessage | CorrectMessage
+ClientMessage = FrameMessage | BatchMessage | ControlMessage | ConfigureMessage | CorrectMessage
+
+
+def frames_in(message: object) -> Sequence[FrameMessage]:
+    if isinstance(message, BatchMessage):
+        return message.frames
+    return (message,) if isinstance(message, FrameMessage) else ()
+
+
+def is_batch(data: bytes | str) -> bool:
+    return isinstance(data, bytes) and _PACKED_LENGTHS.get(len(data), len(data)) < len(data)
 
 
 def may_be_keypoints(data: bytes | str) -> bool:
@@ -138,13 +164,23 @@ def unknown_type() -> SignserveError:
     )
 
 
-def _parse_binary(data: bytes, arrival_ms: float) -> FrameMessage:
+def _parse_packed(data: bytes) -> PackedKeypointsMessage | BatchMessage:
+    length = _PACKED_LENGTHS.get(len(data))
+    if not length or data[::length].strip(_PACKED_MARK):
+        layout = "the byte 2, a float64 time, a uint32 width and height, and 75 points of 2, 3 or 4 float32"
+        batch = f"A message may hold up to {MAX_BATCH_FRAMES} frames of one length."
+        raise _bad_message(f"Packed keypoints are {layout}, all little-endian. {batch} This has {len(data):,} bytes.")
+    frames = []
+    for start in range(0, len(data), length):
+        _, t_ms, width, height = _PACKED_HEADER.unpack_from(data, start)
+        content = data[start + _PACKED_HEADER.size : start + length]
+        frames.append(PackedKeypointsMessage(t_ms if is_time(t_ms) else None, width, height, content))
+    return frames[0] if len(frames) == 1 else BatchMessage(tuple(frames))
+
+
+def _parse_binary(data: bytes, arrival_ms: float) -> FrameMessage | BatchMessage:
     if data[:1] == _PACKED_MARK:
-        if len(data) not in _PACKED_LENGTHS:
-            layout = "the byte 2, a float64 time, a uint32 width and height, and 75 points of 2, 3 or 4 float32"
-            raise _bad_message(f"Packed keypoints are {layout}, all little-endian. This has {len(data):,} bytes.")
-        _, t_ms, width, height = _PACKED_HEADER.unpack_from(data)
-        return PackedKeypointsMessage(t_ms if is_time(t_ms) else None, width, height, data[_PACKED_HEADER.size :])
+        return _parse_packed(data)
     if data[:1] != _PICTURE_MARK:
         return PictureMessage(arrival_ms, data)
     if len(data) < _PICTURE_HEADER.size:
@@ -215,6 +251,7 @@ class Ready(_Frozen):
     fps: Number
     max_frame_bytes: int
     packed_keypoints: bool = True
+    max_batch_frames: int = MAX_BATCH_FRAMES
     warnings: Warnings = []
 
 

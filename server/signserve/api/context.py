@@ -16,7 +16,7 @@ from signserve.api.keys import Keys
 from signserve.api.rights import Rights
 from signserve.api.server.metrics import Exporter, Metrics
 from signserve.api.stream.load import ServerLoad
-from signserve.api.stream.ticker import TICK_S, Ticker
+from signserve.api.stream.ticker import BATCH_TICKS, TICK_S, Ticker
 from signserve.captioning.configuration import Configuration
 from signserve.captioning.pipeline import CaptionPipeline
 from signserve.engine import Engine, Work
@@ -55,6 +55,7 @@ class Context:
             wait_s = period_s = settings.batch_wait_ms / 1000
         self.scheduler: Scheduler = Scheduler(threads, wait_s, self.metrics.batch_ran)
         self.ticker = Ticker(period_s)
+        self.batch_ticker = Ticker(BATCH_TICKS * period_s)
         depth = self.metrics.queue_depth
         self.arrivals = Arrivals(settings.max_queued_requests, depth)
         # Each file that is open holds a decoder's memory. Apart, so that a clip never queues behind long work.

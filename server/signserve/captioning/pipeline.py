@@ -116,13 +116,11 @@ class CaptionPipeline:
             new_turn = self.keypoints is not None and frame.person != self.keypoints.person
             self.keypoints = frame
             frame = without_body(frame) if self.options.reads_signs and head_is_out(frame) else frame
-        with stopwatch("recognize"):
-            decisions = (yield from self._captioner.flush()) if new_turn else []
-            return self._write(decisions + (yield from self._captioner.push(frame, rate_share)))
+        messages = (yield from self.flush(stopwatch)) if new_turn else []
+        return messages + self._write((yield from stopwatch.recognizing(self._captioner.push(frame, rate_share))))
 
     def flush(self, stopwatch: Stopwatch) -> Steps[Messages]:
-        with stopwatch("recognize"):
-            return self._write((yield from self._captioner.flush()))
+        return self._write((yield from stopwatch.recognizing(self._captioner.flush())))
 
     def close(self) -> None:
         """Lets go of the signer. After a `flush` and this, time may start again anywhere."""

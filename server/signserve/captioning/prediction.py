@@ -33,11 +33,11 @@ def predict_clip(
 ) -> Steps[Prediction]:
     """`signs` is None when nothing but spelling is read."""
     clip = yield from reader.reading(file, options, stopwatch)
-    with stopwatch("recognize"):
-        word, gain = None, 0.0
-        if options.reads_spelling:
-            word, gain = yield from read_word(speller, clip.track, options, reader.tagger() if signs else None)
-        prediction = yield from _choose(clip.track, word, gain, signs, speller, spelled, options)
+    word, gain = None, 0.0
+    if options.reads_spelling:
+        tagger = reader.tagger() if signs else None
+        word, gain = yield from stopwatch.recognizing(read_word(speller, clip.track, options, tagger))
+    prediction = yield from stopwatch.recognizing(_choose(clip.track, word, gain, signs, speller, spelled, options))
     prediction.timings_ms = stopwatch.milliseconds()
     prediction.warnings = clip.warnings
     return prediction

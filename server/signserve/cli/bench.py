@@ -32,6 +32,7 @@ def bench(
     max_p95_ms: Annotated[float, typer.Option(min=1, help="Streams are held up to this latency,")] = 100,
     min_fps: Annotated[float, typer.Option(min=0, help="down to this rate, with at most 2% dropped.")] = 10,
     vocabulary: flags.Vocabulary = None,
+    spelling: flags.Spelling = "off",
     model: Annotated[str | None, typer.Option(help="One that the server has loaded.")] = None,
     api_key: Annotated[str | None, typer.Option(envvar="SIGNSERVE_API_KEY")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the results in this PNG or SVG file.")] = None,
@@ -50,9 +51,8 @@ def bench(
     outputs = OutputFiles(load_settings().cache_dir, "bench", force)
     if plot:
         outputs.check(plot)
-    query = urlencode(
-        {name: value for name, value in {"vocabulary": vocabulary, "model": model}.items() if value}, doseq=True
-    )
+    options = {"vocabulary": vocabulary, "spelling": spelling, "model": model}
+    query = urlencode({name: value for name, value in options.items() if value}, doseq=True)
     with Client(url, key) as client:
         footage = load_footage(videos, client if keypoints else None)
     trials: list[tuple[Result, bool]] = []

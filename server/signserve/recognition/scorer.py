@@ -101,7 +101,7 @@ class Scorer:
         self._weights[self._non_signs] = priors[self._non_signs]
         outside = ~inside & (priors > 0)
         outside[self._non_signs] = False
-        self._kinds = self._columns, np.flatnonzero(outside), self._non_signs
+        self._kinds = self._columns, np.flatnonzero(outside), np.r_[self._non_signs]
         # Each column's sign among the model's, from 1, if that is outside the vocabulary.
         self._rivals = np.zeros(len(owners), np.intp)
         self._rivals[: len(manifest.classes)] = chosen.signs + 1
@@ -136,7 +136,7 @@ class Scorer:
     def nearest(self, logits: Floats, embeddings: Floats) -> Floats:
         """(inputs, 3) of cosines: to the nearest sign inside the vocabulary, outside it, and non-sign. −1 for none."""
         logits = self._with_taught(logits, embeddings)
-        return np.stack([logits[:, each].max(1, initial=-self._scale) / self._scale for each in self._kinds], 1)
+        return np.array([logits.take(each, 1).max(1, initial=-self._scale) for each in self._kinds]).T / self._scale
 
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
         if self._centres is None:

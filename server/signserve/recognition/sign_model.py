@@ -37,9 +37,9 @@ class SignModel(Model[Scorer]):
         self.can_be_taught = bundle.manifest.classifier is not None
         self._chosen = lru_cache(_CHOICES_KEPT)(partial(ChosenSigns, bundle.manifest))
         # The calls' names are labels of the metric `batch_size`.
-        self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS)
-        self.score_spans = Batched("spans", self._score_spans, MAX_BATCH_STREAMS)
-        self.recognise_each = Batched("recognise", self._recognise, MAX_BATCH_STREAMS)
+        self.score_windows = Batched("glance", self._score_windows, MAX_BATCH_STREAMS, part="signs")
+        self.score_spans = Batched("spans", self._score_spans, MAX_BATCH_STREAMS, part="signs")
+        self.recognise_each = Batched("recognise", self._recognise, MAX_BATCH_STREAMS, part="signs")
 
     def recognise(self, item: tuple[Sign, Scorer, ExitMode]) -> Steps[Answer]:
         sign, scorer, early_exit = item

@@ -9,7 +9,7 @@ import numpy as np
 from signserve.bundles.bundle import Bundle, open_bundle
 from signserve.bundles.manifest import VltManifest
 from signserve.errors import SignserveError
-from signserve.keypoints.skeleton import SHOULDERS
+from signserve.keypoints.landmarks import SHOULDERS
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Resampler
 from signserve.recognition.features.frames import HISTORY, frame_skeleton, is_raised, newest_features
@@ -77,9 +77,11 @@ class Tags:
         ticks = self._clock.ticks(now) if self._clock else [now]
         if not ticks:
             return
-        skeleton = frame_skeleton(frame)
-        if math.isnan(skeleton[SHOULDERS].sum()):
+        if any(math.isnan(frame.points.item(shoulder, 0)) for shoulder in SHOULDERS):
             self._steps.append((now, 1, 1))
+        if self._clock is None and not frame.has_hands:
+            return
+        skeleton = frame_skeleton(frame)
         if not (is_up := is_raised(skeleton)) and self._clock is None:
             return
         if not is_up:

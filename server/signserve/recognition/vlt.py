@@ -16,12 +16,17 @@ from signserve.keypoints.track import Floats
 from signserve.recognition.ctc import log_softmax
 from signserve.recognition.model import MAX_BATCH_STREAMS
 from signserve.runtime.network import Network
-from signserve.runtime.steps import Batched, Steps
+from signserve.runtime.steps import Batched, Part, Steps
 
 Recent = Sequence[NDArray[Any]]  # a frame, after the few that came before it
 Window = Sequence[Floats | None]  # a row for each of some frames; None where there is none
 
-_LABELS = {"continuous": "ctc", "spelling": "speller", "activity": "tagger"}  # in the metric `batch_size`
+# In the metrics `batch_size` and `stage_duration_seconds`.
+_LABELS: dict[str, tuple[str, Part]] = {
+    "continuous": ("ctc", "signs"),
+    "spelling": ("speller", "spell"),
+    "activity": ("tagger", "tag"),
+}
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,13 @@ class StreamingVlt:
         self.manifest = manifest = bundle.manifest
         self.history = history
         front, *layers = (bundle.load(name, Network, provider) for name in manifest.networks)
-        label = _LABELS[manifest.task]
+        label, part = _LABELS[manifest.task]
         self.front: Batched[Recent, Floats] = Batched(
-            f"{label}_front", lambda items: list(front(features(items))[0]), MAX_BATCH_STREAMS
+            f"{label}_front", lambda items: list(front(features(items))[0]), MAX_BATCH_STREAMS, part=part
         )
-        self.layers = [Batched(f"{label}_layer", partial(_run_layer, layer), MAX_BATCH_STREAMS) for layer in layers]
+        self.layers = [
+            Batched(f"{label}_layer", partial(_run_layer, layer), MAX_BATCH_STREAMS, part=part) for layer in layers
+        ]
 
 
 def _run_layer(layer: Network, steps: Sequence[_LayerStep]) -> list[tuple[list[Floats], Floats, Floats]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -10,6 +10,8 @@ Item = TypeVar("Item")
 Call = tuple["Batched[Any, Any]", Any]
 # Yields a call and is sent its result. Yielding None asks for nothing, and lets more urgent work go first.
 Steps = Generator[Call | None, Any, T]
+# Of recognition: the calls to the tagger, to a model of signs and to the speller, and the search between them.
+Part = Literal["tag", "signs", "spell", "search"]
 StepRunner = Callable[[Steps[Any]], Any]  # does the work, and may raise to give it up
 
 
@@ -17,13 +19,14 @@ StepRunner = Callable[[Steps[Any]], Any]  # does the work, and may raise to give
 class Batched(Generic[Item, T]):
     """`run` gives a result for each of up to `max_batch_size` items.
 
-    `is_native` says that it spends nearly all of its time outside Python's lock.
+    `is_native` says that it spends nearly all of its time outside Python's lock. Its time is counted to `part`.
     """
 
     name: str
     run: Callable[[Sequence[Item]], Sequence[T]]
     max_batch_size: int = 1
     is_native: bool = False
+    part: Part | None = None
 
     def __call__(self, item: Item) -> Steps[T]:
         result: T = yield self, item

@@ -86,7 +86,7 @@ export interface Match {
 
 /** Each event's `detail`, by its type. */
 export interface Messages {
-  ready: { type: "ready"; protocol: number; model: string; fps: number; max_frame_bytes: number; packed_keypoints: boolean; warnings?: Notice[] };
+  ready: { type: "ready"; protocol: number; model: string; fps: number; max_frame_bytes: number; packed_keypoints: boolean; max_batch_frames: number; warnings?: Notice[] };
   ack: { type: "ack"; t_ms: number; dropped: number; latency_ms: number; keypoints?: Keypoints };
   partial: Caption;
   final: Caption & { gloss: string };
@@ -192,9 +192,9 @@ export function captionFile(
   signal?: AbortSignal,
 ): Promise<Transcript>;
 
-/** Captions a <video> live. With `tracker`, keypoints are sent and no picture is. */
+/** Captions a <video> live. With `tracker`, keypoints are sent and no picture is, `batch` frames a message. */
 export class CaptionStream extends EventTarget {
-  constructor(base: string | URL, video: HTMLVideoElement, options?: Options & { token?: Token; tracker?: Tracker; keypoints?: boolean; grammar?: Grammar });
+  constructor(base: string | URL, video: HTMLVideoElement, options?: Options & { token?: Token; tracker?: Tracker; batch?: number; keypoints?: boolean; grammar?: Grammar });
   /** Ends what is under way, and goes on with these changes. A refusal rejects with a `ServerError`, and changes nothing. */
   configure(changes: Changes): Promise<Messages["configured"]>;
   /** Teaches a caption of the last minute to the stream's vocabulary as `gloss`. A refusal rejects with a `ServerError`. */

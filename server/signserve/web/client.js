@@ -71,6 +71,7 @@ export async function captionFile(base, file, { token, ...query } = {}, onProgre
 }
 
 const MOST_IN_FLIGHT = 2;
+const MOST_IN_BATCH = 16;
 const KEEPALIVE_MS = 20000;
 const SILENCE_MS = 8000;
 const LONGEST_RETRY_MS = 5000;
@@ -138,6 +139,7 @@ async function jpegOf(canvas) {
  * With the option `grammar`, a "match" ends each phrase. A stream whose options are refused ends with a fatal "error".
  * With the option `tracker`, keypoints are sent and no picture is: `tracker(video, t_ms)` gives, or promises,
  * `{pose, left_hand, right_hand}`. If it throws, the stream ends with an "error" of the code "tracker_failed".
+ * `batch` sends that many frames of keypoints in each message, which spares the server and delays the captions.
  */
 export class CaptionStream extends EventTarget {
   #base;
@@ -149,6 +151,8 @@ export class CaptionStream extends EventTarget {
   #token;
   #video;
   #tracker;
+  #batchSize;
+  #batch = []; // packed frames that are not sent yet
   #attempt;
   #socket;
   #retryTimer;
@@ -165,9 +169,10 @@ export class CaptionStream extends EventTarget {
   #isEnded = false;
   #closed;
 
-  constructor(base, video, { token, tracker, grammar, hotwords, ...options } = {}) {
+  constructor(base, video, { token, tracker, batch = 1, grammar, hotwords, ...options } = {}) {
     super();
     this.#tracker = tracker;
+    this.#batchSize = Math.min(batch, MOST_IN_BATCH);
     this.#token = token;
     this.#base = new URL(base);
     this.#query = options;
@@ -262,6 +267,7 @@ export class CaptionStream extends EventTarget {
     }
     if (attempt !== this.#attempt) return; // closed meanwhile
     this.#inFlight = [];
+    this.#batch = [];
     const url = address(this.#base, "stream", this.#query);
     url.protocol = url.protocol.replace("http", "ws");
     this.#socket = new WebSocket(url, token ? ["token", token] : []);
@@ -332,6 +338,7 @@ export class CaptionStream extends EventTarget {
     if (now - this.#inFlight[0]?.sentAt > SILENCE_MS) return this.#retry();
     this.#watchHiding(now);
     if (now - this.#sentAt > KEEPALIVE_MS) this.#send(JSON.stringify({ type: "keepalive" }));
+    if (paused) this.#sendBatch();
     if (!videoWidth || paused || this.#frame || this.#inFlight.length >= MOST_IN_FLIGHT) return;
     this.#frame = this.#sendFrame(now).finally(() => (this.#frame = null));
   }
@@ -351,7 +358,18 @@ export class CaptionStream extends EventTarget {
   async #sendFrame(t_ms) {
     const attempt = this.#attempt;
     const message = await (this.#tracker ? this.#keypoints(t_ms) : this.#picture(t_ms));
-    if (message && attempt === this.#attempt && this.#send(message)) this.#inFlight.push({ t_ms, sentAt: this.#sentAt });
+    if (!message || attempt !== this.#attempt) return;
+    if (message instanceof DataView && this.#batchSize > 1) {
+      if (this.#batch.push(message) >= this.#batchSize) this.#sendBatch();
+    } else if (this.#send(message)) {
+      this.#inFlight.push({ t_ms, sentAt: this.#sentAt });
+    }
+  }
+
+  #sendBatch() {
+    const frames = this.#batch.splice(0);
+    const message = Uint8Array.from(frames.flatMap(({ buffer }) => [...new Uint8Array(buffer)]));
+    if (frames.length && this.#send(message)) this.#inFlight.push({ t_ms: frames.at(-1).getFloat64(1, true), sentAt: this.#sentAt });
   }
 
   async #keypoints(now) {
@@ -377,6 +395,7 @@ export class CaptionStream extends EventTarget {
 
   #send(data) {
     if (this.#socket?.readyState !== WebSocket.OPEN) return false;
+    this.#sendBatch(); // which came first
     this.#socket.send(data);
     this.#sentAt = performance.now();
     return true;

@@ -195,7 +195,7 @@ TRACKED = """async ([frames, options]) => {
 }"""
 
 
-@pytest.mark.parametrize("options", [{"vocabulary": "wlasl100"}, {"glosses": ["book", "family", "walk"]}])
+@pytest.mark.parametrize("options", [{"vocabulary": "wlasl100"}, {"glosses": ["book", "family", "walk"], "batch": 4}])
 @pytest.mark.slow
 def test_the_client_packs_what_a_tracker_gives_and_reports_its_failure(server, clip, options):
     document = server.http.post("/keypoints", content=clip.read_bytes()).json()
@@ -204,7 +204,8 @@ def test_the_client_packs_what_a_tracker_gives_and_reports_its_failure(server, c
         sent = []
         page.on("websocket", lambda socket: socket.on("framesent", lambda message: sent.append(message)))
         said = page.evaluate(TRACKED, [[document | frame for frame in frames + frames[-1:] * 15], options])
-    assert said == ["family", "tracker_failed"] and {(frame[0], len(frame)) for frame in sent[:-1]} == {(2, 1217)}
+    assert said == ["family", "tracker_failed"] and sum(map(len, sent[:-1])) == 1217 * (len(frames) + 15)
+    assert {(frame[0], len(frame)) for frame in sent[:-2]} == {(2, 1217 * options.get("batch", 1))}
 
 
 MATCHED = """async (file) => {

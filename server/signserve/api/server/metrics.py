@@ -9,10 +9,10 @@ from typing import Literal, get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from signserve.inputs.framing import HINTS
-from signserve.runtime.stopwatch import STAGES, Stopwatch
+from signserve.runtime.stopwatch import PARTS, STAGES, Stopwatch
 from signserve.schemas import Reason
 
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 2.5, 5, 10, 30)
+_SECONDS = (0.00025, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 2.5, 5, 10, 30)
 _CONFIDENCES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 _PUBLISH_EVERY_S = 1
 # Gauges that are not added up over processes.
@@ -44,7 +44,7 @@ class Metrics:
             return Gauge(name, about, labels, "signserve", registry=registry, multiprocess_mode=over_workers)
 
         stages = histogram("stage_duration_seconds", "Time in one stage, for a clip or a frame.", "stage")
-        self._stages = {stage: stages.labels(stage) for stage in STAGES}
+        self._stages = {stage: stages.labels(stage) for stage in (*STAGES, *PARTS)}
         self.request_duration = histogram("request_duration_seconds", "Time to answer a request.", "route")
         self.frame_latency = histogram("frame_latency_seconds", "From a frame's arrival to its ack.")
         self.caption_delay = histogram("caption_delay_seconds", "From a sign's end to its final caption.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from time import perf_counter
 from typing import TypeVar
@@ -30,6 +30,8 @@ from signserve.protocol import (
     Notice,
     Rate,
     ServerMessage,
+    frames_in,
+    is_batch,
     may_be_keypoints,
     parse_client_message,
 )
@@ -138,9 +140,10 @@ class Connection:
             data = event["bytes"] if event.get("text") is None else event["text"]
             if len(data) > settings.max_frame_bytes:
                 raise SignserveError("too_large", f"A frame may have {settings.max_frame_bytes:,} bytes.", 413)
-            tick_s = self._context.ticker.period_s(id(self), now_s) if self._is_live and may_be_keypoints(data) else 0
+            ticker = self._context.batch_ticker if is_batch(data) else self._context.ticker
+            tick_s = ticker.period_s(id(self), now_s) if self._is_live and may_be_keypoints(data) else 0
             if tick_s and now_s - self._active_s > _EAGER_S:
-                await self._context.ticker.wait()
+                await ticker.wait()
             self._active_s = perf_counter()
             try:
                 message = parse_client_message(data, 1000 * (now_s - self._opened_s), settings.max_json_depth)
@@ -153,8 +156,9 @@ class Connection:
     def _enqueue(self, received: Received) -> None:
         if not isinstance(received.message, ControlMessage | ConfigureMessage | CorrectMessage | Shutdown):
             self._session.rate.frame_received()
-        if self._queue.put(received):
-            self._frame_done("dropped")
+        if dropped := self._queue.put(received):
+            self._session.rate.frame_answered()
+            self._tally.frame("dropped", dropped)
         else:
             self._metrics.queue_depth.inc()
 
@@ -165,7 +169,8 @@ class Connection:
             try:
                 match received.message:
                     case SignserveError() as error:
-                        await self._refuse_frame(error, None)
+                        self._session.rate.frame_answered()
+                        await self._send(self._refusal(error, None))
                     case Shutdown():
                         await self._send(*await self._flush(received, always_urgent=True))
                         raise restarting()
@@ -177,29 +182,46 @@ class Connection:
                         await self._configure(message, received)
                     case CorrectMessage() as message:
                         await self._correct(message, received)
-                    case frame:
-                        await self._handle_frame(frame, received)
+                    case message:
+                        await self._handle_frames(frames_in(message), received)
             finally:
                 self._metrics.queue_depth.dec()
 
-    async def _handle_frame(self, frame: FrameMessage, received: Received) -> None:
+    async def _handle_frames(self, frames: Sequence[FrameMessage], received: Received) -> None:
+        """Each bad frame gets its error. Of the others, only the message's last gets an `ack`."""
+        answers: list[ServerMessage] = []
+        caused: list[ServerMessage] = []
+        for frame in frames:
+            try:
+                caused += await self._handle_frame(frame, received)
+            except SignserveError as error:
+                if error.code == "bad_grammar":  # which no later frame can mend
+                    raise
+                answers.append(self._refusal(error, frame.t_ms))
+            else:
+                answers += [self._ack(frame, received)] if frame is frames[-1] else []
+        self._session.rate.frame_answered()
+        await self._send(*answers, *caused, *self._new_rate())
+
+    async def _handle_frame(self, frame: FrameMessage, received: Received) -> list[ServerMessage]:
         session = self._session
-        try:
-            outcome = Outcome(False, []) if session.skip(frame) else await self._run(session.push(frame), received)
-        except SignserveError as error:
-            if error.code == "bad_grammar":  # which no later frame can mend
-                raise
-            return await self._refuse_frame(error, frame.t_ms)
+        outcome = Outcome(False, []) if session.skip(frame) else await self._run(session.push(frame), received)
         self._tally.stream_ms = frame.t_ms or 0
         self._tally.unseen_for(session.unseen_ms)
-        self._frame_done("used" if outcome.used else "skipped")
+        self._tally.frame("used" if outcome.used else "skipped")
         if outcome.messages:
             self._tally.messages(outcome.messages, received.arrived_s)
-        self._metrics.frame_latency.observe(perf_counter() - received.arrived_s)
         self._metrics.record(session.stopwatch)
-        keypoints = session.latest_keypoints() if self._echo_keypoints else None
-        ack = Ack(t_ms=frame.t_ms, dropped=self._queue.dropped, keypoints=keypoints)
-        await self._send(ack, *outcome.messages, *self._new_rate())
+        return outcome.messages
+
+    def _ack(self, frame: FrameMessage, received: Received) -> Ack:
+        self._metrics.frame_latency.observe(perf_counter() - received.arrived_s)
+        keypoints = self._session.latest_keypoints() if self._echo_keypoints else None
+        return Ack(t_ms=frame.t_ms, dropped=self._queue.dropped, keypoints=keypoints)
+
+    def _refusal(self, error: SignserveError, t_ms: float | None) -> Error:
+        self._tally.frame("invalid")
+        return Error.of(error, t_ms, fatal=False)
 
     async def _configure(self, message: ConfigureMessage, received: Received) -> None:
         """All that can fail comes first, so that an error changes nothing."""
@@ -245,10 +267,6 @@ class Connection:
         self._following.close()
         self._following.enter_context(self._context.engine.following(self._session.pipeline))
 
-    async def _refuse_frame(self, error: SignserveError, t_ms: float | None) -> None:
-        self._frame_done("invalid")
-        await self._send(Error.of(error, t_ms, fatal=False))
-
     async def _flush(self, received: Received, *, always_urgent: bool = False) -> list[ServerMessage]:
         messages = await self._run(self._session.flush(), received, always_urgent=always_urgent)
         self._tally.messages(messages, received.arrived_s)
@@ -279,7 +297,3 @@ class Connection:
     def _new_rate(self) -> list[Rate]:
         rate = self._session.rate
         return [Rate(fps=rate.target_fps)] if rate.set_target(self._context.load.rate_share(perf_counter())) else []
-
-    def _frame_done(self, outcome: str) -> None:
-        self._session.rate.frame_answered()
-        self._tally.frame(outcome)

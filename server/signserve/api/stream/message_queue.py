@@ -5,10 +5,18 @@ from collections import deque
 from dataclasses import dataclass
 
 from signserve.errors import SignserveError
-from signserve.protocol import ClientMessage, ConfigureMessage, KeypointsMessage, PackedKeypointsMessage, PictureMessage
+from signserve.protocol import (
+    BatchMessage,
+    ClientMessage,
+    ConfigureMessage,
+    KeypointsMessage,
+    PackedKeypointsMessage,
+    PictureMessage,
+    frames_in,
+)
 
 # Keypoints are dealt with a hundred times faster than pictures, so more of them may wait at no more lag.
-_MAX_FRAMES: dict[type, int] = {PictureMessage: 2, KeypointsMessage: 64, PackedKeypointsMessage: 64}
+_MAX_OF_KIND: dict[type, int] = {PictureMessage: 2, KeypointsMessage: 64, PackedKeypointsMessage: 64, BatchMessage: 16}
 _MAX_MESSAGES = 256
 _MAX_CONFIGURES = 2  # each may be megabytes
 
@@ -46,18 +54,19 @@ class MessageQueue:
             self._not_full.clear()
             await self._not_full.wait()
 
-    def put(self, received: Received) -> bool:
-        """Whether a frame was dropped for it."""
+    def put(self, received: Received) -> int:
+        """How many frames were dropped for it."""
         kind = type(received.message)
         alike = [n for n, waiting in enumerate(self._waiting) if type(waiting.message) is kind]
-        full = kind in _MAX_FRAMES and len(alike) >= _MAX_FRAMES[kind]
-        if full:
+        dropped = 0
+        if kind in _MAX_OF_KIND and len(alike) >= _MAX_OF_KIND[kind]:
+            dropped = len(frames_in(self._waiting[alike[0]].message))
             del self._waiting[alike[0]]
-            self.dropped += 1
+            self.dropped += dropped
         self._waiting.append(received)
         self._configures += kind is ConfigureMessage
         self._not_empty.set()
-        return full
+        return dropped
 
     async def get(self) -> Received:
         if self._waiting:

@@ -19,9 +19,9 @@ class StreamTally:
         self._metrics = metrics
         self._sees_nobody = False
 
-    def frame(self, outcome: str) -> None:
-        self.frames[outcome] += 1
-        self._metrics.frames[outcome].inc()
+    def frame(self, outcome: str, count: int = 1) -> None:
+        self.frames[outcome] += count
+        self._metrics.frames[outcome].inc(count)
 
     def unseen_for(self, duration_ms: float) -> None:
         """How long the stream has seen nobody. Give 0 when it ends."""

@@ -7,6 +7,7 @@ event loop and the scheduler take turns instead of fighting for Python's lock.
 import asyncio
 
 TICK_S = 0.04
+BATCH_TICKS = 3  # times as long for messages of several frames, which are fewer and have waited already
 _MIN_STREAMS = 3  # fewer seldom meet in a tick
 _MAX_FRAMES = 32  # in a tick; more save little, and the last would wait long for the rest
 _COUNT_EVERY_S = 0.5

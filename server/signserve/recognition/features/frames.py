@@ -17,11 +17,10 @@ HISTORY = 2  # a frame's features take this many frames before it
 def frame_skeletons(points: Floats, aspect: float) -> Floats:
     """(frames, 75, 4) as (frames, 52, 2), each from its own shoulders. A resting hand is left out."""
     skeletons = skeleton.in_picture_heights(points, aspect)
-    shoulders = skeletons[:, SHOULDERS]
-    unit = np.maximum(length(shoulders[:, 0] - shoulders[:, 1]), 1e-3)
-    result: Floats = (skeletons - shoulders.mean(1, keepdims=True)) / unit[:, None, None]
+    left, right = skeletons[:, SHOULDERS.start, None], skeletons[:, SHOULDERS.start + 1, None]
+    result: Floats = (skeletons - (left + right) / 2) / np.maximum(length(left - right), 1e-3)[..., None]
     drop_resting_hands(result)
-    result[:, MOUTH] = np.where(np.isnan(result[:, MOUTH]), USUAL_FACE[2:], result[:, MOUTH])
+    np.copyto(result[:, MOUTH], USUAL_FACE[2:], where=np.isnan(result[:, MOUTH]))
     return result
 
 

@@ -25,6 +25,7 @@ def test_pictures_are_captioned(server, clip, other_clip):
             "fps": 15,
             "max_frame_bytes": 4 << 20,
             "packed_keypoints": True,
+            "max_batch_frames": 16,
         }
         epoch = 1.8e12
         assert stream.play(camera(clip, epoch) + camera(clip, epoch + 6000) + camera(other_clip, epoch + 12000)) == [
@@ -65,6 +66,55 @@ def test_packed_keypoints_give_what_json_does(server, clip, values):
         assert binary.play(packed(frame, values) for frame in frames) == ["family"]
         text.play(map(keypoints_message, frames))
         assert binary.of("final") == text.of("final")
+
+
+@pytest.mark.parametrize(("values", "size"), [(2, 16), (3, 2), (4, 5)])
+def test_batches_give_what_single_frames_do_with_one_ack_each(server, clip, values, size):
+    frames = list(read_keypoint_file(server.http.post("/keypoints", content=clip.read_bytes()).content).frames())
+    batches = [frames[n : n + size] for n in range(0, len(frames), size)]
+    with server.stream() as single, server.stream() as batched:
+        assert batched.play(b"".join(packed(frame, values) for frame in each) for each in batches) == ["family"]
+        single.play(packed(frame, values) for frame in frames)
+        assert [batched.of(kind) for kind in ("partial", "final")] == [single.of(kind) for kind in ("partial", "final")]
+        assert [ack["t_ms"] for ack in batched.of("ack")] == [each[-1].t_ms for each in batches]
+
+
+def test_a_bad_frame_in_a_batch_gets_its_own_error_and_the_rest_are_used(server):
+    frames = [made_up.frame(66 * n, (0, 0)) for n in range(17)]
+    used = server.metric('frames_total{outcome="used"}')
+    with server.stream() as stream:
+        error = stream.ask(packed(frames[0]) + packed(frames[1], size=(0, 480)) + packed(frames[2]))
+        assert (error["code"], error["t_ms"], stream.until("ack")["t_ms"]) == ("bad_keypoints", 66, 132)
+        assert stream.ask(packed(frames[3]) + packed(frames[3]))["code"] == "stale_frame"
+        for message in (
+            b"".join(map(packed, frames)),
+            packed(frames[4]) + packed(frames[5], 3),
+            packed(frames[4]) + bytes(1217),
+        ):
+            assert "up to 16 frames of one length" in stream.ask(message)["message"]
+    assert server.metric('frames_total{outcome="used"}') == used + 3
+
+
+def test_every_frame_of_a_flood_of_batches_is_answered_or_counted_as_dropped(server):
+    frames = made_up.signing(("wave", 40_000), fps=30)[:1200]
+    with server.stream() as stream:
+        for n in range(0, len(frames), 8):
+            stream.socket.send(b"".join(map(packed, frames[n : n + 8])))
+        stream.play([])
+        assert 8 * len(stream.of("ack")) + stream.of("ack")[-1]["dropped"] == len(frames)
+
+
+def test_the_parts_of_recognition_are_timed_and_add_up_to_no_more_than_it(server):
+    def totals():
+        parts = ("recognize", "tag", "signs", "spell", "search")
+        return np.array([server.metric(f'stage_duration_seconds_sum{{stage="{part}"}}') for part in parts])
+
+    before = totals()
+    for options in ("spelling=auto", "spelling=only"):
+        with server.stream(options) as stream:
+            stream.play(map(packed, made_up.signing(("wave", 1000))))
+    whole, *parts = totals() - before
+    assert all(part > 0 for part in parts) and 0.5 * whole < sum(parts) <= whole
 
 
 def test_live_keypoint_streams_in_a_crowd_get_what_each_gets_alone(server, clip, other_clip):
