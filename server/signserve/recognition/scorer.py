@@ -136,7 +136,7 @@ class Scorer:
     def nearest(self, logits: Floats, embeddings: Floats) -> Floats:
         """(inputs, 3) of cosines: to the nearest sign inside the vocabulary, outside it, and non-sign. −1 for none."""
         logits = self._with_taught(logits, embeddings)
-        return np.array([logits.take(each, 1).max(1, initial=-self._scale) for each in self._kinds]).T / self._scale
+        return np.array([logits.take(each, 1).max(1, initial=-self._scale) / self._scale for each in self._kinds]).T
 
     def _with_taught(self, logits: Floats, embeddings: Floats) -> Floats:
         if self._centres is None:
