@@ -78,12 +78,16 @@ class StreamSession:
             warnings=warnings + self.configuration.warnings,
         )
 
-    def skip(self, sent: FrameMessage | Frame) -> bool:
-        """Whether the frame comes sooner than is wanted, and is passed over unread. Any other is for `push`."""
+    def skip(self, sent: FrameMessage | Frame, *, is_overtaken: bool = False) -> bool:
+        """Whether the frame is passed over unread. Any other is for `push`.
+
+        It is if it comes sooner than is wanted, or `is_overtaken`: a busy server has the next one already.
+        """
         if sent.t_ms is None or sent.t_ms <= self._last_ms:
             return False
         self._time_hint = self._time_hint or self._hinter.on_time(sent.t_ms)
-        if self.rate.accept(sent.t_ms, is_picture=isinstance(sent, PictureMessage | Frame)) or self._time_hint:
+        is_picture = isinstance(sent, PictureMessage | Frame)
+        if (not is_overtaken and self.rate.accept(sent.t_ms, is_picture=is_picture)) or self._time_hint:
             return False
         self._last_ms = sent.t_ms
         self._stale_frames = 0

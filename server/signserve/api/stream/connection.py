@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from signserve.api.context import Context
 from signserve.api.rights import Rights
-from signserve.api.stream.load import QueueingDelay
+from signserve.api.stream.load import LATE_S, QueueingDelay
 from signserve.api.stream.message_queue import MessageQueue, Received, Shutdown
 from signserve.api.stream.tally import StreamTally
 from signserve.captioning.corrections import parse_correction
@@ -78,6 +78,7 @@ class Connection:
         self._queueing_delay = QueueingDelay()
         self._opened_s = self._received_s = self._active_s = perf_counter()
         self._is_live = True
+        self._was_late = False  # whether the last frame was kept waiting by other streams
         self._sending_since_s = math.inf
 
     async def run(self, warnings: list[Notice]) -> None:
@@ -205,7 +206,9 @@ class Connection:
 
     async def _handle_frame(self, frame: FrameMessage, received: Received) -> list[ServerMessage]:
         session = self._session
-        outcome = Outcome(False, []) if session.skip(frame) else await self._run(session.push(frame), received)
+        is_skipped = session.skip(frame, is_overtaken=self._was_late and self._queue.picture_is_next)
+        self._was_late = False  # or a flood could overtake every frame
+        outcome = Outcome(False, []) if is_skipped else await self._run(session.push(frame), received)
         self._tally.stream_ms = frame.t_ms or 0
         self._tally.unseen_for(session.unseen_ms)
         self._tally.frame("used" if outcome.used else "skipped")
@@ -290,6 +293,7 @@ class Connection:
             worked_s = job.worked_s
         now_s = perf_counter()
         delay_s = max(self._queueing_delay(received.arrived_s, worked_s, now_s) - received.tick_s, 0)
+        self._was_late = delay_s > LATE_S
         if live:
             self._context.load.record(delay_s, now_s, used_a_thread=worked_s > 0)
         return result

@@ -8,13 +8,13 @@ import math
 
 RATE_SHARES = tuple(fps / 15 for fps in (15, 12, 10, 8, 6))  # of the full rate
 
-_LATE_S = 0.055  # a delay that, with the frame's own work, nears the 100 ms that streams are answered in
+LATE_S = 0.055  # a delay that, with the frame's own work, nears the 100 ms that streams are answered in
 _TOLERATED = 0.06  # the share of the time in which frames may be late
 _MAX_LATENESS_A_FRAME_S = 0.025  # so that one hiccup is not enough
-_LOWER_AT_S = 0.12  # of lateness beyond what is tolerated
-_LOWEST_AT_S = 0.4  # for the last step down, which loses far more signs than the others
+_LOWER_AT_S = 0.08  # of lateness beyond what is tolerated
+_LOWEST_AT_S = 0.55  # for the last step down, which loses far more signs than the others
 _OVERLOADED_AT_S = 2.0  # of the same, at the lowest rate
-_SETTLING_S = 0.25  # the frames that were queued before a cut are still late after it
+_SETTLING_S = 0.15  # the frames that were queued before a cut are still late after it
 
 _MEAN_OVER_S = 0.5
 _MAX_SAMPLE_S = 0.1  # the longest time that one frame speaks for
@@ -64,14 +64,14 @@ class ServerLoad:
         self._mean_delay_s += (delay_s - self._mean_delay_s) * span_s / _MEAN_OVER_S
         if now_s - self._lowered_s < _SETTLING_S:
             return
-        if delay_s > _LATE_S:
+        if delay_s > LATE_S:
             self._lateness_s += min(span_s, _MAX_LATENESS_A_FRAME_S) * (1 - _TOLERATED)
         else:
             self._lateness_s = max(min(self._lateness_s, _OVERLOADED_AT_S) - span_s * _TOLERATED, 0)
         self._calm_s = self._calm_s + span_s if self._mean_delay_s < _CALM_S else 0
         levels_left = len(RATE_SHARES) - 1 - self._level
         if levels_left and self._lateness_s > (_LOWER_AT_S if levels_left > 1 else _LOWEST_AT_S):
-            self._lower(2 if delay_s > 2 * _LATE_S and levels_left > 2 else 1, now_s)
+            self._lower(2 if delay_s > 2 * LATE_S and levels_left > 2 else 1, now_s)
         elif self._level and self._calm_s >= (self._backoff_s if self._mean_delay_s > _UNLOADED_S else _MIN_BACKOFF_S):
             self._level -= 1
             self._lateness_s = self._calm_s = 0

@@ -48,6 +48,10 @@ class MessageQueue:
         self._configures = 0
         self.dropped = 0
 
+    @property
+    def picture_is_next(self) -> bool:
+        return bool(self._waiting) and isinstance(self._waiting[0].message, PictureMessage)
+
     async def wait_for_room(self) -> None:
         """A flood of anything but frames is made to wait here."""
         while len(self._waiting) >= _MAX_MESSAGES or self._configures >= _MAX_CONFIGURES:

@@ -3,6 +3,10 @@
 import pytest
 
 from signserve.api.stream.load import RATE_SHARES, QueueingDelay, ServerLoad
+from signserve.captioning.configuration import Configuration
+from signserve.captioning.session import StreamSession
+from signserve.protocol import PictureMessage
+from signserve.schemas import Options
 
 
 class Load:
@@ -41,6 +45,15 @@ def test_nobody_is_turned_away_until_the_lowest_rate_has_failed():
     load.run(2, lambda _: 0.3)
     assert load.server.is_overloaded(load.now_s)
     assert not load.server.is_overloaded(load.now_s + 3) and load.server.rate_share(load.now_s + 3) == 1
+
+
+def test_an_overtaken_picture_is_passed_over_and_the_next_is_used_in_its_place(engine):
+    session = StreamSession(engine.pipeline(Options()).run(), Configuration(Options()), engine.settings)
+    session.rate.set_target(0.4)
+    for _ in range(2):
+        session.rate.frame_received()
+    skipped = [session.skip(PictureMessage(67 * n, b""), is_overtaken=n == 0) for n in range(3)]
+    assert skipped == [True, False, True]
 
 
 def test_a_streams_own_backlog_is_not_the_servers():
