@@ -1,4 +1,4 @@
-"""CPU time of the whole of /predict against decoding plus MediaPipe Holistic, and the accuracy of both.
+"""CPU time of the whole of /predict against decoding plus MediaPipe, and the accuracy of both.
 
 Ours is all that a real server's process spends while it answers, HTTP included. The two take each clip in turn, so
 that a machine whose speed drifts treats them alike. Time is over --split's WLASL100 videos, and then over the full-size
@@ -15,6 +15,12 @@ from benchmarks.speed.timed_server import SERIES
 from benchmarks.wlasl import Server, arguments, percent, running_server, videos
 
 _ROUNDS_OF_ORIGINALS = 3  # they are few
+_PEERS = {
+    "Holistic on every frame": "every_frame_s",
+    "Holistic on our frames": "our_frames_s",
+    "Holistic with no face mesh, on our frames": "faceless_s",
+    "Pose and the light Hands, on our frames": "pose_and_hands_s",
+}
 
 
 def best(server: Server, content: bytes, vocabulary: str) -> str | None:
@@ -34,17 +40,13 @@ class Times:
         start_s = server.cpu_seconds()
         best(server, path.read_bytes(), "wlasl100")
         ours = {"ours_s": server.cpu_seconds() - start_s, "networks_s": server.metric(SERIES) - networks_s, "clips": 1}
-        for name in ("frames", "every_frame_s", "our_frames_s", *ours):
+        for name in ("frames", *_PEERS.values(), *ours):
             self._totals[name] += (theirs | ours)[name]
 
     def report(self, title: str) -> None:
         totals = self._totals
         print(f"{totals['clips']:.0f} {title}, {totals['frames']:.0f} frames")
-        for name, key in (
-            ("Holistic on every frame", "every_frame_s"),
-            ("on ours", "our_frames_s"),
-            ("/predict", "ours_s"),
-        ):
+        for name, key in (_PEERS | {"/predict": "ours_s"}).items():
             frame_ms = 1000 * totals[key] / totals["frames"]
             print(f"{name}: {frame_ms:.2f} ms a frame, {totals[key] / totals['ours_s']:.1f}× ours")
         print(f"{totals['networks_s'] / totals['ours_s']:.0%} of ours is inside the networks", flush=True)
