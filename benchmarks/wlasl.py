@@ -4,9 +4,6 @@ import argparse
 import csv
 import math
 import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +12,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+from signserve.bench.server import own_server
 from signserve.protocol import stream_url
 
 
@@ -73,14 +71,8 @@ def running_server(
     """
     packages = [str(checkout / folder) for folder in ("server", "models", "training")] if checkout else []
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(packages)} if packages else None
-    with tempfile.TemporaryDirectory() as data:
-        command = [sys.executable, "-m", module, "serve", "--port=0", "--log-level=warning", f"--data-dir={data}"]
-        with subprocess.Popen(
-            [*command, f"--model={model}", *flags], stderr=subprocess.PIPE, text=True, env=environment
-        ) as server:
-            try:
-                url = next(line.split()[1] for line in server.stderr or () if line.startswith("Open "))
-                with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
-                    yield Server(url, http, psutil.Process(server.pid))
-            finally:
-                server.terminate()
+    with (
+        own_server(f"--model={model}", *flags, module=module, environment=environment) as (url, pid),
+        httpx.Client(base_url=url, timeout=120, trust_env=False) as http,
+    ):
+        yield Server(url, http, psutil.Process(pid))

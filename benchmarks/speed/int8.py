@@ -22,9 +22,8 @@ from signserve.media.video import read_video
 from signserve.runtime.network import CPU, Network
 from signserve.runtime.steps import Batched, run_steps
 from signserve.settings import Settings
-from signserve.tracking.inference import CropRequest
+from signserve.tracking.inference import CropRequest, host_crop
 from signserve.tracking.networks import network_files
-from signserve.tracking.outputs import REPEAT_EDGE, SIZES
 from signserve.tracking.tracker import FPS, Tracker
 from signserve.tracking.tuning import INT8_RANGES, simplified, tuned
 from signserve.tracking.tuning.heatmap import crop_heatmap
@@ -40,8 +39,7 @@ def crops_of(clips: list[tuple[Path, str]], networks: dict[str, Network]) -> dic
     rng = random.Random(0)
 
     def run(name: str, requests: Sequence[CropRequest]) -> list[list[Floats]]:
-        ((image, crop),) = requests
-        found[name].append(crop.cut(image.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE))
+        found[name].append(host_crop(name, *requests)[0])
         return [[output[0] for output in networks[name](found[name][-1][None])]]
 
     for path, _ in rng.sample(clips, VIDEOS):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from signserve import __version__
-from signserve.cli import bench, caption, doctor, extract, match, predict, serve, teach
+from signserve.cli import bench, caption, check_gpu, doctor, extract, match, predict, serve, teach
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -35,6 +35,7 @@ for command in (
     teach.teach,
     bench.bench,
     doctor.doctor,
+    check_gpu.check_gpu,
 ):
     app.command()(command)
 app.add_typer(teach.vocabularies, name="vocabulary")

@@ -18,17 +18,20 @@ from signserve.cli.outputs import OutputFiles
 from signserve.protocol import stream_url
 from signserve.settings import load_settings
 
+Videos = Annotated[list[Path], typer.Argument(help="Of people signing. They are played end to end, in a loop.")]
+Streams = Annotated[
+    list[int] | None, typer.Option(min=1, help="Repeatable. By default, the most that are held is searched for.")
+]
+Seconds = Annotated[float, typer.Option(min=1, help="Of each trial.")]
 _REST_S = 2.5  # between trials, for the server to go back to its full rate
 
 
 def bench(
-    videos: Annotated[list[Path], typer.Argument(help="Of people signing. They are played end to end, in a loop.")],
+    videos: Videos,
     url: Annotated[str, typer.Option(help="Of a running server.")] = "http://127.0.0.1:8000",
-    streams: Annotated[
-        list[int] | None, typer.Option(min=1, help="Repeatable. By default, the most that are held is searched for.")
-    ] = None,
+    streams: Streams = None,
     keypoints: Annotated[bool, typer.Option("--keypoints", help="Send keypoints in place of pictures.")] = False,
-    seconds: Annotated[float, typer.Option(min=1, help="Of each trial.")] = 20,
+    seconds: Seconds = 20,
     max_p95_ms: Annotated[float, typer.Option(min=1, help="Streams are held up to this latency,")] = 100,
     min_fps: Annotated[float, typer.Option(min=0, help="down to this rate, with at most 2% dropped.")] = 10,
     vocabulary: flags.Vocabulary = None,

@@ -1,5 +1,6 @@
 """Work written as a generator, which hands out its network calls so that those of many streams can be batched."""
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
@@ -44,3 +45,24 @@ def run_steps(steps: Steps[T]) -> T:
         return result
     finally:
         steps.close()
+
+
+def run_together(work: Sequence[Steps[T]]) -> list[T]:
+    """As `run_steps` for each, a step at a time, so that their calls make batches."""
+    results: dict[int, T] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(work)))
+    while answers:
+        calls = defaultdict[Batched[Any, Any], list[tuple[int, Any]]](list)
+        for number, answer in answers.items():
+            try:
+                while not (call := work[number].send(answer)):
+                    answer = None
+                calls[call[0]].append((number, call[1]))
+            except StopIteration as done:
+                results[number] = done.value
+        answers = {}
+        for batched, waiting in calls.items():
+            for start in range(0, len(waiting), batched.max_batch_size):
+                numbers, items = zip(*waiting[start : start + batched.max_batch_size], strict=True)
+                answers.update(zip(numbers, batched.run(items), strict=True))
+    return [results[number] for number in range(len(work))]

@@ -58,10 +58,15 @@ def crop_networks(files: Mapping[str, Path], provider: str, cache_dir: Path, *, 
     return result
 
 
+def host_crop(name: str, request: CropRequest) -> Pixels:
+    """A batch of one, for the network of that name."""
+    image, crop = request
+    return crop.cut(image.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE)[None]
+
+
 def _on_host(network: Network, name: str, requests: Sequence[CropRequest]) -> list[list[Floats]]:
-    ((image, crop),) = requests
-    cut = crop.cut(image.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE)
-    return [[output[0] for output in network(cut[None])]]
+    (request,) = requests
+    return [[output[0] for output in network(host_crop(name, request))]]
 
 
 def _on_device(network: BoundNetwork, cutter: Cutter, requests: Sequence[CropRequest]) -> list[list[Floats]]:
