@@ -5,12 +5,12 @@ confidence are not here, since each bundle has its own, fitted when it is export
 """
 
 # The search. A window's fit is its cosine to the nearest sign, and it gains (fit − BACKGROUND) × seconds − SIGN_COST.
-STRIDE_MS = 120  # between steps: every second frame at 15 fps. It doubles while the best window is a long one.
-SHORT_SIGN_MS = 260  # each step tries windows of 1 and 2.5 times this. A sign is over once this much has followed it.
+STRIDE_MS = 120  # between steps: every second frame at 15 fps. Hands that are down for most of a step have stopped.
+SHORT_SIGN_MS = 260  # each step tries windows of 1 and 3 times this. A sign is over once this much has followed it.
 LONGEST_SIGN_MS = 4800
 BEAM = 2  # the best windows of a step, which are tried again at the next with the same start
 BACKGROUND = 0.2
-SIGN_COST = 0.05  # which keeps one sign from being read as two
+SIGN_COST = 0.07  # which keeps one sign from being read as two
 OUTSIDE_PENALTY = 0.1  # on the fit of a sign outside the vocabulary, so that those inside win near ties
 NON_SIGN_PENALTY = 0.4  # times as much as a window is nearer to a non-sign than BACKGROUND
 
@@ -21,7 +21,6 @@ ADAPTATION = 0.3  # each sign's weight in a stream's running share of unsure one
 
 # Endpoints.
 LOST_MS = 500  # a tracker loses fast hands briefly. Hands or frames that are missing for longer end a sign or a word.
-DOWN_MS = 96  # hands that are down for this long have stopped
 STILL_MS = 650  # a hold inside a sign is shorter
 REPEAT_TRAVEL = 0.25  # in shoulder widths. A held sign is captioned again only if a hand moves this far.
 PAUSE_GLOSSES = 3  # with a sentence model, silence for as long as this many glosses take is a pause

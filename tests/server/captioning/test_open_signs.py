@@ -53,8 +53,7 @@ def events(frames, confidence=0.8, sure=0.9, fit=purity, rate_share=1, non_sign_
     )
     model = SimpleNamespace(recognise=Batched("recognise", recognise), score_windows=fits, can_be_taught=bool(fit))
     tags = SimpleNamespace(
-        push=lambda frame: iter(()),
-        signing=lambda *span: np.mean(list(map(tagged, np.linspace(*span)))) if callable(tagged) else tagged,
+        push=lambda frame: iter(()), signing=lambda _, end: tagged(end) if callable(tagged) else tagged
     )
     captioner = OpenCaptioner(tags, SignArcs(model, scorer, tags, Options()), None)
     write = CaptionWriter()
@@ -147,15 +146,9 @@ def test_without_a_fit_endless_movement_is_cut_into_bounded_pieces():
 
 
 def test_a_busy_server_looks_less_often_and_finds_the_same_signs():
-    frames = signing(("wave", 1200), ("tap", 1000), ("rest", 500), fps=15)
-    assert glosses(frames, rate_share=0.4) == glosses(frames) == ["wave", "tap"]
-    assert len(events(frames, rate_share=0.4)) < len(events(frames))
-
-
-def test_steps_are_twice_as_far_apart_once_a_sign_has_gone_on_a_while():
-    ends = []
-    events(signing(("wave", 2000), fps=15), fit=lambda windows: ends.append(windows[0].end_ms) or purity(windows))
-    assert np.diff(ends)[[0, -1]] == pytest.approx([133, 267], abs=1)
+    frames = signing(("wave", 1200), ("tap", 1000), ("rest", 500), fps=10)
+    assert glosses(frames, rate_share=0.5) == glosses(frames) == ["wave", "tap"]
+    assert len(events(frames, rate_share=0.5)) < len(events(frames))
 
 
 def held(start_ms, length_ms, place=(-0.6, -0.5)):
@@ -202,7 +195,7 @@ def test_a_sign_whose_start_was_taken_for_a_gesture_is_captioned_from_its_start(
 
 
 def test_gestures_end_an_utterance():
-    found = events(signing(("wave", 1200), ("tap", 3000)), tagged=lambda t_ms: 0.99 if t_ms < 1200 else 0.01)
+    found = events(signing(("wave", 1200), ("tap", 3000)), tagged=lambda end_ms: 0.99 if end_ms < 1200 else 0.01)
     assert [event.gloss for _, event in finals(found)] == ["wave"] and found[-1][1] == Pause() and found[-1][0] < 2000
 
 

@@ -2,7 +2,7 @@
 
 It begins when a hand comes up, or a raised one moves, unless the tagger says that this is a gesture. It ends when
 
-    the hands have been down                    for `DOWN_MS`
+    the hands have been down                    for most of `STRIDE_MS`
     the hands or the frames have been missing   for `LOST_MS`
     the hands have been still, or gesturing     for `STILL_MS`
 """
@@ -38,7 +38,7 @@ class Endpoints:
         activity = self._meter(frame)
         if activity in (Activity.STILL, Activity.MOVING):
             self._add(frame, is_moving=activity is Activity.MOVING, is_gesture=is_gesture)
-        elif activity is Activity.DOWN and now - self._raised_ms >= constants.DOWN_MS:
+        elif activity is Activity.DOWN and now - self._raised_ms >= 0.8 * constants.STRIDE_MS:
             self.lower()
         self.is_open &= now - self._signed_ms < constants.STILL_MS
 

@@ -26,8 +26,7 @@ from signserve.recognition.tagger import Tags
 from signserve.runtime.steps import Steps
 from signserve.schemas import Options
 
-_LENGTHS_MS = [times * constants.SHORT_SIGN_MS for times in (1, 2.5)]
-_LONG_MS = 2 * constants.SHORT_SIGN_MS  # such a window scores much the same if it ends a step sooner or later
+_LENGTHS_MS = [times * constants.SHORT_SIGN_MS for times in (1, 3)]
 
 
 @dataclass
@@ -47,8 +46,7 @@ class _Utterance:
 
     marks_ms: list[float]
     held: Caption | None
-    beam_ms: list[float] = field(default_factory=list)  # the starts of the last step's best windows, the best last
-    stepped_ms: float = -math.inf
+    beam_ms: list[float] = field(default_factory=list)
     last: Caption | None = None  # its last final
     goes_on_ms: float = -math.inf  # how long that sign has gone on
     sure_of: tuple[str | None, float] = (None, 0)  # a gloss, and the end of the first window that was sure of it
@@ -101,7 +99,7 @@ class SignArcs:
             yield from self._end(loop)
             endpoints.lower()
             return True
-        if not self._step_is_due(endpoints.frames[-1].t_ms, rate_share):
+        if endpoints.frames[-1].t_ms - self._marks()[-1] < constants.STRIDE_MS / rate_share:
             return False
         yield from self._step(loop)
         self.settled_ms = frame.t_ms - (constants.SHORT_SIGN_MS if self._utterance.is_told else constants.PATIENCE_MS)
@@ -152,17 +150,6 @@ class SignArcs:
                     marks.append(frame.t_ms)
         return marks
 
-    def _step_is_due(self, now_ms: float, rate_share: float) -> bool:
-        """A step that is left out still leaves its mark, where the next sign may start."""
-        utterance, marks = self._utterance, self._marks()
-        assert utterance
-        stride_ms = constants.STRIDE_MS / rate_share
-        if not utterance.beam_ms or now_ms - utterance.beam_ms[-1] <= _LONG_MS:
-            return now_ms - marks[-1] >= stride_ms
-        is_due = now_ms - utterance.stepped_ms >= max(stride_ms, 2 * constants.STRIDE_MS)
-        marks += [now_ms] * (not is_due and now_ms - marks[-1] >= constants.STRIDE_MS)
-        return is_due
-
     def _end(self, loop: Loop) -> Steps[None]:
         if self._utterance and not self.is_paused:
             self._utterance.is_over = True
@@ -174,11 +161,11 @@ class SignArcs:
         utterance, frames, marks = self._utterance, self._endpoints.frames, self._marks()
         assert utterance
         end_ms = frames[-1].t_ms
-        is_new, utterance.stepped_ms = end_ms > utterance.stepped_ms, end_ms
+        is_new = end_ms > marks[-1]
         if self._model.can_be_taught:
             del marks[: bisect_left(marks, frames[0].t_ms)]
         usable = [mark for mark in marks if end_ms - mark >= 0.7 * _LENGTHS_MS[0] and loop.may_start(mark)]
-        marks += [end_ms] * (end_ms > marks[-1])
+        marks += [end_ms] * is_new
         if not usable:
             return
         starts = set()
