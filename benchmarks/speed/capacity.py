@@ -12,7 +12,7 @@ _CLIPS = 20
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--cameras", type=int, nargs="*", default=[1, 4, 6, 8, 12, 16])
+    parser.add_argument("--cameras", type=int, nargs="*", default=[1, 4, 8, 10, 12, 16])
     parser.add_argument("--keypoints", type=int, nargs="*", default=[25, 50, 75, 100, 150])
     parser.add_argument("--plots", type=Path, help="a folder for cameras.png and keypoints.png")
     options = parser.parse_args()
