@@ -6,6 +6,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from uuid import uuid4
 
 import httpx
 
@@ -18,7 +19,8 @@ def teach_until_killed(server: Server, example: bytes) -> list[str]:
     ids = []
     with suppress(httpx.TransportError):
         while True:
-            answer = server.http.post("/vocabularies/mine/examples?gloss=x", content=example)
+            # A new gloss each time, since a repeated example is not stored again.
+            answer = server.http.post(f"/vocabularies/mine/examples?gloss={uuid4().hex}", content=example)
             ids.append(answer.raise_for_status().json()["id"])
     return ids
 
