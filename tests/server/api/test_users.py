@@ -45,7 +45,7 @@ MESSAGE_RULES = {
     "flush": ("flushed",) * 3,
     "close": ("flushed",) * 3,
     "keepalive": ("flushed",) * 3,
-    **dict.fromkeys(["keypoints", "packed keypoints", "picture"], ("ack",) * 3),
+    **dict.fromkeys(["keypoints", "packed keypoints", "batch", "picture"], ("ack",) * 3),
 }
 
 
@@ -123,6 +123,12 @@ def test_a_stream_message_keeps_its_rule(school, kind):
         "keepalive": ['{"type": "keepalive"}', '{"type": "flush"}'],
         "keypoints": [keypoints_message(made_up.frame(9000))],
         "packed keypoints": [protocol.PackedKeypointsMessage(9000, 600, 600, frames[0].points.tobytes()).encode()],
+        "batch": [
+            b"".join(
+                protocol.PackedKeypointsMessage(t_ms, 600, 600, frames[0].points.tobytes()).encode()
+                for t_ms in (9000, 9066)
+            )
+        ],
         "picture": [picture_message(9000, empty_room()[0])],
     }.get(kind, [json.dumps({"type": kind})])
     answers = []
