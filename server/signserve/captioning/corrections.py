@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from signserve.errors import SignserveError, explain
 from signserve.keypoints.plausibility import head_is_out, without_body
-from signserve.keypoints.track import Keypoints, Track
+from signserve.keypoints.track import PARTS, Keypoints, Track
 from signserve.keypoints.turns import main_signer
 from signserve.media.frame import FrameSampler
 from signserve.protocol import Correction, CorrectMessage
@@ -18,6 +18,7 @@ from signserve.tracking.tracker import FPS
 _KEPT_MS = 60_000
 _MAX_STRETCH_MS = 10_000
 _MARGIN_MS = 1000 / FPS / 2  # so that a time which was rounded still takes in its frame
+_WRISTS = PARTS["left_hand"].start, PARTS["right_hand"].start
 
 
 def parse_correction(message: CorrectMessage) -> Correction:
@@ -44,7 +45,7 @@ class RecentKeypoints:
         self._now_ms = frame.t_ms
         while self._frames and self._frames[0].t_ms < frame.t_ms - _KEPT_MS - _MARGIN_MS:
             self._frames.popleft()
-        if frame.has_hands and self._sampler.wants(frame.t_ms):
+        if not all(math.isnan(frame.points[wrist, 0]) for wrist in _WRISTS) and self._sampler.wants(frame.t_ms):
             self._frames.append(replace(frame, points=frame.points.astype(np.float16)))
 
     def track(self, start_ms: float, end_ms: float) -> Track:

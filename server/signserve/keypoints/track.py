@@ -1,6 +1,5 @@
 """Timed keypoints in MediaPipe's order."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -43,12 +42,6 @@ class Keypoints:
     height: int
     person: int = 0
     people: int = 1
-
-    @property
-    def has_hands(self) -> bool:
-        """By their wrists."""
-        x = self.points.item
-        return not (math.isnan(x(PARTS["left_hand"].start, 0)) and math.isnan(x(PARTS["right_hand"].start, 0)))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from signserve.bundles.bundle import Bundle, open_bundle
 from signserve.bundles.manifest import VltManifest
 from signserve.errors import SignserveError
 from signserve.keypoints.landmarks import SHOULDERS
+from signserve.keypoints.skeleton import FROM_TRACK, KNUCKLES
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Resampler
 from signserve.recognition.features.frames import HISTORY, frame_skeleton, is_raised, newest_features
@@ -19,6 +20,7 @@ from signserve.runtime.steps import Steps
 
 NO_TAGGER = "off"
 _MAX_STEPS = 256  # that are remembered
+_KNUCKLES = FROM_TRACK[KNUCKLES].tolist()
 
 
 class Tag(IntEnum):
@@ -79,8 +81,8 @@ class Tags:
             return
         if any(math.isnan(frame.points.item(shoulder, 0)) for shoulder in SHOULDERS):
             self._steps.append((now, 1, 1))
-        if self._clock is None and not frame.has_hands:
-            return
+        if self._clock is None and all(math.isnan(frame.points.item(knuckle, 0)) for knuckle in _KNUCKLES):
+            return  # as below, without the cost of a skeleton
         skeleton = frame_skeleton(frame)
         if not (is_up := is_raised(skeleton)) and self._clock is None:
             return
