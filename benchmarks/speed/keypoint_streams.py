@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
+from typing import cast
 
 import numpy as np
 from websockets.asyncio.client import connect
@@ -23,7 +24,7 @@ from signserve.keypoints.formats.packed_frame import packed_if_possible
 from signserve.keypoints.sign import find_sign
 from signserve.keypoints.track import Keypoints, Track
 from signserve.practice.animation import as_track
-from signserve.protocol import ControlMessage, KeypointsMessage
+from signserve.protocol import BatchMessage, ControlMessage, KeypointsMessage, PackedKeypointsMessage
 from signserve.tracking.tracker import FPS
 from signserve_training.data.stitching import stitch
 from signserve_training.error_rates import errors
@@ -43,9 +44,10 @@ class Stream:
     def messages(self, *, packed: bool, batch: int = 1) -> list[bytes | str]:
         sizes = ({"width": frame.width, "height": frame.height, **frame_parts(frame.points)} for frame in self.frames)
         messages = (KeypointsMessage(n * 1000 / FPS, fields) for n, fields in enumerate(sizes))
-        encoded = [(packed_if_possible(message) if packed else message).encode() for message in messages]
-        frames = [each for each in encoded if isinstance(each, bytes)]
-        return [b"".join(frames[n : n + batch]) for n in range(0, len(frames), batch)] if packed else encoded
+        if not packed:
+            return [message.encode() for message in messages]
+        frames = cast(tuple[PackedKeypointsMessage, ...], tuple(map(packed_if_possible, messages)))  # all one person's
+        return [BatchMessage(frames[n : n + batch]).encode() for n in range(0, len(frames), batch)]
 
 
 def tracked(server: Server, path: Path) -> Track:

@@ -81,7 +81,7 @@ class StreamSession:
     def skip(self, sent: FrameMessage | Frame, *, is_overtaken: bool = False) -> bool:
         """Whether the frame is passed over unread. Any other is for `push`.
 
-        It is if it comes sooner than is wanted, or `is_overtaken`: a busy server has the next one already.
+        A frame is passed over if it comes sooner than is wanted, or if it `is_overtaken` by the next on a busy server.
         """
         if sent.t_ms is None or sent.t_ms <= self._last_ms:
             return False

@@ -16,9 +16,9 @@ from signserve.runtime.stopwatch import Stopwatch
 from signserve.schemas import Options
 from signserve.tracking.crops import Crop
 from signserve.tracking.cutter import Cutter
-from signserve.tracking.inference import crop_networks
+from signserve.tracking.inference import crop_networks, host_crop
 from signserve.tracking.networks import network_files
-from signserve.tracking.outputs import REPEAT_EDGE, SIZES, pose_points
+from signserve.tracking.outputs import pose_points
 from signserve.tracking.tracker import Tracker
 from signserve.tracking.tuning import simplified, tuned
 from tests.server.runtime.test_scheduler import together
@@ -39,7 +39,7 @@ def crops(files, clip, other_clip, tmp_path_factory):
 
     def noting(name, batched):
         def run(requests):
-            shown[name] += [crop.cut(p.pixels, SIZES[name], repeat_edge=name in REPEAT_EDGE) for p, crop in requests]
+            shown[name] += [host_crop(name, request)[0] for request in requests]
             return batched.run(requests)
 
         return replace(batched, run=run)
