@@ -17,7 +17,7 @@ from signserve.inputs.file import InputFile
 from signserve.inputs.reader import TrackReader
 from signserve.keypoints.formats.writer import KeypointFormat
 from signserve.keypoints.sign import find_sign
-from signserve.keypoints.track import Floats
+from signserve.keypoints.track import Floats, Track
 from signserve.option_names import unused_hotwords
 from signserve.practice.demonstrations import Demonstrator
 from signserve.practice.references import ReferenceShelf
@@ -189,6 +189,12 @@ class Engine:
             return (yield from reviewed_upload(self.reader, model, known, file, options))
 
         return Work(steps(), None if is_new else vocabulary)
+
+    def review_track(self, name: str, track: Track, gloss: str) -> ReviewedExample:
+        """Checks keypoints for `teach`. It blocks, and the vocabulary need not be there yet."""
+        model = self.models.for_single_signs()
+        known = self.vocabularies.load_or_empty(model, self.vocabularies.writable(name))
+        return reviewed_track(model, known, track, gloss)
 
     def review_correction(
         self, options: Options, recent: RecentKeypoints, correction: Correction

@@ -1,21 +1,32 @@
 """Listing a folder, and writes that a crash cannot leave half done."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from uuid import uuid4
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+_NOT_CLIPS = (".eaf", ".pfsx", ".txt", ".md", ".vtt", ".srt", ".html", ".xlsx", ".toml", ".wav", ".jpg", ".png")
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Every file but those that operating systems leave lying about."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not any(p.startswith(".") or p.lower() in _CLUTTER for p in path.relative_to(folder).parts)
-    )
+    """Every file but those that operating systems leave lying about. Links are followed, unless they lead back up."""
+
+    def walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not any(each.is_relative_to(path.resolve()) for each in above):
+            within = (*above, path.resolve())
+            for child in sorted(path.iterdir()) if os.access(path, os.R_OK | os.X_OK) else ():
+                if not child.name.startswith(".") and child.name.lower() not in _CLUTTER:
+                    yield from walk(child, within)
+
+    return list(walk(folder, ()))
+
+
+def may_be_clip(path: Path) -> bool:
+    """False for what usually lies beside clips. Any other file is tried, since its content decides its kind."""
+    return path.suffix.lower() not in _NOT_CLIPS
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:

@@ -28,6 +28,7 @@ from signserve.protocol import (
     ConfigureMessage,
     Corrected,
     CorrectMessage,
+    Hint,
     KeypointsMessage,
     MatchMessage,
     Ready,
@@ -243,6 +244,8 @@ def _captions(messages: Stream[ServerMessage], partials: bool) -> Generator[Capt
             elif isinstance(message, Ready | Configured):
                 for notice in message.warnings:
                     warnings.warn(notice.message, stacklevel=3)
+            elif isinstance(message, Hint) and message.code == "bad_units":  # the program's fault, not the signer's
+                warnings.warn(message.message, stacklevel=3)
             elif isinstance(message, CaptionMessage) and (partials or message.type == "final"):
                 yield message
 

@@ -17,6 +17,11 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.casefold())
 
 
+def heading_words(heading: str) -> list[str]:
+    """In lower case: `videoFile_2` has `video`, `file` and `2`."""
+    return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
+
+
 def find_header(lines: Iterator[str], is_header: Callable[[set[str]], bool]) -> tuple[list[str], Any]:
     """The first row whose headings' keys `is_header` accepts, and a `csv.reader` of the rest. Both may be empty.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from signserve.inputs.framing import HINTS, framing
-from signserve.keypoints.plausibility import MAX_INTERVAL_MS, MIN_INTERVAL_MS, WRONG_TIME_UNIT
+from signserve.keypoints.plausibility import WRONG_TIME_UNIT, seeming_unit
 from signserve.keypoints.track import Keypoints
 from signserve.media.frame import Pixels
 from signserve.protocol import Hint
@@ -33,13 +33,13 @@ class Hinter:
 
     def on_time(self, t_ms: float) -> Hint | None:
         """For every frame that comes, used or not."""
-        is_odd = 0 < t_ms - self._last_ms < MIN_INTERVAL_MS or t_ms - self._last_ms > MAX_INTERVAL_MS
-        self._odd_intervals = self._odd_intervals + 1 if is_odd else 0
+        unit = seeming_unit(t_ms - self._last_ms)
+        self._odd_intervals = self._odd_intervals + 1 if unit else 0
         self._last_ms = t_ms
         if self._odd_intervals < _ODD_INTERVALS or self._told == "bad_units":
             return None
         self._told = "bad_units"
-        return Hint(code="bad_units", message=f"No camera films at the rate of these frames. {WRONG_TIME_UNIT}")
+        return Hint(code="bad_units", message=f"The frames' times seem to be in {unit}. {WRONG_TIME_UNIT}")
 
     def __call__(self, frame: Keypoints, pixels: Pixels | None, fault: str | None = None) -> Hint | None:
         """`fault` says why the frame's keypoints cannot be a person's."""

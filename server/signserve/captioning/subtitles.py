@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -23,6 +24,7 @@ MEDIA_TYPES = {
 
 _READING_MS = 1000  # a subtitle stays at least this long, unless the next one comes
 _JOINER = "\u2060"
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def _elan(transcript: Transcript, media: MediaLink | None) -> str:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     root = Element("ANNOTATION_DOCUMENT", schema, AUTHOR="signserve", DATE=now, FORMAT="3.0", VERSION="3.0")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    if media and media.relative.isprintable():  # XML cannot hold a control code
+    if media and not _NOT_IN_XML.search(media.relative):
         kind = mimetypes.guess_type(media.relative)[0] or "unknown"
         SubElement(
             header, "MEDIA_DESCRIPTOR", MEDIA_URL=media.address, MIME_TYPE=kind, RELATIVE_MEDIA_URL=media.relative
@@ -99,4 +101,5 @@ def _elan(transcript: Transcript, media: MediaLink | None) -> str:
         ).text = gloss
     SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="gloss", TIME_ALIGNABLE="true", GRAPHIC_REFERENCES="false")
     indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+    document = _NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{document}\n'

@@ -1,5 +1,6 @@
 """The `signserve` command."""
 
+import io
 import os
 import sys
 
@@ -10,6 +11,8 @@ def main() -> None:
     from signserve.cli.app import app
     from signserve.errors import SignserveError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name or a gloss may be beyond the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except SignserveError as error:

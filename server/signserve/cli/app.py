@@ -1,4 +1,4 @@
-"""Gathers the commands. Training's come through an entry point, as the server never imports that package."""
+"""Gathers the commands. Those that read data sets come through an entry point, as the server never imports training."""
 
 from importlib.metadata import entry_points
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from signserve import __version__
-from signserve.cli import bench, caption, check_gpu, doctor, extract, match, predict, serve, teach
+from signserve.cli import bench, caption, check_gpu, doctor, extract, match, predict, serve, vocabulary
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -32,12 +32,11 @@ for command in (
     match.match,
     caption.caption,
     extract.extract,
-    teach.teach,
     bench.bench,
     doctor.doctor,
     check_gpu.check_gpu,
 ):
     app.command()(command)
-app.add_typer(teach.vocabularies, name="vocabulary")
+app.add_typer(vocabulary.vocabularies, name="vocabulary")
 for extension in entry_points(group="signserve.commands"):
     app.add_typer(extension.load())

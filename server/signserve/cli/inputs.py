@@ -10,35 +10,30 @@ from rich.console import Console
 from rich.progress import Progress
 
 from signserve.errors import SignserveError
-from signserve.files import files_under
+from signserve.files import files_under, may_be_clip
 from signserve.schemas import Notice
 
 Files = Annotated[list[Path], typer.Argument(help="Videos or keypoint files, or folders of them.")]
 FaultLine = Callable[[Path, SignserveError], str]
 NOTHING_SEEN = {"no_person": "nobody is in view", "no_hands": "no hands are in view"}
 
-# What lies beside clips in a folder. Any other file is tried, since its content decides its kind.
-_NOT_CLIPS = (".eaf", ".pfsx", ".txt", ".md", ".vtt", ".srt", ".html", ".xlsx", ".toml", ".wav", ".jpg", ".png")
-
 
 def clips_in(paths: Sequence[Path]) -> list[Path]:
     """A folder stands for the clips anywhere below it."""
     found = []
     for path in paths:
-        inside = (
-            [each for each in files_under(path) if each.suffix.lower() not in _NOT_CLIPS] if path.is_dir() else [path]
-        )
+        inside = list(filter(may_be_clip, files_under(path))) if path.is_dir() else [path]
         if not inside:
             raise SignserveError("no_file", f"{path} has no videos or keypoint files.")
         found += inside
     return found
 
 
-def json_line(path: Path, fields: dict[str, object]) -> str:
+def json_line(path: Path | str, fields: dict[str, object]) -> str:
     return json.dumps({"file": str(path), **fields}, separators=(",", ":"))
 
 
-def json_fault(path: Path, fault: SignserveError) -> str:
+def json_fault(path: Path | str, fault: SignserveError) -> str:
     return json_line(path, fault.body())
 
 
@@ -62,7 +57,7 @@ def for_each_file(paths: Sequence[Path], work: Callable[[Path, IO[bytes]], str],
         raise typer.Exit(1)
 
 
-def warn(path: Path, warnings: Sequence[Notice]) -> None:
+def warn(path: Path | str, warnings: Sequence[Notice]) -> None:
     for warning in warnings:
         typer.echo(f"signserve: {path}: {warning.message}", err=True)
 

@@ -52,10 +52,10 @@ class TrackReader:
         """A clip's keypoints."""
         return run_steps(self.reading(file, options or InputOptions(), Stopwatch())).track
 
-    def read_recording(self, file: IO[bytes]) -> Track:
+    def read_recording(self, file: IO[bytes], options: InputOptions | None = None) -> Track:
         """Of any length. Each frame has whoever signs then, as a caption would."""
         reader = self.without_limits()
-        source = InputFile(file, options := InputOptions(), reader._settings)
+        source = InputFile(file, options := options or InputOptions(), reader._settings)
         return Track.of(run_steps(reader._keypoints(source, options, Stopwatch(), FramingTally())))
 
     def reading(self, file: IO[bytes], options: InputOptions, stopwatch: Stopwatch) -> Steps[TrackedClip]:

@@ -14,9 +14,13 @@ from signserve.keypoints import landmarks
 from signserve.keypoints.skeleton import distance
 from signserve.keypoints.track import PARTS, Keypoints
 
-MIN_INTERVAL_MS = 1.9  # between a camera's frames
-MAX_INTERVAL_MS = 8000
-WRONG_TIME_UNIT = "t_ms must be in milliseconds: multiply seconds by 1,000, and divide microseconds by 1,000."
+_MIN_INTERVAL_MS = 1.9  # between a camera's frames
+_MAX_FRAME_STEP = 4  # between the numbers of frames that were kept, as from 60 a second to 15
+_MAX_INTERVAL_MS = 8000
+WRONG_TIME_UNIT = (
+    "t_ms must be in milliseconds: multiply seconds by 1,000, frame numbers by 1,000 ÷ the frame rate,"
+    " and microseconds by 0.001."
+)
 _FRACTIONS = "Give x and y in fractions of the picture, from its top left corner."
 UPSIDE_DOWN = "The head is below the shoulders, so y seems to grow upward. Send 1 − y, or turn the picture upright."
 OFF_THE_PICTURE = f"The body is outside the picture, as it is in MediaPipe's world landmarks. {_FRACTIONS}"
@@ -42,6 +46,15 @@ _POINTS = [
 _FACE = _POINTS.index(landmarks.NOSE)
 _XY = 4 * np.array(_POINTS) + [[0], [1]]  # their places among a frame's values
 _OTHER_HAND = np.r_[PARTS["pose"], PARTS["right_hand"], PARTS["left_hand"]]
+
+
+def seeming_unit(interval: float) -> str | None:
+    """What two frames that are this far apart seem to be timed in, if not in milliseconds."""
+    if interval > _MAX_INTERVAL_MS:
+        return "microseconds or less"
+    if 0 < interval <= _MAX_FRAME_STEP and interval % 1 == 0:
+        return "frame numbers"
+    return "seconds" if 0 < interval < _MIN_INTERVAL_MS else None
 
 
 class Body:

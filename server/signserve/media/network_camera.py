@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import av
 import numpy as np
+from av.format import Flags
 
 from signserve.errors import SignserveError
 from signserve.media.frame import Pixels
@@ -18,8 +19,9 @@ _SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
 # Over TCP, since a lost packet smears the hands for a second. A playlist may name no file of this machine.
 _OPTIONS = {
     "rtsp_transport": "tcp",
-    "protocol_whitelist": ",".join([*_SCHEMES, "tcp", "tls", "rtp"]),
+    "protocol_whitelist": ",".join([*_SCHEMES, "tcp", "tls", "rtp", "crypto", "data"]),
     "analyzeduration": "500000",
+    "fpsprobesize": "0",  # pictures that wait for the probe would all seem to arrive at once
 }
 # An `@` after the host may end a password that holds `/`, `?` or `#`, so that the seeming host is a user's name.
 _HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?)(?:[/?#][^@]*)?")
@@ -101,12 +103,15 @@ class _Receiver:
                 if container.duration and scheme.startswith("http"):
                     raise self._refusal("is a recording, not a live stream. Download it, and caption the file.")
                 offset_ms = None
+                has_clock = Flags.no_timestamps not in Flags(container.format.flags)  # MJPEG has none
                 for packet in container.demux(container.streams.video[0]):
                     if self.done.is_set():
                         break
                     with suppress(av.InvalidDataError):  # as before the first key frame
                         for frame in packet.decode():
-                            offset_ms = self._stamp(frame, offset_ms)
+                            offset_ms = self._stamp(frame, frame.time if has_clock else None, offset_ms)
+                            if container.format.name == "hls":  # seconds of it come at once, and must not be dropped
+                                self.done.wait(self._start_s + (self._last_ms or 0) / 1000 - time.perf_counter())
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
             pass  # refused below, so that FFmpeg's error, which has the whole address, is not chained to ours
         except av.ExitError:
@@ -117,10 +122,10 @@ class _Receiver:
             return "it ended the stream"
         raise self._refusal(f"wants a user name and password: {scheme}://USER:PASSWORD@ADDRESS.")
 
-    def _stamp(self, frame: av.VideoFrame, offset_ms: float | None) -> float:
-        """By the camera's clock, which has no network jitter. A new connection or a jump goes on from ours."""
+    def _stamp(self, frame: av.VideoFrame, own_s: float | None, offset_ms: float | None) -> float:
+        """By the camera's clock, if it has one, as that has no jitter. A new connection or a jump goes on from ours."""
         now_ms = 1000 * (time.perf_counter() - self._start_s)
-        own_ms = now_ms if frame.time is None else 1000 * frame.time
+        own_ms = now_ms if own_s is None else 1000 * own_s
         last_ms = self._last_ms or 0
         if offset_ms is None or not 0 < own_ms + offset_ms - last_ms < 1000 * _TIMEOUT_S:
             offset_ms = max(now_ms, last_ms + _USUAL_INTERVAL_MS) - own_ms

@@ -1,9 +1,10 @@
 """Reads a video's frames, by their own timestamps."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import IO
 
@@ -46,6 +47,13 @@ def decode_video(file: IO[bytes], fps: float, max_seconds: float, max_pixels: in
         message = f"The video is damaged or cut off ({error.strerror}). Save or upload it again."
         raise SignserveError("damaged_video", message) from error
     decoder.check_end()
+
+
+def frame_rate(file: IO[bytes]) -> float | None:
+    """The mean rate that a video's header gives, or None for any other file."""
+    with suppress(SignserveError, av.FFmpegError), _open(Segment(file, 0, file.seek(0, os.SEEK_END))) as container:
+        return float(_largest_that_moves(container).average_rate or 0) or None
+    return None
 
 
 class _Decoder:

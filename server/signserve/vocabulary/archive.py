@@ -4,19 +4,18 @@ import io
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from signserve.errors import SignserveError
 from signserve.files import write_atomically
 from signserve.keypoints.formats.recorded import Stepwise
 from signserve.runtime.steps import StepRunner
 from signserve.vocabulary.layout import EXAMPLE_ID, EXAMPLES, HEAD, Example, Head
+from signserve.zips import ZIP_ERRORS, open_zip
 
-_MAX_DIRECTORY_BYTES = 16 << 20  # room for 200,000 examples' names
 _MAX_RATIO = 50  # of the unpacked size to the file's; an export's is about 4
 _MIN_ALLOWED_BYTES = 64 << 20
 _MAX_HEAD_BYTES = 4 << 20
@@ -35,28 +34,13 @@ def pack(head: Head, examples: Mapping[Path, bool]) -> bytes:
     return content.getvalue()
 
 
-class _BoundedReads:
-    """`ZipFile` reads its whole directory at once, and makes an object of each entry."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._file, name)
-
-    def read(self, count: int = -1) -> bytes:
-        if count > _MAX_DIRECTORY_BYTES:
-            raise SignserveError("too_large", "The ZIP file lists too many files. Export the vocabulary again.", 413)
-        return self._file.read(count)
-
-
 class VocabularyArchive:
     """It may have been unzipped and zipped again, inside a folder and among other files. No other file is opened."""
 
     def __init__(self, file: IO[bytes], max_bytes: int) -> None:
         max_bytes = min(max_bytes, max(_MAX_RATIO * file.seek(0, os.SEEK_END), _MIN_ALLOWED_BYTES))
         with _zip_errors():
-            self._archive = zipfile.ZipFile(_BoundedReads(file))
+            self._archive = open_zip(file)
         paths = {member.filename.replace("\\", "/"): member for member in self._archive.infolist()}
         folders = [path.removesuffix(HEAD) for path in paths if path.rpartition("/")[2] == HEAD]
         if len(folders) != 1:
@@ -104,6 +88,6 @@ def _checked_example(file: IO[bytes], name: str) -> Stepwise[None]:
 def _zip_errors() -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError, OSError) as error:
+    except ZIP_ERRORS as error:
         message = "The file is not a whole exported vocabulary. Export it again."
         raise SignserveError("bad_vocabulary", message) from error

@@ -2,16 +2,20 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from functools import partial
-from http.server import SimpleHTTPRequestHandler
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 from itertools import islice
 from urllib.parse import urlsplit
 
+import av
 import numpy as np
 import pytest
 
 from signserve import client
 from signserve.client import Client, SignserveError, camera
+from signserve.media.image import write_jpeg
 from signserve.media.network_camera import _shown
 from tests.rtsp import FPS, rtsp_camera
 from tests.servers import free_port, serve, web_server
@@ -55,6 +59,43 @@ def test_a_clients_stream_outlasts_the_cameras_absence(monkeypatch):
     with serve("--max-idle-seconds", 2) as server, rtsp_camera(empty_room()) as url, Client(server.url) as signs:
         threading.Timer(4, stop.set).start()
         assert list(signs.messages(camera(url, stop=stop)))[-1].type == "flushed"
+
+
+def test_an_mjpeg_camera_is_timed_by_arrival():
+    picture = write_jpeg(coloured(90)[0])
+    sent_ms = []
+
+    class Mjpeg(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(OSError):
+                for _ in range(40):
+                    sent_ms.append(1000 * time.perf_counter())
+                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
+                    self.wfile.write(head.encode() + picture + b"\r\n")
+                    time.sleep(1 / 8)
+
+    with web_server(Mjpeg) as site:
+        times = [t_ms for t_ms, _ in islice(camera(f"{site}/video"), 16)]
+    assert np.median(np.diff(times)) == pytest.approx(np.median(np.diff(sent_ms)), rel=0.25)
+
+
+def test_an_encrypted_hls_camera_plays_every_picture(tmp_path):
+    (tmp_path / "key").write_bytes(bytes(range(16)))
+    (tmp_path / "key.txt").write_text(f"key\n{tmp_path / 'key'}\n")
+    options = {"hls_key_info_file": str(tmp_path / "key.txt"), "hls_time": "1", "hls_flags": "omit_endlist"}
+    with av.open(str(tmp_path / "live.m3u8"), "w", options=options) as output:
+        stream = output.add_stream("libx264", 25, {"preset": "ultrafast", "g": "25"}, width=128, height=96)
+        for shade in range(75):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(coloured(3 * shade)[0], "rgb24")))
+        output.mux(stream.encode())
+    assert "METHOD=AES-128" in (tmp_path / "live.m3u8").read_text()
+    with web_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
+        times, pictures = zip(*islice(camera(f"{site}/live.m3u8"), 40), strict=True)
+    assert np.diff(times) == pytest.approx(40)
+    assert [picture.mean() for picture in pictures] == pytest.approx(range(0, 120, 3), abs=4)
 
 
 def refusal(url):

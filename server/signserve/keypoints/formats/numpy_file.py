@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ _ORDERS = [
 _VALUES = [(2, 2), (3, 3), (4, 4), (4, 3)]  # for each point of the pose, and of the other parts
 _JUDGED_FRAMES = 30
 _MAX_WRIST_DISTANCE = 0.5  # shoulder widths
+_DAMAGED = "The NumPy file is cut off, or holds objects or text. Save it again as floats, with NaN for gaps."
 
 Layout = NDArray[np.intp]  # (75, 4): where in a row each value is, or −1
 
@@ -55,7 +57,17 @@ def read_array(content: bytes) -> Floats:
         array: Floats = np.load(io.BytesIO(content), allow_pickle=False)
         if array.dtype.kind in "fiu":
             return array
-    raise invalid("The NumPy file is cut off, or holds objects or text. Save it again as floats, with NaN for gaps.")
+    raise invalid(_DAMAGED)
+
+
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """An array's shape, whether it is in Fortran's order, and its type. The file is left at its first value."""
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        if np.lib.format.read_magic(file) == (1, 0):  # later versions are for arrays with named fields
+            shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+            if dtype.kind in "fiu":
+                return shape, is_fortran, dtype
+    raise invalid(_DAMAGED)
 
 
 def _frames(array: Floats) -> Floats:

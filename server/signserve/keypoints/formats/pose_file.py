@@ -1,4 +1,4 @@
-"""`.pose` files of the sign-language-processing projects, in MediaPipe's or OpenPose's layout."""
+"""`.pose` files of the sign-language-processing projects, in MediaPipe's, OpenPose's or COCO-WholeBody's layout."""
 
 import io
 import struct
@@ -39,20 +39,28 @@ _BODY_LIMBS = [
     *zip(landmarks.SHOULDERS, landmarks.ELBOWS, strict=True),
     *zip(landmarks.ELBOWS, landmarks.WRISTS, strict=True),
 ]
-_OPENPOSE_JOINTS = {"Eye": (2, 5), "Ear": (7, 8), "Shoulder": (11, 12), "Elbow": (13, 14), "Wrist": (15, 16)}
+_JOINTS = {"Eye": (2, 5), "Ear": (7, 8), "Shoulder": (11, 12), "Elbow": (13, 14), "Wrist": (15, 16)}
+_OPENPOSE = {"Nose": 0} | {side + joint: pair[n] for joint, pair in _JOINTS.items() for n, side in enumerate("LR")}
+_COCO = {"nose": 0} | {
+    f"{side}_{joint.lower()}": pair[n] for joint, pair in _JOINTS.items() for n, side in enumerate(("left", "right"))
+}
 # For each component, the pose point that each of its named points fills. A face fills only what a body left out.
 _TO_POSE = {
     "FACE_LANDMARKS": {"386": 2, "159": 5, "291": 9, "61": 10},
     "POSE_LANDMARKS": {name: n for n, name in enumerate(_MEDIAPIPE_POSE)},
-    "pose_keypoints_2d": {"Nose": 0}
-    | {side + joint: n for joint, pair in _OPENPOSE_JOINTS.items() for side, n in zip("LR", pair, strict=True)},
+    "pose_keypoints_2d": _OPENPOSE,
+    "BODY_135": _OPENPOSE | {"OMouth6": 9, "OMouth0": 10},
+    **dict.fromkeys(("BODY", "BODY_133", "BODY_136"), _COCO),
 }
 _HANDS = {
-    "LEFT_HAND_LANDMARKS": "left_hand",
-    "RIGHT_HAND_LANDMARKS": "right_hand",
-    "hand_left_keypoints_2d": "left_hand",
-    "hand_right_keypoints_2d": "right_hand",
+    name: f"{side}_hand"
+    for side in ("left", "right")
+    for name in (
+        f"hand_{side}_keypoints_2d",
+        *(f"{side.upper()}_HAND{end}" for end in ("_LANDMARKS", "", "_133", "_136")),
+    )
 }
+_MAX_FRACTION = 2  # most points of a file in pixels are farther from the corner
 
 
 def looks_like_pose(start: bytes) -> bool:
@@ -77,13 +85,26 @@ def read_pose(content: bytes, into: RecordedKeypoints) -> Stepwise[None]:
     data, confidences = np.ma.getdata(pose.body.data)[:, :MAX_PEOPLE], pose.body.confidence[:, :MAX_PEOPLE]
     if data.shape[2] <= max(sources) or data.shape[3] < 2:
         raise invalid("The .pose file has fewer points than its header lists. Save it again.")
+    unit = _unit(data[..., :2], confidences, sources, places, (size.width, size.height))
     for number, (people, confidence) in enumerate(zip(data, confidences, strict=True)):
         yield None
         xy = people[:, sources, :2]
         seen = (confidence[:, sources, None] > 0) & (np.abs(xy) < 1e6)
         points = np.full((len(people), POINTS, 4), np.nan, np.float32)
-        points[:, places, :2] = np.where(seen, xy, np.nan) / (size.width, size.height)
+        points[:, places, :2] = np.where(seen, xy, np.nan) / unit
         into.add(number * 1000 / fps, points)
+
+
+def _unit(xy: Floats, confidences: Floats, sources: list[int], places: list[int], size: tuple[int, int]) -> Floats:
+    """What the picture's width and height are in the file's coordinates, which are pixels or fractions."""
+    shoulders = [source for source, place in zip(sources, places, strict=True) if place in landmarks.SHOULDERS]
+    both = xy[:, :, shoulders][(confidences[:, :, shoulders] > 0).all(-1)]
+    both = both[(np.abs(both) < 1e6).all((1, 2))]
+    if not len(both):
+        return np.array(size)
+    if np.median(np.abs(both.mean(1)).max(1)) < np.median(np.ptp(both[..., 0], axis=1)) / 4:
+        raise invalid("The .pose file was normalised, so its shoulders are at the origin. Send it as it was tracked.")
+    return np.ones(2) if np.median(np.abs(both)) < _MAX_FRACTION else np.array(size)
 
 
 def _layout(components: list[Any]) -> tuple[list[int], list[int]]:
@@ -94,13 +115,18 @@ def _layout(components: list[Any]) -> tuple[list[int], list[int]]:
         if component.name in _HANDS and len(component.points) == 21:
             sources |= {PARTS[_HANDS[component.name]].start + n: first + n for n in range(21)}
         for offset, name in enumerate(component.points):
+            if name in ("LThumb1CMC", "RThumb1CMC") and (wrist := f"{name[0]}Wrist") in component.points:
+                hand = PARTS["left_hand" if name[0] == "L" else "right_hand"].start  # BODY_135's shares the arm's wrist
+                sources[hand] = first + component.points.index(wrist)
+                sources |= {hand + 1 + n: first + offset + n for n in range(20)}
             place = _TO_POSE.get(component.name, {}).get(name)
             if place is not None and (component.name != "FACE_LANDMARKS" or place not in sources):
                 sources[place] = first + offset
         first += len(component.points)
     if landmarks.SHOULDERS[0] not in sources or max(sources) < PARTS["pose"].stop:
+        needed = "the hands and body of MediaPipe, OpenPose or COCO-WholeBody"
         layout = ", ".join(component.name for component in components)
-        message = f"The .pose layout ({layout:.200}) cannot be used: it needs MediaPipe's or OpenPose's hands and body."
+        message = f"The .pose layout ({layout:.200}) cannot be used: it needs {needed}."
         raise SignserveError("unsupported_layout", message)
     return list(sources.values()), list(sources)
 

@@ -20,13 +20,13 @@ from signserve.keypoints.track import Floats
 from signserve.schemas import InputOptions, Notice
 
 SNIFFED_BYTES = 1 << 16
-_JSON_BYTES = 1 << 30  # four hours from /keypoints take two thirds of this
-_OTHER_BYTES = 32 << 20  # JSON is read a frame at a time, and the other formats whole
+_STREAMED_BYTES = 1 << 30  # four hours from /keypoints take two thirds of this
+_OTHER_BYTES = 32 << 20  # JSON and .npz are read a frame at a time, and the other formats whole
 _USUAL_FPS = 30
 _HEIGHT = 1000
 _ASPECTS = (9 / 16, 3 / 4, 1, 4 / 3, 16 / 9)
 _EYES_ABOVE_SHOULDERS = 0.66  # shoulder widths, in most adults
-_BYTES_A_FRAME = 256  # of JSON, for each that it may have beyond `MAX_FRAMES`
+_BYTES_A_FRAME = 256  # of such a file, for each that it may have beyond `MAX_FRAMES`
 
 
 def is_keypoint_file(start: bytes) -> bool:
@@ -41,15 +41,16 @@ def read_keypoints(
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     is_json = looks_like_json(start) and not looks_like_pose(start)
-    if size > (max_bytes := limit or (_JSON_BYTES if is_json else _OTHER_BYTES)):
+    if size > (max_bytes := limit or (_STREAMED_BYTES if is_json or looks_like_npz(start) else _OTHER_BYTES)):
         message = f"A keypoint file of this kind may have {max_bytes:,} bytes. Send a shorter part."
         raise SignserveError("too_large", message, 413)
+    max_frames = max(MAX_FRAMES, size // _BYTES_A_FRAME)
     if is_json:
-        yield from read_json(file, into, max_depth, max(MAX_FRAMES, size // _BYTES_A_FRAME))
+        yield from read_json(file, into, max_depth, max_frames)
     elif looks_like_pose(start):
         yield from read_pose(file.read(), into)
     elif looks_like_npz(start):
-        yield from read_npz(file.read(), into, max_bytes)
+        yield from read_npz(file, into, max_frames)
     elif looks_like_numpy(start):
         yield from _add_frames(into, count(), False, numpy_frames(file.read()), options)
     else:

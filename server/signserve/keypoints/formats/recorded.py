@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from signserve.errors import SignserveError, cannot_spool
-from signserve.keypoints.plausibility import MAX_INTERVAL_MS, MIN_INTERVAL_MS, WRONG_TIME_UNIT, Body
+from signserve.keypoints.plausibility import WRONG_TIME_UNIT, Body, seeming_unit
 from signserve.keypoints.track import POINTS, Floats, Keypoints, no_points
 from signserve.schemas import Notice
 
@@ -93,13 +93,14 @@ class RecordedKeypoints:
 
     def check(self, max_seconds: float, *, spelling: bool) -> None:
         """Refuses a file whose times or coordinates cannot be meant, or that is too long."""
+        if not len(self):
+            raise invalid("The file has no frames.")
         times = np.unique(self._t_ms)
-        interval_ms = float(np.median(np.diff(times))) if len(times) > 1 else 0
-        if len(self) >= _MIN_FRAMES_TO_TIME and not MIN_INTERVAL_MS <= interval_ms <= MAX_INTERVAL_MS:
-            unit = "microseconds or less" if interval_ms > MAX_INTERVAL_MS else "seconds or frames"
-            raise invalid(
-                f"The frames are {interval_ms:.3g} apart, so their times seem to be in {unit}. {WRONG_TIME_UNIT}"
-            )
+        # The rounded times of 240 frames a second are 4 apart as well, but now and then 5.
+        usual, long = np.quantile(np.diff(times), (0.5, 0.9), method="lower") if len(times) > 1 else (0, 0)
+        unit = seeming_unit(usual) if usual else "seconds"
+        if unit and len(self) >= _MIN_FRAMES_TO_TIME and (usual, long) != (4, 5):
+            raise invalid(f"The frames are {usual:.3g} apart, so their times seem to be in {unit}. {WRONG_TIME_UNIT}")
         if times[-1] - times[0] > 1000 * max_seconds:
             message = f"The keypoints span more than {max_seconds:g} s. Send a shorter part, with t_ms in milliseconds."
             raise SignserveError("too_long", message, 413)

@@ -9,6 +9,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signserve.errors import SignserveError
+from signserve.keypoints import landmarks
 from signserve.keypoints.formats.recorded import Stepwise, invalid, too_many_frames
 from signserve.keypoints.track import PARTS, POINTS, Floats
 from signserve.tables import find_header, heading_key
@@ -26,6 +28,7 @@ _MAX_UNPACKED_BYTES = 128 << 20
 _MAX_HEADER_BYTES = 1 << 16
 _CELLS_A_BATCH = 4096
 _MIN_HEADINGS = 4  # a row with fewer is a title
+_HANDS = ("left_hand", "right_hand")
 _AXES = {"x": 0, "y": 1, "z": 2, "v": 3, "visibility": 3}
 _LONG = ("frame", "type", "landmarkindex", "x", "y")
 _PARTS = {part.replace("_", ""): span for part, span in PARTS.items()}
@@ -43,9 +46,11 @@ def looks_like_csv(start: bytes) -> bool:
     """It has headings of either kind, or it is nothing but rows of numbers."""
     if bytes(8) in start:  # a NUL in any encoding; most videos have one, and are slow to decode as text
         return False
-    text = start.decode(json.detect_encoding(start), "ignore")
+    text = re.sub(r'[,;\t|" ]{8,}', ",", start.decode(json.detect_encoding(start), "ignore"))  # a title's padding
     has_numbers = re.match(r"[^\0]*?\n([-+.\deE \"]*\d[ \"]*[,;\t|]){8}", text[:4096])
-    return "\0" not in text and bool(has_numbers or re.search(r"(?i)(pose|hand)\D{0,12}\d|landmark.?index", text[:512]))
+    return "\0" not in text and bool(
+        has_numbers or re.search(r"(?i)(pose|hand)\D{0,12}\d|landmark.?index", text[:2048])
+    )
 
 
 def read_table(file: IO[bytes], *, is_parquet: bool) -> Stepwise[tuple[Floats, bool, list[Floats]]]:
@@ -69,7 +74,20 @@ def read_table(file: IO[bytes], *, is_parquet: bool) -> Stepwise[tuple[Floats, b
         yield None
     if not frames:
         raise invalid("The table has no frames.")
+    _check_whole(np.logical_or.reduce([np.isfinite(points[:, :2]) for points in frames.values()]))
     return np.array(list(frames), np.float64), has_times, list(frames.values())
+
+
+def _check_whole(seen: NDArray[np.bool_]) -> None:
+    """`seen` says of each x and y whether any frame has it. One that is always missing would lose its whole part."""
+    needed = np.repeat(seen.any(1, keepdims=True), 2, 1)
+    needed[landmarks.SHOULDERS] = seen[PARTS["pose"]].any()
+    for hand in _HANDS:
+        needed[PARTS[hand]] = seen[PARTS[hand]].any()
+    for part, span in PARTS.items():
+        for number, axis in np.argwhere(needed[span] & ~seen[span]).tolist():
+            column = f"{part}_{number}_{'xy'[axis]}"
+            raise invalid(f"The table has no value for {column}, counting from 0. Add that column or row.")
 
 
 def _long_points(columns: Columns, frames: NDArray[np.intp], count: int) -> Floats:
@@ -80,7 +98,7 @@ def _long_points(columns: Columns, frames: NDArray[np.intp], count: int) -> Floa
         rows = columns["type"] == part
         numbers = columns["landmarkindex"][rows]
         if not ((numbers >= 0) & (numbers < span.stop - span.start)).all():
-            raise invalid(f"A landmark_index of {part} is not from 0 to {span.stop - span.start - 1}.")
+            raise invalid(f"A landmark_index of {part} is not from 0 to {span.stop - span.start - 1}. Count from 0.")
         places = frames[rows], span.start + numbers.astype(int)
         if len(np.unique(places[0] * POINTS + places[1])) < len(numbers):
             raise _several_clips()
@@ -93,9 +111,8 @@ def _wide_points(columns: Columns, frames: NDArray[np.intp], count: int) -> Floa
     if count < len(frames):
         raise _several_clips()
     points = np.full((count, POINTS, 4), np.nan, np.float32)
-    for key, values in columns.items():
-        if place := _place(key):
-            points[frames, *place] = np.clip(values, -1e35, 1e35)
+    for key, place in _places(frozenset(columns)).items():
+        points[frames, *place] = np.clip(columns[key], -1e35, 1e35)
     return points
 
 
@@ -103,12 +120,22 @@ def _several_clips() -> SignserveError:
     return invalid("The table has one frame twice, so it seems to hold several clips. Send one at a time.")
 
 
-def _place(key: str) -> tuple[int, int] | None:
-    """The point and the axis of a wide table's column."""
-    if not (match := _WIDE.fullmatch(key)) or not (axis := match[1] or match[3] or match[5]):
-        return None
-    span = _PARTS[match[2]]
-    return (point, _AXES[axis]) if (point := span.start + int(match[4])) < span.stop else None
+@lru_cache(1)
+def _places(keys: frozenset[str]) -> dict[str, tuple[int, int]]:
+    """The point and the axis of each of a wide table's columns. Points count from 1 if no part has a point 0."""
+    named = {
+        key: (_PARTS[match[2]], int(match[4]), _AXES[axis])
+        for key in keys
+        if (match := _WIDE.fullmatch(key)) and (axis := match[1] or match[3] or match[5])
+    }
+    numbers = {number for span, number, _ in named.values() if span != PARTS["pose"]}
+    first = int(21 in numbers and all(number for _, number, _ in named.values()))
+    points = ((key, span, span.start + number - first, axis) for key, (span, number, axis) in named.items())
+    return {key: (point, axis) for key, span, point, axis in points if point < span.stop}
+
+
+def _is_header(keys: set[str]) -> bool:
+    return keys >= {*_LONG} or sum(bool(_WIDE.fullmatch(key)) for key in keys) >= _MIN_HEADINGS
 
 
 def _used(headings: Sequence[str]) -> dict[str, int]:
@@ -116,7 +143,7 @@ def _used(headings: Sequence[str]) -> dict[str, int]:
     places = {heading_key(heading): place for place, heading in enumerate(headings)}
     if places.keys() >= {*_LONG}:
         return {key: place for key, place in places.items() if key in (*_LONG, *_AXES, "tms")}
-    used = {key: place for key, place in places.items() if _place(key)}
+    used = {key: places[key] for key in _places(frozenset(places))}
     if not any("hand" in key for key in used):
         needed = "columns such as pose_11_x and left_hand_0_y, or frame, type, landmark_index, x and y"
         message = f"The table needs {needed}. Its own begin {', '.join(headings[:4]):.100}."
@@ -127,12 +154,18 @@ def _used(headings: Sequence[str]) -> dict[str, int]:
 def _csv_batches(file: IO[bytes]) -> Iterator[Columns]:
     content = file.read()
     text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content[:4]), "replace", newline="")
-    lines = iter(lambda: text.readline(_MAX_HEADER_BYTES), "")
+
+    def lines() -> Iterator[str]:
+        text.seek(0)
+        return iter(lambda: text.readline(_MAX_HEADER_BYTES), "")
+
     try:
-        headings, rows = find_header(lines, lambda keys: len(keys) >= _MIN_HEADINGS)
+        headings, rows = find_header(lines(), _is_header)
+        if not headings:  # so that the refusal can quote its own
+            headings, rows = find_header(lines(), lambda keys: len(keys) >= _MIN_HEADINGS)
         used = _used(headings)
         while batch := list(islice(rows, _CELLS_A_BATCH // len(used) + 1)):
-            batch = [row for row in batch if "".join(row).strip(" \x1a")]
+            batch = [row for row in batch if "".join(row).strip(" \x1a") and row != headings]
             if any(len(row) <= max(used.values()) for row in batch):
                 raise invalid(f"A row near line {rows.line_num} has fewer cells than the header. Save it again.")
             yield {key: _cells(key, [row[place].strip() for row in batch]) for key, place in used.items()}

@@ -74,6 +74,10 @@ FILES = {
     "European CSV": csv(wide("{axis} {part} {n}"), ";", ",", "utf-8-sig"),
     "Unicode text": csv(wide("{part}.{axis}{n}"), "\t", encoding="utf-16"),
     "CSV with a title": b"Take 2, of Monday" + b";" * 149 + b"\r\n\r\n" + csv(wide(), ";", ","),
+    "CSV with a padded title of several cells": b"Take,2,of,Monday" + b"," * 1700 + b"\r\n" + csv(wide()),
+    "points counted from 1": csv(
+        {f"{p}_{a}{n + 1}": XY[:, i, k] for i, (p, n) in enumerate(NAMES) for k, a in enumerate("xy")}
+    ),
     "long CSV": csv(long()),
     "long Parquet": as_parquet(long()),
     "wide Parquet": as_parquet(wide("{axis}_{part}_{n}")),
@@ -91,6 +95,10 @@ def test_each_gives_the_same_track(name):
 def test_a_tables_own_times_are_used():
     track = read_keypoint_file(csv({"t_ms": TRACK.t_ms * 2, **wide()}), fps=99)
     np.testing.assert_allclose(track.t_ms, TRACK.t_ms * 2)
+
+
+def test_the_rounded_times_of_a_slow_motion_camera_are_no_frame_numbers():
+    assert read_keypoint_file(csv({"t_ms": np.round(np.arange(COUNT) * 1000 / 240), **wide()})).t_ms[-1] > 100
 
 
 def test_what_a_file_lacks_is_assumed_and_said(server):
@@ -119,6 +127,12 @@ def test_real_files(server, data, case):
         (b"frame,landmark_index,x,y\n0,0,0.5,0.5\n", "Its own begin frame, landmark_index"),
         (b"frame,type,landmark_index,x,y\n0,body,0,0.5,0.5\n", "type is 'body'"),
         (csv({"frame": np.arange(COUNT) % 9, **wide()}), "several clips"),
+        (csv({k: v for k, v in wide().items() if k != "right_hand_20_y"}), "no value for right_hand_20_y"),
+        (csv({k: v for k, v in wide().items() if "hand_7_" not in k}), "no value for right_hand_7_x"),
+        (csv(wide() | {"pose_12_x": np.full(COUNT, np.nan)}), "no value for pose_12_x"),
+        (csv(long() | {"landmark_index": np.add(long()["landmark_index"], 1)}), "Count from 0"),
+        *((csv({"t_ms": np.arange(COUNT) * step, **wide()}), "in frame numbers") for step in (1, 2, 4)),
+        (csv({"t_ms": TRACK.t_ms / 1000, **wide()}), "in seconds"),
         (csv(wide())[:-200], "fewer cells"),
         (csv(wide()).replace(b"0.625", b"x", 1), "'x'"),
         (as_parquet(long())[:-30], "whole Parquet"),

@@ -1,54 +1,18 @@
-"""`signserve teach` and `vocabulary`. They work on the data folder, and a server that shares it follows at once."""
+"""`signserve vocabulary`. It works on the data folder, and a server that shares that follows at once."""
 
 from contextlib import closing
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from signserve.cli import flags
-from signserve.cli.inputs import Files, clips_in, for_each_file, json_fault, json_line, warn
 from signserve.engine import Engine
 from signserve.recognition.model import Model
-from signserve.schemas import InputOptions, VocabularyList
-from signserve.vocabulary.glosses import clean_gloss
+from signserve.schemas import VocabularyList
 from signserve.vocabulary.service import VocabularyService
 
 vocabularies = typer.Typer(no_args_is_help=True, help="List, change, export and import vocabularies.")
-
-
-def teach(
-    context: typer.Context,
-    vocabulary: Annotated[str, typer.Argument(help="Created if it is new.")],
-    gloss: Annotated[str, typer.Argument(help="The caption that the sign is to have.")],
-    files: Files,
-    model: flags.Models = None,
-    mirrored: flags.Mirrored = False,
-    region: flags.Region = None,
-    fps: flags.Fps = None,
-    aspect: flags.Aspect = None,
-    device: flags.Device = None,
-    extractor: flags.Extractor = None,
-    data_dir: flags.DataDir = None,
-    cache_dir: flags.CacheDir = None,
-    networks: flags.Networks = None,
-    as_json: flags.Json = False,
-) -> None:
-    """Teach a sign from a few examples, with no training."""
-    gloss = clean_gloss(gloss)
-    options = flags.options_of(context, InputOptions)
-    library = flags.library_of(context)
-
-    def work(path: Path, file: IO[bytes]) -> str:
-        taught = library.teach(vocabulary, gloss, file, **options)
-        warn(path, taught.warnings)
-        return (
-            json_line(path, taught.model_dump())
-            if as_json
-            else f"{path}: taught as {taught.gloss} (example {taught.id})"
-        )
-
-    for_each_file(clips_in(files), work, json_fault if as_json else None)
 
 
 def _open(context: typer.Context) -> tuple[VocabularyService, Model[Any]]:
