@@ -1,13 +1,12 @@
 """A recipe: everything that decides a model, but for the data's place. `docs/recipes.md` lists the options."""
 
-import codecs
 import json
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from signserve.bundles.bundle import open_bundle
 from signserve.bundles.manifest import FeatureSettings, Manifest, NonSigns, Teaching
@@ -16,7 +15,7 @@ from signserve.errors import SignserveError, explain
 from signserve.schemas import Name
 from signserve_models.siformer.config import SiformerConfig
 from signserve_models.vlt.config import VltConfig
-from signserve_training.data_formats import DataFormat
+from signserve_training.data_formats import DataFormat, Encoding, Layout, ReadOptions
 
 RECIPES = Path(__file__).parent / "recipes"
 _PATHS = ("start_from", "lexicon", "path", "shapes", "takes", "fluent", "phonology")  # options
@@ -27,22 +26,9 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-def _known_encoding(name: str | None) -> str | None:
-    try:
-        return name and codecs.lookup(name).name.removesuffix("-sig")
-    except LookupError:
-        raise SignserveError("bad_recipe", f"There is no encoding {name!r}. Write one such as cp1251.") from None
-
-
-Encoding = Annotated[str | None, AfterValidator(_known_encoding)]  # of the data's tables; by default it is detected
-
-
-class _Data(_Section):
+class _Data(Layout):
     first_glosses: int | None = Field(None, ge=2)
     val_share: float = Field(0.2, ge=0, lt=1)
-    encoding: Encoding = None
-    format: DataFormat | None = None  # by default it is told from what is there
-    tier: str | None = None  # of ELAN files: its name, or a pattern with *
 
 
 class MixedSet(_Section):
@@ -62,7 +48,7 @@ class MixedSet(_Section):
         return Path(self.path).name
 
 
-class Data(_Data):
+class Data(_Data, ReadOptions):
     mix: tuple[MixedSet, ...] = ()
     lexicon: str | None = None  # a shipped one's name, or a folder
     split_column: Literal["signer_split", "official_split"] = "signer_split"
@@ -71,8 +57,6 @@ class Data(_Data):
     phonology: str | None = None  # a table of how signs are made, from the data's folder
     learn_from_val: bool = True  # a sign that has no other clips
     min_signers: int = Field(3, ge=2)  # a sign with fewer gets no demonstration, and no feedback from /verify
-    fps: float | None = Field(None, gt=0)
-    aspect: float | None = Field(None, gt=0)
 
     @field_validator("mix")
     @classmethod
@@ -194,6 +178,8 @@ class Recipe(_Recipe):
 
 class SentenceData(_Data):
     fps: float = Field(12.5, gt=0)  # the model's own rate
+    file_fps: float | None = Field(None, ge=1, le=1000)  # this and the next are as in `ReadOptions`
+    aspect: float | None = Field(None, ge=0.1, le=10)
     stitch: int = Field(0, ge=0)  # sentences an epoch, made from single signs
     first_sentences: int | None = Field(None, ge=2)
     unseen_phrases: float = Field(0.0, ge=0, lt=1)
@@ -202,6 +188,10 @@ class SentenceData(_Data):
     drop_frames: bool = True
     random_crop: bool = True
     strength: float = Field(0.0, ge=0)
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(include={*Layout.model_fields, "aspect"}), fps=self.file_fps)
 
 
 class SentenceLosses(_Section):
@@ -304,9 +294,13 @@ AnyRecipe = Recipe | SentenceRecipe | SpellerRecipe | TaggerRecipe
 
 
 def load_recipe(
-    name_or_file: str, changes: Sequence[str] = (), name: str = "signs", begun: AnyRecipe | None = None
+    name_or_file: str,
+    changes: Sequence[str] = (),
+    name: str = "signs",
+    begun: AnyRecipe | None = None,
+    reading: ReadOptions | None = None,
 ) -> AnyRecipe:
-    """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none.
+    """`changes` are like `training.epochs=5`, and `name` serves if the recipe has none. `reading` is laid over both.
 
     A Siformer's recipe that starts from a bundle takes that bundle's features, network, licence and teaching. In a run
     that has `begun`, it takes them from that run's recipe, since the bundle may be gone.
@@ -324,6 +318,23 @@ def load_recipe(
                 fault = f"[{min(clash)}] comes from {start}, and cannot be set with start_from."
                 raise SignserveError("bad_recipe", fault)
             document = _inherited(str(start), begun) | document
+    return _validated(_with_reading(document, reading or ReadOptions()))
+
+
+def read_with(recipe: AnyRecipe, reading: Layout) -> AnyRecipe:
+    """With those of `reading`'s options that were set."""
+    return _validated(_with_reading(recipe.model_dump(), reading))
+
+
+def _with_reading(document: dict[str, Any], reading: Layout) -> dict[str, Any]:
+    given = reading.model_dump(exclude_unset=True)
+    if "fps" in given and "task" in document:
+        given["file_fps"] = given.pop("fps")
+    data = document.get("data", {})
+    return document | {"data": data | given} if given and isinstance(data, dict) else document
+
+
+def _validated(document: dict[str, Any]) -> AnyRecipe:
     try:
         if document.get("task") == "spelling":
             return SpellerRecipe.model_validate(document)
@@ -335,8 +346,12 @@ def load_recipe(
 
 
 def changes_to(wanted: AnyRecipe, recipe: AnyRecipe) -> list[str]:
-    """Those that turn `recipe` into the `wanted` one, as `load_recipe` takes them."""
-    theirs, ours = (dict(_options(each.model_dump(mode="json"))) for each in (wanted, recipe))
+    """Those that turn `recipe` into the `wanted` one, as `load_recipe` takes them.
+
+    A `Layout` is left out. It only decides which the clips are, and a run checks those by themselves.
+    """
+    layout = {"data": set(Layout.model_fields)}
+    theirs, ours = (dict(_options(each.model_dump(mode="json", exclude=layout))) for each in (wanted, recipe))
     return [f"{name}={json.dumps(value)}" for name, value in theirs.items() if ours.get(name) != value]
 
 

@@ -14,6 +14,7 @@ from signserve_training.data.fingerprint import Fingerprint
 from signserve_training.data.hands.corpus import SpellingData, read_folder, track_of
 from signserve_training.data.readers.hand_shapes import read_hand_shapes
 from signserve_training.data.splits import with_few_takes
+from signserve_training.data.summary import announced
 from signserve_training.recipe import TaggerData
 
 FPS = 15  # of the recordings in memory
@@ -38,7 +39,10 @@ class ActivityData:
 
 
 def read_activity_data(folder: Path, options: TaggerData) -> ActivityData:
-    found = {Path(name).name: read_folder(folder / name, options.encoding) for name in options.takes}
+    found = {
+        Path(name).name: announced(read_folder(folder / name, options.encoding), folder / name)
+        for name in options.takes
+    }
     data = ActivityData(
         {name: with_few_takes(each.clips, options.most_takes) for name, each in found.items()},
         {name: each.signing for name, each in found.items()},

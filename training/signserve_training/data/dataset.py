@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve_training.data.readers.phonology import Phonology
-from signserve_training.data_formats import DataFormat
+from signserve_training.data_formats import ReadOptions
 
 Split = Literal["train", "val", "test"]
 SPLIT_NAMES: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
@@ -22,18 +22,16 @@ class Selection:
     path: Path
     split: Split | Literal["all"] | None = None
     videos: bool = False
-    encoding: str | None = None
-    format: DataFormat | None = None
-    tier: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
     names: frozenset[str] | None = None  # only the clips that have these
 
     def has(self, clip: "Clip", split: str) -> bool:
         return split in ("all", clip.split) and (self.names is None or clip.name in self.names)
 
-    def data_options(self, trained_with: dict[str, Any]) -> dict[str, Any]:
-        """A recipe's `data`, for these clips."""
-        tier = self.tier or trained_with.get("tier")
-        return {**trained_with, "encoding": self.encoding, "format": self.format, "tier": tier}
+    def options_beside(self, trained_with: ReadOptions) -> ReadOptions:
+        """Its own, and where it has none, the tier, the rate and the shape that a model's training data had."""
+        inherited = trained_with.model_dump(include={"tier", "fps", "aspect"})
+        return ReadOptions(**dict(ReadOptions()) | inherited | self.options.model_dump(exclude_unset=True))
 
     def split_among(self, splits: Iterable[Split | None]) -> str:
         """By default `test`, if there is one."""
@@ -55,13 +53,15 @@ def split_of(text: str, place: str) -> Split | None:
 class Excerpt:
     """A video or keypoint file, or the stretch of one between two times.
 
-    If it `may_be_trimmed`, the file may already be just that stretch.
+    If it `may_be_trimmed`, the file may already be just that stretch. `fps` and `aspect` serve if the file has none.
     """
 
     path: Path
     start_ms: float = 0
     end_ms: float = float("inf")
     may_be_trimmed: bool = False
+    fps: float | None = None
+    aspect: float | None = None
 
     @property
     def is_cut(self) -> bool:
@@ -104,6 +104,20 @@ class Clip:
         return source.path if isinstance(source, Excerpt) and source.is_cut and not source.may_be_trimmed else None
 
 
+@dataclass
+class Reading:
+    """What a reader understood, in words for its user. `skipped` has the name of each row or file, and why."""
+
+    layout: str = ""
+    roles: dict[str, list[str]] = field(default_factory=dict)
+    unused: list[str] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+
+    def use(self, role: str, source: str) -> None:
+        """Notes that `source`, such as a column, serves for `role`."""
+        self.roles.setdefault(role, []).append(source)
+
+
 @dataclass(frozen=True)
 class DataSet:
     """`glosses` are in the data set's own order. `vocabularies` are named subsets of them.
@@ -122,7 +136,8 @@ class DataSet:
     bodiless: list[Clip] = field(default_factory=list)
     signing: list[Clip] = field(default_factory=list)
     phonology: Phonology = field(default_factory=Phonology)
+    reading: Reading = field(default_factory=Reading)
 
     @classmethod
-    def of(cls, clips: list[Clip]) -> "DataSet":
-        return cls(clips, sorted({clip.gloss for clip in clips}), {})
+    def of(cls, clips: list[Clip], reading: Reading) -> "DataSet":
+        return cls(clips, sorted({clip.gloss for clip in clips}), {}, reading=reading)

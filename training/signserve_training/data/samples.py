@@ -4,7 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from signserve.errors import SignserveError
 from signserve.keypoints.sign import Sign, find_sign
 from signserve.keypoints.track import Track
+from signserve.schemas import InputOptions
 from signserve.settings import Settings
 from signserve.vocabulary.glosses import clean_gloss
 from signserve_training.console import console, progress_bar
@@ -53,8 +54,10 @@ def read_tracks(
     return _read_each(clips, settings, lambda clip, track: (clip, track), any_length=any_length)
 
 
-def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample], list[Skipped]]:
-    """Their keypoints stay on disk."""
+def read_samples(
+    clips: Sequence[Clip], settings: Settings, view: InputOptions | None = None
+) -> tuple[list[Sample], list[Skipped]]:
+    """Their keypoints stay on disk. `view` gives every file its `mirrored` and `region`."""
     spool = Spool()
 
     def sample(clip: Clip, track: Track) -> Sample:
@@ -64,17 +67,23 @@ def read_samples(clips: Sequence[Clip], settings: Settings) -> tuple[list[Sample
         source = clip.source if isinstance(clip.source, Excerpt) else read_track  # so its file is parsed only once
         return Sample(replace(clip, gloss=gloss, source=source), read_track, read_sign)
 
-    return _read_each(clips, settings, sample)
+    return _read_each(clips, settings, sample, view=view)
 
 
 def _read_each(
-    clips: Sequence[Clip], settings: Settings, use: Callable[[Clip, Track], T], *, any_length: bool = False
+    clips: Sequence[Clip],
+    settings: Settings,
+    use: Callable[[Clip, Track], T],
+    *,
+    any_length: bool = False,
+    view: InputOptions | None = None,
 ) -> tuple[list[T], list[Skipped]]:
     """What `use` makes of each clip's track, in order. One that cannot be used is named, and returned with why."""
     found = {}
     skipped = {}
+    readers = _readers(clips, settings, any_length, view or InputOptions())
     with progress_bar() as progress:
-        for n, read in progress.track(_readers(clips, settings, any_length), len(clips), description="Reading clips"):
+        for n, read in progress.track(readers, len(clips), description="Reading clips"):
             try:
                 found[n] = use(clips[n], read())
             except SpoolError:
@@ -84,7 +93,9 @@ def _read_each(
     return [found[n] for n in sorted(found)], announce([skipped[n] for n in sorted(skipped)])
 
 
-def _readers(clips: Sequence[Clip], settings: Settings, any_length: bool) -> Iterator[tuple[int, Callable[[], Track]]]:
+def _readers(
+    clips: Sequence[Clip], settings: Settings, any_length: bool, view: InputOptions
+) -> Iterator[tuple[int, Callable[[], Track]]]:
     """Each clip's number, and a function for its track. A file is tracked once for all its clips."""
     excerpts = defaultdict(list)
     for n, clip in enumerate(clips):
@@ -93,7 +104,9 @@ def _readers(clips: Sequence[Clip], settings: Settings, any_length: bool) -> Ite
         else:
             yield n, clip.source
     long = {path for path, listed in excerpts.items() if any_length or any(each.is_cut for _, each in listed)}
-    for path, track in extract_all(list(excerpts), settings, long):
+    options = cache(lambda fps, aspect: view.model_copy(update={"fps": fps, "aspect": aspect}))
+    files = {path: options(first.fps, first.aspect) for path, ((_, first), *_) in excerpts.items()}
+    for path, track in extract_all(files, settings, long):
         yield from ((n, partial(_cut, track, excerpt)) for n, excerpt in excerpts[path])
 
 
@@ -108,7 +121,7 @@ def _cut(track: Track | str, excerpt: Excerpt) -> Track:
     part = track.between(excerpt.start_ms, excerpt.end_ms)
     if not len(part.t_ms):
         fault = f"It has no frame from {excerpt.start_ms / 1000:g} s to {excerpt.end_ms / 1000:g} s"
-        advice = "Times are in seconds, unless the column's name ends in ms."
+        advice = "Times are in seconds, unless their heading or --time-unit says otherwise."
         raise SignserveError("unreadable", f"{fault}; the last is at {track.t_ms[-1] / 1000:.1f} s. {advice}")
     return part
 

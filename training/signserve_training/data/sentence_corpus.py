@@ -10,16 +10,17 @@ from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve.practice.animation import as_track
 from signserve.settings import Settings
-from signserve_training.data.dataset import Clip, Excerpt, Split
+from signserve_training.data.dataset import Clip, DataSet, Split
 from signserve_training.data.fingerprint import Fingerprint
 from signserve_training.data.provenance import Provenance
-from signserve_training.data.readers.detect import read_data_set, read_sentences
-from signserve_training.data.samples import Sample, Skipped, announce, read_samples, read_tracks
+from signserve_training.data.readers.detect import read_data_set
+from signserve_training.data.samples import Sample, read_samples, read_tracks
 from signserve_training.data.splits import assign_splits
 from signserve_training.data.stitching import stitch
+from signserve_training.data.summary import announced
 from signserve_training.grouping import grouped
 from signserve_training.papers.videos import Video, open_videos
-from signserve_training.recipe import Data, SentenceRecipe
+from signserve_training.recipe import SentenceData, SentenceRecipe
 
 SIGNS_A_SENTENCE = 5
 
@@ -70,18 +71,20 @@ class SentenceCorpus:
         return Fingerprint.of(self.clips, [(s.clip.name, s.clip.gloss, s.clip.split) for s in self.sentences])
 
 
+def read_sentence_data(path: Path, options: SentenceData) -> DataSet:
+    """Whole sentences, or the single signs that they are stitched from."""
+    return read_data_set(path, options.read_options, sentences=not options.stitch)
+
+
 def prepare_sentences(
     path: Path, recipe: SentenceRecipe, settings: Settings, scored: Provenance | None = None, *, pooled: bool = False
 ) -> SentenceCorpus:
     """To train on, or else to score the model whose provenance is `scored`. `pooled` is as in `assign_splits`."""
     options = recipe.data
+    data = announced(read_sentence_data(path, options), path, sentences=not options.stitch)
     if options.stitch:
-        return _stitched(path, recipe, settings, pooled)
-    found = read_sentences(path, options.encoding, options.format, options.tier)
-    clips = [replace(clip, gloss="\t".join(clip.gloss.split())) for clip in found]
-    lost = {c for c in clips if not c.gloss or (isinstance(c.source, Excerpt) and not c.source.path.exists())}
-    announce([Skipped(c, "Its file is missing." if c.gloss else "It has no glosses.") for c in clips if c in lost])
-    clips = [clip for clip in clips if clip not in lost]
+        return _stitched(data, recipe, settings, pooled)
+    clips = [replace(clip, gloss="\t".join(clip.gloss.split())) for clip in data.clips]
     if options.first_sentences and not scored:
         clips = [replace(clip, split="train") for clip in clips if clip.split in ("train", None)]
         clips = clips[: options.first_sentences]
@@ -109,8 +112,7 @@ def _keep_phrases_out(clips: list[Clip], recipe: SentenceRecipe) -> list[Clip]:
     return [clip for clip in clips if not unseen or (clip.gloss in unseen) == (clip.split == "test")]
 
 
-def _stitched(path: Path, recipe: SentenceRecipe, settings: Settings, pooled: bool) -> SentenceCorpus:
-    data = read_data_set(path, Data(**recipe.data.model_dump(include={"encoding", "format", "tier"})))
+def _stitched(data: DataSet, recipe: SentenceRecipe, settings: Settings, pooled: bool) -> SentenceCorpus:
     rng = np.random.default_rng(recipe.seed)
     fps = recipe.data.fps
     wanted = set(data.glosses[: recipe.data.first_glosses])

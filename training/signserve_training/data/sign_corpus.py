@@ -35,6 +35,7 @@ class Corpus:
     non_signs: list[tuple[Clip, Track]] = field(default_factory=list)
     bodiless: list[tuple[Clip, Track]] = field(default_factory=list)
     phonology: Phonology = field(default_factory=Phonology)
+    unlisted: list[tuple[str, str]] = field(default_factory=list)  # the rows and files that gave no clip, and why
 
     def split(self, name: Split) -> list[Sample]:
         return [sample for sample in self.samples if sample.clip.split == name]
@@ -146,7 +147,9 @@ def prepare_corpus(data: DataSet, recipe: Recipe, settings: Settings, *, pooled:
     bodiless, damaged = read_tracks([clip for clip in takes if _sign_of(clip, lexicon) in signs], settings)
     skipped += unread + announce(lone) + damaged
     glosses = known([*data.glosses, *aliases])
-    return Corpus(samples, skipped, glosses, vocabularies, lexicon, non_signs, bodiless, data.phonology)
+    return Corpus(
+        samples, skipped, glosses, vocabularies, lexicon, non_signs, bodiless, data.phonology, data.reading.skipped
+    )
 
 
 def _sign_of(clip: Clip, lexicon: Lexicon) -> Form:

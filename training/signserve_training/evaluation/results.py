@@ -26,3 +26,4 @@ class Results:
     split: str
     scores: dict[str, Any]
     clips: list[ClipResult] = field(default_factory=list)
+    taught: int = 0  # how many of the clips are the vocabulary's own examples

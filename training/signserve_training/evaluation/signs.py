@@ -17,17 +17,21 @@ from signserve.recognition.sign_model import SignModel
 from signserve.recognition.tagger import Tagger
 from signserve.schemas import ExitMode
 from signserve.settings import Settings
+from signserve.vocabulary.glosses import GlossIndex
+from signserve.vocabulary.snapshots import Snapshot
 from signserve_training.data.dataset import Clip, Selection
 from signserve_training.data.lazy_signs import in_batches
 from signserve_training.data.provenance import Provenance
 from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.samples import Sample, read_samples
 from signserve_training.data.sign_corpus import Corpus
+from signserve_training.data.summary import announced
 from signserve_training.evaluation.results import ClipResult, Results
 from signserve_training.evaluation.streams import score_streams
 from signserve_training.recipe import Data
 
 STREAMS = "streams"
+_SAME_CLIP = 0.998  # the cosine between two embeddings
 # The columns that scores may have, with their headings and formats.
 _COLUMNS = {
     "clips": ("Clips", "d"),
@@ -96,20 +100,28 @@ def _vocabularies(manifest: Manifest, names: Collection[str] | None) -> dict[str
     return own | {"all": manifest.glosses}
 
 
+def _scorers(manifest: Manifest, names: Collection[str] | None) -> dict[str, Scorer]:
+    return {name: Scorer(manifest, glosses) for name, glosses in _vocabularies(manifest, names).items()}
+
+
+def _words(scorer: Scorer) -> list[str]:
+    return [word for words in scorer.words for word in words]
+
+
 def _score(
-    model: Recogniser, samples: list[Sample], unread: list[str], early_exit: ExitMode, names: Collection[str] | None
+    model: Recogniser, samples: list[Sample], unread: list[str], early_exit: ExitMode, scorers: dict[str, Scorer]
 ) -> tuple[dict[str, dict[str, Any]], list[Outcome]]:
-    """Each vocabulary's scores, and the outcomes in `all`.
+    """Each vocabulary's scores, and the outcomes in the last one.
 
     `unread` has the glosses of clips that gave no sign to recognise, which count as wrong. Shares are from 0 to 1.
 
     `top1` counts any word of the right sign, and `exact_top1` only the clip's own.
     """
     scores = {}
-    by_name = {}
-    for name, glosses in _vocabularies(model.manifest, names).items():
-        found = by_name[name] = outcomes(model, Scorer(model.manifest, glosses), samples, early_exit)
-        known = set(glosses)
+    found: list[Outcome] = []
+    for name, scorer in scorers.items():
+        found = outcomes(model, scorer, samples, early_exit)
+        known = set(_words(scorer))
         inside = [outcome for outcome in found if outcome.gloss in known]
         if not inside:
             continue
@@ -126,22 +138,38 @@ def _score(
             "outside_declined": _mean([outcome.declined for outcome in found if outcome.gloss not in covered]),
             "mean_exit_layer": _mean([outcome.exit_layer for outcome in inside]),
         }
-    return scores, by_name["all"]
+    return scores, found
 
 
-def evaluate_signs(bundle: Bundle[Manifest], selection: Selection, early_exit: ExitMode, settings: Settings) -> Results:
-    options = Data.model_validate(selection.data_options(bundle.manifest.recipe.get("data", {})))
-    clips = read_data_set(selection.path, options).clips
-    split = selection.split_among(clip.split for clip in clips)
-    clips = [clip for clip in Provenance.of(bundle).recalled(clips) if selection.has(clip, split)]
+def evaluate_signs(
+    bundle: Bundle[Manifest],
+    selection: Selection,
+    early_exit: ExitMode,
+    settings: Settings,
+    vocabulary: Snapshot | None = None,
+) -> Results:
+    """With a `vocabulary`, only that is scored; or else each of the model's own."""
+    trained_with = Data.model_validate(bundle.manifest.recipe.get("data", {}))
+    data = read_data_set(selection.path, trained_with.model_copy(update=dict(selection.options_beside(trained_with))))
+    if selection.names is None:
+        announced(data, selection.path)
+    scorers = {vocabulary.description.name: vocabulary.scorer} if vocabulary else _scorers(bundle.manifest, None)
+    glosses = _words([*scorers.values()][-1])
+    split = selection.split_among(clip.split for clip in data.clips)
+    index = GlossIndex(glosses)  # a corpus may write in capitals what the model does not
+    clips = [clip for clip in Provenance.of(bundle).recalled(data.clips) if selection.has(clip, split)]
+    clips = [replace(clip, gloss=index.get(clip.gloss) or clip.gloss) for clip in clips]
     if selection.videos:
         clips = [replace(clip, source=clip.video) for clip in clips if clip.video]
     samples, skipped = read_samples(clips, settings)
-    scores, found = _score(Recogniser(bundle), samples, [skip.clip.gloss for skip in skipped], early_exit, None)
+    model = Recogniser(bundle)
+    scores, found = _score(model, samples, [skip.clip.gloss for skip in skipped], early_exit, scorers)
     if not scores:
-        message = f"No readable clip in the split `{split}` has one of the model's signs."
-        raise SignserveError("nothing_to_score", message)
-    known = set(bundle.manifest.glosses)
+        whose = "vocabulary's" if vocabulary else "model's"
+        raise SignserveError(
+            "nothing_to_score", f"No readable clip in the split `{split}` has one of the {whose} signs."
+        )
+    known = set(glosses)
     results = []
     for each in found:  # as in `top1`, the likeliest sign counts even if it would be declined
         words = int(each.gloss in known)
@@ -149,7 +177,16 @@ def evaluate_signs(bundle: Bundle[Manifest], selection: Selection, early_exit: E
         results.append(ClipResult(each.clip, [each.gloss], [each.guess], errors, words, each.confidence, each.declined))
     for clip in (skip.clip for skip in skipped):
         results.append(ClipResult(clip, [clip.gloss], [], int(clip.gloss in known), int(clip.gloss in known)))
-    return Results(split, scores, results)
+    return Results(split, scores, results, _count_taught(model, samples, vocabulary) if vocabulary else 0)
+
+
+def _count_taught(model: Recogniser, samples: Sequence[Sample], vocabulary: Snapshot) -> int:
+    """How many of the samples are among the vocabulary's own examples."""
+    if not vocabulary.examples:
+        return 0
+    taught = np.array([example.embedding for example in vocabulary.examples.values()])
+    batches = (model.prepare([sample.sign for sample in some]) for some in in_batches(samples))
+    return sum(int(((model.every_layer(batch)[-1][1] @ taught.T).max(1) > _SAME_CLIP).sum()) for batch in batches)
 
 
 def bundle_scores(model: SignModel, tagger: Tagger | None, corpus: Corpus) -> dict[str, Any]:
@@ -167,7 +204,7 @@ def bundle_scores(model: SignModel, tagger: Tagger | None, corpus: Corpus) -> di
         wanted = {(split, dataset, gloss) for gloss in glosses}
         unread = [s.clip.gloss for s in corpus.skipped if (s.clip.split, s.clip.dataset, s.clip.gloss) in wanted]
         if samples := [s for s in corpus.samples if (s.clip.split, s.clip.dataset, s.clip.gloss) in wanted]:
-            scores[name] = _score(model.recogniser, samples, unread, "auto", names)[0]
+            scores[name] = _score(model.recogniser, samples, unread, "auto", _scorers(model.manifest, names))[0]
 
     for split in ("val", "test"):
         add(split, split, first, corpus.glosses, None)

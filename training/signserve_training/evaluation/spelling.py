@@ -138,7 +138,7 @@ def split_scores(speller: Speller, data: SpellingData, split: str, *, early_exit
 
 def evaluate_spelling(bundle: Bundle[VltManifest], selection: Selection, early_exit: ExitMode) -> Results:
     options = SpellerRecipe.model_validate(bundle.manifest.recipe).data
-    data = read_spelling_data(selection.path, options.model_copy(update={"encoding": selection.encoding}))
+    data = read_spelling_data(selection.path, options.model_copy(update={"encoding": selection.options.encoding}))
     split = selection.split or "test"
     if not (scores := split_scores(Speller(bundle), data, split, early_exit=early_exit != "off")):
         raise SignserveError("nothing_to_score", f"No hand has the split `{split}`. Name train, val or test.")

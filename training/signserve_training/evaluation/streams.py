@@ -40,11 +40,13 @@ def score_streams(
     }
 
 
-def false_captions(clips: Sequence[Clip], settings: Settings) -> dict[str, Any]:
-    """As a stream of the first of the settings' models would, with all its signs."""
+def false_captions(clips: Sequence[Clip], settings: Settings, vocabulary: str | None = None) -> dict[str, Any]:
+    """As a stream of the first of the settings' models would, by default with all its signs."""
     tracks = [track for _, track in read_tracks(clips, settings, any_length=True)[0]]
     if not (length := minutes(tracks)):
         raise SignserveError("nothing_to_score", "None of the footage with no signing could be read.")
     with closing(Engine(settings)) as engine:
-        count = sum(len(final_captions(engine.pipeline(Options()).run(), track)) for track in tracks)
+        count = sum(
+            len(final_captions(engine.pipeline(Options(vocabulary=vocabulary)).run(), track)) for track in tracks
+        )
     return {"minutes": round(length, 2), "false_captions": count, "a_minute": round(count / length, 2)}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from signserve.errors import SignserveError
-from signserve_training.data.dataset import Clip, Excerpt, split_of
+from signserve_training.data.dataset import Clip, DataSet, Excerpt, Reading, split_of
 from signserve_training.data.readers.csv_table import read_text
 
 
@@ -13,7 +13,12 @@ def phoenix_tables(root: Path) -> list[Path]:
     return [table for table in tables if "SI5" not in table.name and "complex" not in table.name]
 
 
-def read_phoenix(table: Path, root: Path, encoding: str | None) -> list[Clip]:
+def read_phoenix(tables: list[Path], root: Path, encoding: str | None) -> DataSet:
+    reading = Reading(f"RWTH-PHOENIX-Weather, {', '.join(table.name for table in tables)}")
+    return DataSet.of([clip for table in tables for clip in phoenix_clips(table, root, encoding)], reading)
+
+
+def phoenix_clips(table: Path, root: Path, encoding: str | None) -> list[Clip]:
     """Rows are id|folder|signer|glosses, or in 2014T name|video|start|end|speaker|glosses|translation."""
     split = table.name.split(".")[-3]
     root = table.parents[2] if table.parent.name == "manual" else root

@@ -1,16 +1,14 @@
 """SPOTER's CSV, which the Siformer paper trains on: a row a clip, and a list of values for each joint and axis."""
 
 import json
-import re
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, POINTS, Track
-from signserve_training.data.dataset import SPLIT_NAMES, Clip, Split
-from signserve_training.data.readers.csv_table import Row
+from signserve_training.data.dataset import Clip, DataSet, Reading, Split
+from signserve_training.data.readers.csv_table import Row, Table
 
 _FINGERS = [f + j for f in ("index", "middle", "ring", "little") for j in ("mcp", "pip", "dip", "tip")]
 _HAND = ["wrist", "thumbcmc", "thumbmp", "thumbip", "thumbtip", *_FINGERS]
@@ -26,18 +24,14 @@ def is_spoter(headings: set[str]) -> bool:
     return {"labels", "rightshoulderx", "indextiplefty"} <= headings
 
 
-def read_spoter(rows: list[Row], fps: float | None, aspect: float | None, split: Split | None = None) -> list[Clip]:
-    return [Clip(row.place, row.cells["labels"], partial(_track, row, fps, aspect), split=split) for row in rows]
-
-
-def split_files(folder: Path) -> dict[Path, Split]:
-    """Its tables whose names say their split, such as `WLASL100_train_25fps.csv`."""
-    named = (
-        (path, word)
-        for path in sorted(folder.glob("*.[cC][sS][vV]"))
-        for word in re.split("[^a-z]+", path.stem.lower())
-    )
-    return {path: SPLIT_NAMES[word] for path, word in named if word in SPLIT_NAMES and not path.name.startswith(".")}
+def read_spoter(tables: list[tuple[Table, Split | None]], fps: float | None, aspect: float | None) -> DataSet:
+    clips = [
+        Clip(row.place, row.cells["labels"], partial(_track, row, fps, aspect), split=split)
+        for table, split in tables
+        for row in table.rows
+    ]
+    layout = f"SPOTER's CSV, {', '.join(table.path.name for table, _ in tables)}"
+    return DataSet.of(clips, Reading(layout, {"gloss": ["the column 'labels'"]}))
 
 
 def _track(row: Row, fps: float | None, aspect: float | None) -> Track:

@@ -17,11 +17,12 @@ from signserve_training.data.hands.corpus import read_spelling_data
 from signserve_training.data.readers.detect import read_mix
 from signserve_training.data.sentence_corpus import prepare_sentences
 from signserve_training.data.sign_corpus import prepare_corpus
+from signserve_training.data_formats import Layout
 from signserve_training.evaluation.reports.training import report
 from signserve_training.export.bundle_writer import Destination
 from signserve_training.export.signs.bundle import export_signs
 from signserve_training.export.vlt.bundle import export_sentences, export_speller, export_tagger
-from signserve_training.recipe import AnyRecipe, Recipe, SentenceRecipe, TaggerRecipe, changes_to
+from signserve_training.recipe import AnyRecipe, Recipe, SentenceRecipe, TaggerRecipe, changes_to, read_with
 from signserve_training.run.checkpoint import (
     BEST,
     CHECKPOINT,
@@ -64,19 +65,24 @@ def train(data: Path, recipe: AnyRecipe, run: Path, settings: Settings, force: b
     if isinstance(task, SignTask):
         _check_report(run, outputs, force)  # training may have taken days
         page = report(Recogniser(bundle.of_kind(Manifest)), task.corpus, progress.history)
-        outputs.write(run / REPORT, page.encode())
+        outputs.write(run / REPORT, page.encode(errors="backslashreplace"))
         console.print(f"Report: {run / REPORT}")
     return bundle
 
 
-def export(run: Path, data: Path | None, folder: Path, settings: Settings, force: bool = False) -> AnyBundle:
-    """A bundle from a checkpoint, finished or not, which is only read. The data is needed again, for fitting."""
+def export(
+    run: Path, data: Path | None, folder: Path, settings: Settings, force: bool = False, layout: Layout | None = None
+) -> AnyBundle:
+    """A bundle from a checkpoint, finished or not, which is only read. The data is needed again, for fitting.
+
+    `layout` is laid over the run's own options for reading it.
+    """
     checkpoint = load_checkpoint(run)
     destination = Destination(folder, force)
     destination.check()
     progress = checkpoint.taken_up(data or checkpoint.progress.data)
-    task = _read_task(progress.data, progress.recipe, settings, progress.pooled_splits)
-    progress.check_data(task.corpus.fingerprint(), "Name those with --data.")
+    task = _read_task(progress.data, read_with(progress.recipe, layout or Layout()), settings, progress.pooled_splits)
+    progress.check_data(task.corpus.fingerprint(), "Name those with --data, and any flags that read them as they were.")
     (find_checkpoint(run / BEST) or checkpoint).restore(task.model)
     return _export_task(task, progress, destination, settings)
 
@@ -85,15 +91,15 @@ def fit(task: AnyTask, data: Path, run: Path) -> Progress:
     """Trains, going on from the run's checkpoint if it has one. The first process ends with the best weights."""
     fingerprint = task.corpus.fingerprint()
     for stored in stored_progress(run):
-        if stored.recipe != task.recipe:
-            flags = shlex.join(part for each in changes_to(stored.recipe, task.recipe) for part in ("--set", each))
+        if changes := changes_to(stored.recipe, task.recipe):
+            flags = shlex.join(part for each in changes for part in ("--set", each))
             advice = f"To go on with it, add {flags}. Otherwise name another --out."
             raise SignserveError("other_run", f"{run} holds a run with another recipe. {advice}")
         stored.check_data(fingerprint, "Name another --out.")
     progress = Progress(recipe=task.recipe, data=data.resolve(), fingerprint=fingerprint.labels)
     start = task.recipe.training.start_from
     if resume := find_checkpoint(run):
-        progress = resume.taken_up(progress.data)
+        progress = resume.taken_up(progress.data).model_copy(update={"recipe": task.recipe})
     elif start and isinstance(task, SignTask):
         progress.base = start_from(start, task)
     elif start and isinstance(task, SentenceTask):

@@ -38,7 +38,8 @@ def listed(path):
     [
         TABLE.encode(),
         TABLE.encode("utf-8-sig"),
-        TABLE.encode("cp1252"),
+        f"{TABLE}Total,4,\n".encode(),
+        TABLE.replace("signer\n", "signer\n(name),(text),(id)\n").encode(),
         TABLE.replace(",", "\t").encode("utf-16"),
         TABLE.replace(",", ";").replace("\n", "\r\n").encode(),
         TABLE.replace(",", ", ").replace("\n", "\r").encode(),
@@ -68,7 +69,10 @@ def test_a_label_table_reads_the_same_however_it_is_saved(content, tmp_path):
         ("file,gloss\n1,a\n", "line 2: '1' could be"),
         ("file,gloss,split\n2,a,later\n", "line 2: the split is 'later'"),
         ("file,gloss\n2,a,b\n", "line 2 has more cells"),
-        ("one,two\n2,a\n", "`file` and `gloss`"),
+        ("one,two\n2,a\n", "Its headings are: 'one', 'two'. Name the column with --column file="),
+        ("file,glosses\n2,a b\n", "use --recipe sentences"),
+        ("file,gloss_en,gloss_de\n2,a,b\n", "the gloss could be 'gloss_en' or 'gloss_de'"),
+        ("file,gloss,split\n2,a,train\n2,a,test\n", "The whole of 2.mp4 is in several splits"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_line(table, cause, tmp_path):
@@ -79,33 +83,28 @@ def test_a_doubtful_table_is_refused_with_its_line(table, cause, tmp_path):
 
 
 def glosses_in(folder, words, saved_as, **options):
+    write(folder, *(f"{n}.mp4" for n in range(len(words))))
     rows = "".join(f"{n}.mp4,{word},a\n" for n, word in enumerate(words))
     (folder / "labels.csv").write_bytes(f"file,gloss,signer\n{rows}".encode(saved_as))
     return [clip.gloss for clip in read_data_set(folder, Data(**options)).clips]
 
 
-@pytest.mark.parametrize("repeats", [1, 30])
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        *(("cp1252", text) for text in ("niño mañana", "été à côté où", "ação não avó", "år øl æble", "Œuf cœur", "ñ")),
+        ("cp1250", "dziękuję proszę"),
+        ("cp1252", "niño mañana"),
         ("cp1251", "книга дом спасибо привет"),
-        ("cp1253", "βιβλίο σπίτι ευχαριστώ"),
         ("cp949", "감사합니다 가족 학교"),
-        ("utf-8", "=+<>!! ☃☃☃ ✋✋✋✋ ééééé"),
+        ("cp874", "ขอบคุณ บ้าน หนังสือ"),
     ],
 )
-def test_a_tables_encoding_is_detected_and_named_unless_it_is_utf8(encoding, text, repeats, tmp_path, capsys):
-    assert glosses_in(tmp_path, text.split() * repeats, encoding) == text.split() * repeats
-    note = capsys.readouterr().err
-    assert note == "" if encoding == "utf-8" else "data.encoding" in note
-
-
-def test_a_table_that_no_usual_encoding_fits_is_refused_until_its_own_is_given(tmp_path):
-    words = ["ขอบคุณ", "บ้าน", "หนังสือ"] * 30
-    with pytest.raises(SignserveError, match=r"set data\.encoding"):
-        glosses_in(tmp_path, words, "cp874")
-    assert glosses_in(tmp_path, words, "cp874", encoding="cp874") == words
+def test_a_table_in_a_code_page_is_never_guessed_at_and_is_read_once_that_is_named(encoding, text, tmp_path):
+    words = text.split()
+    with pytest.raises(SignserveError, match=r"labels\.csv, line 2, is not UTF-8 .* --encoding"):
+        glosses_in(tmp_path, words, encoding)
+    assert glosses_in(tmp_path, words, encoding, encoding=encoding) == words
+    assert glosses_in(tmp_path, words, "utf-8") == glosses_in(tmp_path, words, "utf-16") == words
 
 
 def test_a_given_encoding_wins_and_a_wrong_one_is_named(tmp_path):
@@ -118,6 +117,7 @@ def test_a_given_encoding_wins_and_a_wrong_one_is_named(tmp_path):
 
 
 def test_letter_case_makes_no_new_sign_or_signer(tmp_path):
+    write(tmp_path, *"123")
     (tmp_path / "labels.csv").write_text("file,gloss,signer\n1,Book,Ann\n2,book,ANN\n3,book,Ann\n")
     assert listed(tmp_path) == [(name, "book", "Ann") for name in "123"]
 
@@ -139,11 +139,10 @@ def test_lsa64(tmp_path):
 
 def test_wlasls_own_json(data):
     found = read_data_set(data / "wlasl/WLASL100.json")
-    assert (len(found.glosses), found.glosses[0], len(found.clips)) == (100, "book", 1948)
+    assert (len(found.glosses), found.glosses[0], len(found.clips + found.reading.skipped)) == (100, "book", 1948)
     with (data / "wlasl/clips.csv").open() as file:
         expected = {r["clip"]: (r["gloss"], r["signer"], r["official_split"]) for r in csv.DictReader(file)}
-    present = [clip for clip in found.clips if clip.source.path.exists()]
-    assert len(present) >= 798 and all((c.gloss, c.signer, c.split) == expected[c.name] for c in present)
+    assert len(found.clips) >= 798 and all((c.gloss, c.signer, c.split) == expected[c.name] for c in found.clips)
 
 
 def test_wlasls_frame_numbers_cut_a_longer_recording(tmp_path):

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import pytest
 
-from signserve.errors import SignserveError
 from signserve.keypoints.track import Track
 from signserve.settings import Settings
 from signserve_training.data.dataset import Clip, Excerpt
-from signserve_training.data.readers.detect import read_data_set, read_sentences
+from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.samples import read_tracks
 from signserve_training.data.splits import assign_splits
 from signserve_training.recipe import Data
 from tests import made_up
 from tests.elan import write_eaf
 from tests.servers import keypoint_file
+from tests.training.corpora import read, refusal
 
 SIGNS = [(1000, 1500, "HAUS"), (1600, 2000, "thank  you"), (5000, 5500, "Größe"), (6000, 6100, " ")]
 
@@ -25,10 +25,8 @@ def stretches(clips):
     return [(clip.source.path.name, clip.source.start_ms, clip.source.end_ms, clip.gloss) for clip in clips]
 
 
-def refusal(path, **options):
-    with pytest.raises(SignserveError) as caught:
-        read_data_set(path, Data(**options))
-    return caught.value.message
+def read_sentences(path, **options):
+    return read(path, sentences=True, **options).clips
 
 
 def test_a_tier_is_read_as_signs_or_as_sentences(tmp_path):
@@ -59,10 +57,10 @@ def test_a_tier_that_refers_to_another_has_its_times(tmp_path):
 def test_what_is_unsure_or_missing_is_named(tmp_path):
     write_eaf(path := tmp_path / "a.eaf", {"GlossL": SIGNS, "GlossR": SIGNS}, "a.mp4")
     assert "'GlossL', 'GlossR'. Name one with --tier" in refusal(path)
-    assert "recording of a.eaf is not here" in refusal(path, tier="GlossR")
+    assert "a.eaf: Its recording is not here" in refusal(path, tier="GlossR")
     assert "as the format lsa64" in refusal(tmp_path, format="lsa64")
     path.write_bytes(path.read_bytes()[:500])
-    assert "a.eaf is no whole ELAN file" in refusal(path)
+    assert "a.eaf: It is no whole ELAN file" in refusal(path)
 
 
 def test_a_file_that_elan_wrote(data, tmp_path):
@@ -80,10 +78,16 @@ def test_a_file_that_elan_wrote(data, tmp_path):
         "file,gloss,start_ms,end_ms\na.mp4,x,61500,63000",
         "file\tgloss\tBegin Time - hh:mm:ss.ms\tEnd Time - msec\na.mp4\tx\t00:01:01.500\t63000",
         "file,gloss,start_ms,end_ms\na.mp4,x,6.15E+04,63000.0",
+        "video\tSTART_REALIGNED\tEND_REALIGNED\tgloss\na\t61.5\t63\tx",
+        "Video file,Sign gloss,signOnset (ms),signOffset (ms)\nD:\\corpus\\a.mp4,x,61500,63000",
+        "file,gloss,from,to,start_handshape\na.mp4,x,61.5,63,B",
+        "file,gloss,start,duration\na.mp4,x,61.5,1.5",
+        "file,gloss,start,end\n,,(s),(s)\na.mp4,x,61.5,63\nTotal,1,,1.5",
         "file,gloss,frame_start,end_frame\na.mp4,x,1230,1260",
     ],
 )
 def test_a_tables_times_cut_the_recording(table, tmp_path):
+    (tmp_path / "a.mp4").touch()
     (tmp_path / "labels.csv").write_text(table)
     assert stretches(read_data_set(tmp_path, Data(fps=20)).clips) == [("a.mp4", 61500, 63000, "x")]
     assert "frame" in table or stretches(read_sentences(tmp_path)) == [("a.mp4", 61500, 63000, "x")]
@@ -94,11 +98,12 @@ def test_a_tables_times_cut_the_recording(table, tmp_path):
     [
         ("start,end\na,x,2,1", "not after"),
         ("start,end\na,x,soon,1", "no time"),
-        ("start_frame\na,x,9", "data.fps"),
+        ("start_frame\na,x,9", "--fps"),
         ('start_ms,end_ms\na,x,"61,500","63,000"', "thousands"),
     ],
 )
 def test_times_that_cannot_be_meant(table, cause, tmp_path):
+    (tmp_path / "a.mp4").touch()
     (tmp_path / "labels.csv").write_text(f"file,gloss,{table}")
     assert cause in refusal(tmp_path) and "line 2" in refusal(tmp_path)
 

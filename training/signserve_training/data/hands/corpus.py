@@ -19,6 +19,7 @@ from signserve_training.data.hands.depth import DepthLookup
 from signserve_training.data.hands.kinematics import FINGER_OF, looks_left_handed, to_poses
 from signserve_training.data.readers.hand_shapes import HandShapes, read_hand_shapes
 from signserve_training.data.readers.keypoint_table import read_keypoint_folder
+from signserve_training.data.summary import announced
 from signserve_training.recipe import SpellerData
 
 OTHER_THUMB = "other thumb"  # a group of `Hands.poses` that nobody made
@@ -106,7 +107,7 @@ def read_folder(folder: Path, encoding: str | None) -> DataSet:
 
 
 def read_takes(folder: Path, options: SpellerData) -> list[Clip]:
-    found = read_folder(folder, options.encoding)
+    found = announced(read_folder(folder, options.encoding), folder)
     return [*found.clips, *found.letters, *found.numbers, *found.non_signs]
 
 

@@ -1,71 +1,69 @@
-"""Reads a table however people save one: any common encoding and separator, a title, empty rows, any case."""
+"""Reads a table however people save one: any common separator, a title, empty rows, any case."""
 
 import csv
 import io
 import json
-import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from signserve.errors import SignserveError
 from signserve.tables import find_header, heading_key
-from signserve_training.console import console
-
-# What Excel's plain "CSV" is in each part of the world.
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1256", "cp932", "cp949", "gb18030"]
-_MAX_CHAOS = 0.3  # charset-normalizer's own limit of 0.2 rules out the right one for a list of Portuguese words
 
 csv.field_size_limit(1 << 28)  # a cell of SPOTER's holds a whole clip's values
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """Cells are text, so that `007`, `null` and `NA` stay what they are. Headings are in `heading_key`'s form."""
+    """Cells are text, so that `007`, `null` and `NA` stay what they are. They go by their headings' keys."""
 
     place: str
     cells: dict[str, str]
 
-    def first(self, *headings: str) -> str:
-        return next((self.cells[heading] for heading in headings if heading in self.cells), "")
+    def first(self, *keys: str) -> str:
+        return next((self.cells[key] for key in keys if key in self.cells), "")
 
 
-def read_table(path: Path, is_header: Callable[[set[str]], bool], encoding: str | None) -> list[Row]:
-    """The rows under the first line that `is_header` accepts; none if there is no such line."""
+@dataclass(frozen=True)
+class Table:
+    """`headings` are as the file writes them, by their keys. A repeated heading's key ends in `#` and its place."""
+
+    path: Path
+    headings: dict[str, str]
+    rows: list[Row]
+
+
+def read_table(path: Path, is_header: Callable[[set[str]], bool], encoding: str | None) -> Table:
+    """What is under the first line that `is_header` accepts. With no such line, it has no headings and no rows."""
     try:
         header, lines = find_header(io.StringIO(read_text(path, encoding), newline=""), is_header)
-        headings = list(map(heading_key, header))
-        return [row for cells in lines if (row := _row(f"{path.name}, line {lines.line_num}", headings, cells))]
+        plain = list(map(heading_key, header))
+        keys = [key if key and plain.index(key) == n else f"{key}#{n + 1}" for n, key in enumerate(plain)]
+        rows = []
+        for line in lines:
+            place, cells = f"{path.name}, line {lines.line_num}", [cell.strip() for cell in line]
+            if any(cells[len(keys) :]):
+                fault = f"{place} has more cells than the header."
+                raise SignserveError("bad_table", f"{fault} Quote a cell that holds a separator.")
+            if any(cells) and list(map(heading_key, cells)) != plain:
+                rows.append(Row(place, dict(zip(keys, cells + [""] * len(keys), strict=False))))
     except csv.Error as error:
         raise SignserveError("bad_table", f"{path.name} cannot be read: {error}.") from error
-
-
-def _row(place: str, headings: list[str], cells: list[str]) -> Row | None:
-    cells = [cell.strip() for cell in cells]
-    if not any(cells) or list(map(heading_key, cells)) == headings:
-        return None
-    if any(cells[len(headings) :]):
-        raise SignserveError(
-            "bad_table", f"{place} has more cells than the header. Quote a cell that holds a separator."
-        )
-    return Row(place, dict(zip(headings, cells + [""] * len(headings), strict=False)))
+    return Table(path, {key: " ".join(each.split()) for key, each in zip(keys, header, strict=True)}, rows)
 
 
 def read_text(path: Path, encoding: str | None) -> str:
-    """In `encoding`, or else in Unicode, or else in a code page that fits, which is named on the terminal."""
+    """In `encoding`, or else in Unicode. Single words are too little text to tell one code page from another."""
     content = path.read_bytes()
     if content.startswith(b"PK\x03\x04"):
-        raise SignserveError("bad_table", "The table is a spreadsheet or an archive. Save it as CSV.")
-    with suppress(UnicodeError, LookupError):
+        raise SignserveError("bad_table", f"{path.name} is a spreadsheet or an archive. Save it as CSV.")
+    try:
         return content.decode(encoding or json.detect_encoding(content)).strip("\ufeff\x1a")
-    found = from_bytes(content, cp_isolation=_CODE_PAGES, threshold=math.inf)  # or it gives up at one odd stretch
-    if encoding or not (matches := [match for match in found if match.chaos < _MAX_CHAOS]):
-        advice = "Save it as UTF-8, or set data.encoding to its own."
-        raise SignserveError("bad_table", f"{path.name} is not {encoding or 'readable'} text. {advice}")
-    # Single words are too little text to tell Latin code pages apart: the best match for `niño` is `nińo`.
-    match = max(matches, key=lambda each: "cp1252" in each.could_be_from_charset)
-    console.print(f"Reading {path.name} as {match.encoding}. If its glosses are garbled, set data.encoding.")
-    return str(match).rstrip("\x1a")
+    except UnicodeDecodeError as error:
+        line = len(content[: error.end].splitlines())
+        message = (
+            f"{path.name}, line {line}, is not {encoding or 'UTF-8'} text. Save the table as CSV UTF-8, or name its "
+            "encoding with --encoding. Excel uses cp1252 in Western Europe and the Americas, cp1250 in Central Europe, "
+            "and cp1251 for Cyrillic."
+        )
+        raise SignserveError("bad_table", message) from error

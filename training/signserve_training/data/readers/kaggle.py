@@ -8,8 +8,8 @@ import numpy as np
 from signserve.keypoints.formats.table_file import read_table
 from signserve.keypoints.track import Track
 from signserve.runtime.steps import run_steps
-from signserve_training.data.dataset import Clip, DataSet
-from signserve_training.data.readers.csv_table import Row
+from signserve_training.data.dataset import Clip, DataSet, Reading
+from signserve_training.data.readers.csv_table import Table
 
 # The files record neither; the clips come from phones held upright.
 _FPS = 30
@@ -20,10 +20,13 @@ def is_kaggle(headings: set[str]) -> bool:
     return {"path", "participantid", "sequenceid", "sign"} <= headings
 
 
-def read_kaggle(rows: list[Row], folder: Path, fps: float | None, aspect: float | None) -> DataSet:
-    track = partial(_track, folder, fps or _FPS, aspect or _ASPECT)
-    listed = ((row.cells["path"], row.cells["sign"], row.cells["participantid"]) for row in rows)
-    return DataSet.of([Clip(path, sign, partial(track, path), signer) for path, sign, signer in listed])
+def read_kaggle(table: Table, fps: float | None, aspect: float | None) -> DataSet:
+    track = partial(_track, table.path.parent, fps or _FPS, aspect or _ASPECT)
+    listed = ((row.cells["path"], row.cells["sign"], row.cells["participantid"]) for row in table.rows)
+    reading = Reading(f"Kaggle's isolated ASL set, at {fps or _FPS:g} frames a second")
+    for role, heading in (("file", "path"), ("gloss", "sign"), ("signer", "participant_id")):
+        reading.use(role, f"the column {heading!r}")
+    return DataSet.of([Clip(path, sign, partial(track, path), signer) for path, sign, signer in listed], reading)
 
 
 def _track(folder: Path, fps: float, aspect: float, name: str) -> Track:

@@ -1,11 +1,9 @@
 """Ready-made keypoints: a folder with `clips.csv`, `keypoints.parquet` and perhaps `videos/`."""
 
-import csv
-import io
+import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,46 +11,67 @@ from pyarrow import parquet
 
 from signserve.errors import SignserveError
 from signserve.keypoints.track import PARTS, POINTS, Floats, Track
-from signserve_training.data.dataset import Clip, DataSet, Excerpt, Split
-from signserve_training.data.readers.csv_table import read_text
+from signserve.tables import heading_key
+from signserve_training.data.dataset import Clip, DataSet, Excerpt, Reading, split_of
+from signserve_training.data.readers.csv_table import Row, read_table
 from signserve_training.data.spool import Spool
 
 _ROWS_A_BATCH = 8192
 _SUBSETS = (100, 300, 1000)
-_NON_SIGNS = (
-    "idle",
-    "talking",
-)  # of the column `kind`. A kind that is not known is left out.
+_NON_SIGNS = ("idle", "talking")
+_KINDS = ("word", "letter", "number", "signing", *_NON_SIGNS)
+_NEEDED = ("clip", "gloss", "signer", "fps", "aspect")
+_OPTIONAL = ("kind", "variant", "duplicategroup", "glossrank")
 
 
 def read_keypoint_folder(folder: Path, split_column: str, encoding: str | None) -> DataSet:
-    rows = list(csv.DictReader(io.StringIO(read_text(folder / "clips.csv", encoding), newline="")))
+    split = heading_key(split_column)
+    listing = read_table(folder / "clips.csv", {*_NEEDED, split}.issubset, encoding)
+    if not listing.headings:
+        needed = ", ".join([*_NEEDED, split_column])
+        raise SignserveError("bad_table", f"{folder / 'clips.csv'} needs the columns {needed}.")
     table = cache(partial(KeypointTable, folder / "keypoints.parquet"))
 
     def track(name: str, fps: float, aspect: float) -> Track:
         return table().track(name, fps, aspect)
 
-    def clip(row: dict[str, str]) -> Clip:
-        video = folder / "videos" / f"{row['clip']}.mp4"
+    def clip(row: Row) -> Clip:
+        cells = row.cells
+        video = folder / "videos" / f"{cells['clip']}.mp4"
         return Clip(
-            name=row["clip"],
-            gloss=row["gloss"],
-            source=partial(track, row["clip"], float(row["fps"]), float(row["aspect"])),
-            signer=row["signer"],
-            split=cast(Split, row[split_column]),
-            variant=row.get("variant", "0"),
-            duplicate_group=row.get("duplicate_group", ""),
+            name=cells["clip"],
+            gloss=cells["gloss"],
+            source=partial(track, cells["clip"], _number(row, "fps"), _number(row, "aspect")),
+            signer=cells["signer"],
+            split=split_of(cells[split], row.place),
+            variant=cells.get("variant", "0"),
+            duplicate_group=cells.get("duplicategroup", ""),
             video=Excerpt(video) if video.exists() else None,
         )
 
-    words = [row for row in rows if row.get("kind", "word") == "word"]
-    glosses = list(dict.fromkeys(row["gloss"] for row in sorted(words, key=lambda row: int(row.get("gloss_rank", 0)))))
-    subsets = {f"wlasl{size}": glosses[:size] for size in _SUBSETS if size < len(glosses) and "gloss_rank" in rows[0]}
-    non_signs = [clip(row) for row in rows if row.get("kind") in _NON_SIGNS]
-    letters, numbers, signing = (
-        [clip(row) for row in rows if row.get("kind") == kind] for kind in ("letter", "number", "signing")
-    )
-    return DataSet(list(map(clip, words)), glosses, subsets, non_signs, letters, numbers, signing=signing)
+    def rows(*kinds: str) -> list[Row]:
+        return [row for row in listing.rows if row.cells.get("kind", "word") in kinds]
+
+    reading = Reading("a keypoint table, clips.csv and keypoints.parquet")
+    for role, key in (("gloss", "gloss"), ("signer", "signer"), ("split", split)):
+        reading.use(role, f"the column {listing.headings[key]!r}")
+    unused = (heading for key, heading in listing.headings.items() if key not in (*_NEEDED, *_OPTIONAL, split))
+    reading.unused = [f"the column {heading!r}" for heading in unused]
+    unknown = (row for row in listing.rows if row.cells.get("kind", "word") not in _KINDS)
+    reading.skipped = [(row.place, f"Its kind is none of {', '.join(_KINDS)}.") for row in unknown]
+    is_ranked = "glossrank" in listing.headings
+    words = sorted(rows("word"), key=lambda row: _number(row, "glossrank") if is_ranked else 0)
+    glosses = list(dict.fromkeys(row.cells["gloss"] for row in words))
+    subsets = {f"wlasl{size}": glosses[:size] for size in _SUBSETS if size < len(glosses) and is_ranked}
+    clips, letters, numbers, signing = (list(map(clip, rows(kind))) for kind in ("word", "letter", "number", "signing"))
+    non_signs = list(map(clip, rows(*_NON_SIGNS)))
+    return DataSet(clips, glosses, subsets, non_signs, letters, numbers, signing=signing, reading=reading)
+
+
+def _number(row: Row, key: str) -> float:
+    if not re.fullmatch(r"\d*[.,]?\d+", text := row.cells[key]):
+        raise SignserveError("bad_table", f"{row.place}: {text!r} is no number, as its {key} must be.")
+    return float(text.replace(",", "."))
 
 
 class KeypointTable:

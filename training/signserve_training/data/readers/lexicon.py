@@ -64,7 +64,7 @@ def read_lexicon(name_or_folder: str | None) -> Lexicon:
 
 
 def _rows(path: Path, headings: set[str]) -> list[Row]:
-    rows = read_table(path, headings.issubset, None) if path.is_file() else []
+    rows = read_table(path, headings.issubset, None).rows if path.is_file() else []
     if not rows:
         raise SignserveError("bad_table", f"A lexicon needs {path}, with rows under {', '.join(sorted(headings))}.")
     return rows

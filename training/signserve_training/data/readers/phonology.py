@@ -56,7 +56,7 @@ def read_phonology(path: Path, encoding: str | None) -> Phonology:
     def is_header(names: set[str]) -> bool:
         return names.issuperset(columns) and not names.isdisjoint(_GLOSS)
 
-    rows = read_table(path, is_header, encoding) if path.is_file() else []
+    rows = read_table(path, is_header, encoding).rows if path.is_file() else []
     if not rows:
         raise SignserveError(
             "bad_table", f"data.phonology needs {path}, with a column `gloss` and ASL-LEX's, such as Handshape.2.0."

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from signserve.errors import SignserveError
 from signserve.jsontext import load_json
-from signserve_training.data.dataset import Clip, DataSet, Excerpt, split_of
+from signserve_training.data.dataset import Clip, DataSet, Excerpt, Reading, split_of
 from signserve_training.data.readers.finder import Finder
 
 _WLASL_FPS = 25  # its frame numbers count at this rate, from 1
@@ -32,4 +32,7 @@ def read_wlasl_json(path: Path) -> DataSet:
     except (KeyError, TypeError, AttributeError) as error:
         message = f'{path.name} is not WLASL\'s list of {{"gloss", "instances"}} ({error!r}).'
         raise SignserveError("unknown_data", message) from error
-    return DataSet(clips, list(dict.fromkeys(clip.gloss for clip in clips)), {})
+    reading = Reading(
+        "WLASL's JSON", {"signer": ["the field 'signer_id'"], "split": ["WLASL's own, which shares signers"]}
+    )
+    return DataSet(clips, list(dict.fromkeys(clip.gloss for clip in clips)), {}, reading=reading)

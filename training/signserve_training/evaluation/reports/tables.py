@@ -86,7 +86,10 @@ def write_files(
     sections = [f"<h1>{escape(summary['model'])}</h1>", *(f"<p>{escape(line)}</p>" for line in lines)]
     for name, rows in found.items():
         cells = [list(rows[0]) if rows else [], *(list(row.values()) for row in rows)]
-        outputs.write(folder / f"{name}.csv", "".join(f"{csv_line(row)}\r\n" for row in cells).encode("utf-8-sig"))
+        outputs.write(
+            folder / f"{name}.csv",
+            "".join(f"{csv_line(row)}\r\n" for row in cells).encode("utf-8-sig", "backslashreplace"),
+        )
         shown = [["" if cell is None else str(cell) for cell in row] for row in cells[: _MAX_SHOWN + 1]]
         sections.append(section(name.capitalize() + (f", the first {_MAX_SHOWN}" * (len(rows) > _MAX_SHOWN)), shown))
-    outputs.write(folder / "evaluation.html", page("Evaluation", sections).encode())
+    outputs.write(folder / "evaluation.html", page("Evaluation", sections).encode(errors="backslashreplace"))

@@ -37,7 +37,10 @@ def report(model: Recogniser, corpus: Corpus, history: Sequence[Epoch]) -> str:
         f"<h2>Curves</h2>{_curves(history)}",
         section("Most confused pairs", [["Signed", "Taken for", "Clips"], *([*pair, str(n)] for pair, n in pairs)]),
         section("Wrong answers, the commonest first", wrong_answer_table(found, corpus)),
-        section("Skipped clips", [["Clip", "Why"], *([skip.clip.name, skip.reason] for skip in corpus.skipped)]),
+        section(
+            "Skipped clips",
+            [["Clip", "Why"], *corpus.unlisted, *([skip.clip.name, skip.reason] for skip in corpus.skipped)],
+        ),
         section("Each sign, the worst first", _per_sign(corpus, found)),
     ]
     return page("Training report", sections)
