@@ -2,9 +2,7 @@
 
 import argparse
 import csv
-import math
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,12 +32,6 @@ def videos(data: Path, split: str, glosses: int = 100) -> list[tuple[Path, str]]
         ]
 
 
-def percent(hits: Sequence[bool]) -> str:
-    """A share, with its standard error."""
-    share = sum(hits) / len(hits)
-    return f"{100 * share:.1f} ± {100 * math.sqrt(share * (1 - share) / len(hits)):.1f}%"
-
-
 @dataclass(frozen=True)
 class Server:
     url: str
@@ -62,17 +54,10 @@ class Server:
 
 
 @contextmanager
-def running_server(
-    model: str, *flags: str, module: str = "signserve", checkout: Path | None = None
-) -> Iterator[Server]:
-    """On a data folder of its own, unless `flags` name one. Its warnings and errors go to standard output.
-
-    `checkout` is a copy of the repository at another commit, to run in this one's place.
-    """
-    packages = [str(checkout / folder) for folder in ("server", "models", "training")] if checkout else []
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(packages)} if packages else None
+def running_server(model: str, *flags: str, module: str = "signserve") -> Iterator[Server]:
+    """On a data folder of its own, unless `flags` name one. Its warnings and errors go to standard output."""
     with (
-        own_server(f"--model={model}", *flags, module=module, environment=environment) as (url, pid),
+        own_server(f"--model={model}", *flags, module=module) as (url, pid),
         httpx.Client(base_url=url, timeout=120, trust_env=False) as http,
     ):
         yield Server(url, http, psutil.Process(pid))

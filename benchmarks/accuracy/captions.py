@@ -1,14 +1,14 @@
 """Open captions with the page's options: on beginners' takes, on talk, and on fluent signing that has no labels.
 
-DATA has `home/`, `talking/` and `signing/`. Fluent signing has only a validation split, which is always the one used.
+Fluent signing has only a validation split, which is always the one used.
 """
 
+from collections.abc import Iterator
 from itertools import chain
 from statistics import fmean
 
-import numpy as np
-
-from benchmarks.wlasl import arguments
+from benchmarks.figures import Table, percent, ratio
+from benchmarks.run import Run
 from signserve.engine import Engine
 from signserve.keypoints.track import Track
 from signserve.protocol import CaptionMessage, Unknown
@@ -22,44 +22,37 @@ from signserve_training.grouping import grouped
 PAGE = Options(vocabulary="everyday", spelling="auto")
 
 
-def said(engine: Engine, track: Track, options: Options = PAGE) -> tuple[list[CaptionMessage], list[Unknown]]:
-    messages = [message for _, message in replay(engine.pipeline(options).run(), track)]
+def said(engine: Engine, track: Track) -> tuple[list[CaptionMessage], list[Unknown]]:
+    messages = [message for _, message in replay(engine.pipeline(PAGE).run(), track)]
     finals = [each for each in messages if isinstance(each, CaptionMessage) and each.type == "final"]
     return finals, [each for each in messages if isinstance(each, Unknown)]
 
 
-def rates(found: list[tuple[list[CaptionMessage], list[Unknown]]], tracks: list[Track]) -> str:
-    finals, unknown = (sum(map(len, each)) / minutes(tracks) for each in zip(*found, strict=True))
-    return f"{finals:.1f} captions and {unknown:.1f} unknown a minute, in {minutes(tracks):.1f} minutes"
-
-
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--tagger", default=Settings().tagger)
-    options = parser.parse_args()
-    engine = Engine(Settings(model=[options.model], tagger=options.tagger))
-    home, talking, signing = (read_folder(options.data / name, None) for name in ("home", "talking", "signing"))
-
+def figures(run: Run, tagger: str) -> dict[str, str]:
+    engine = Engine(Settings(model=[run.model], tagger=tagger))
     by_word = []
-    for gloss, clips in grouped((c for c in home.clips if c.split == options.split), lambda clip: clip.gloss).items():
+    for gloss, clips in grouped(run.clips("home"), lambda clip: clip.gloss).items():
         hits = [[gloss in (each.gloss, *each.also) for each in said(engine, track_of(clip))[0]] for clip in clips]
         by_word.append((fmean(bool(each) and all(each) for each in hits), fmean(not all(each) for each in hits)))
-    right, wrong = np.mean(by_word, 0)
-    print(f"Beginners, each of {len(by_word)} words counted once: {right:.1%} right, {wrong:.1%} with a wrong caption")
+    talk = [track_of(clip) for clip in read_folder(run.data / "talking", None).non_signs if clip.split == run.split]
+    in_talk = [(*said(engine, track), minutes([track])) for track in talk]
+    covered = []
+    for track in (track_of(clip) for clip in read_folder(run.data / "signing", None).signing if clip.split == "val"):
+        told = list[CaptionMessage | Unknown](chain(*said(engine, track)))
+        raised = track.t_ms[is_raised(frame_skeletons(track.points, track.width / track.height))]
+        covered.append((sum(any(each.start_ms <= t <= each.end_ms for each in told) for t in raised), len(raised)))
+    return {
+        "Beginners' signs that are captioned right": percent((right, 1) for right, _ in by_word),
+        "Beginners' signs that get a wrong caption": percent((wrong, 1) for _, wrong in by_word),
+        "Captions a minute in talk": ratio((len(finals), length) for finals, _, length in in_talk),
+        "`unknown` a minute in talk": ratio((len(unknown), length) for _, unknown, length in in_talk),
+        "Fluent signing that a caption or an `unknown` covers": percent(covered),
+    }
 
-    tracks = [track_of(clip) for clip in talking.non_signs if clip.split == options.split]
-    for name, chosen in (("the page's options", PAGE), ("all signs", Options())):
-        print(f"Talk, with {name}: {rates([said(engine, track, chosen) for track in tracks], tracks)}")
 
-    tracks = [track_of(clip) for clip in signing.signing if clip.split == "val"]
-    found = [said(engine, track) for track in tracks]
-    covered = [
-        any(each.start_ms <= t_ms <= each.end_ms for each in list[CaptionMessage | Unknown](chain(finals, unknown)))
-        for track, (finals, unknown) in zip(tracks, found, strict=True)
-        for t_ms in track.t_ms[is_raised(frame_skeletons(track.points, track.width / track.height))]
-    ]
-    print(f"Fluent signing: {rates(found, tracks)}. They cover {fmean(covered):.1%} of the time with a hand up.")
-
-
-if __name__ == "__main__":
-    main()
+def measure(run: Run) -> Iterator[Table]:
+    table = Table("captions", ["Figure", "By default", "With `--tagger off`"])
+    with_tagger, without = figures(run, Settings().tagger), figures(run, "off")
+    for name, figure in with_tagger.items():
+        table.add(name, figure, without[name])
+    yield table

@@ -10,6 +10,7 @@ corrected sign was among its five likeliest.
 """
 
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from random import Random
@@ -17,7 +18,8 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.wlasl import arguments
+from benchmarks.figures import Table, percent, ratio, share
+from benchmarks.run import Run
 from signserve.captioning.corrections import RecentKeypoints
 from signserve.engine import Engine
 from signserve.keypoints.sign import find_sign
@@ -27,7 +29,7 @@ from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
 from signserve.settings import Settings
 from signserve_training.data.dataset import Clip
-from signserve_training.data.hands.corpus import read_folder, track_of
+from signserve_training.data.hands.corpus import track_of
 from signserve_training.evaluation.replay import final_captions, replay
 from signserve_training.grouping import grouped
 
@@ -78,13 +80,6 @@ def person_scores(engine: Engine, name: str, takes: Takes) -> NDArray[np.float64
     return scores
 
 
-def row(name: str, scores: NDArray[np.float64]) -> str:
-    mean = scores.mean(0)
-    cells = [f"{mean[0, 0, 0]:.0%}", *(f"{mean[step, kind, 0]:.0%}" for kind in (0, 1) for step in (1, 2))]
-    wrong = [f"{mean[0, 0, 1]:.0%}", *(f"{mean[step, kind, 1]:.0%}" for kind in (0, 1) for step in (1, 2))]
-    return f"{name}, {len(scores)} words: right {' '.join(cells)}; with a wrong caption {' '.join(wrong)}"
-
-
 def studio_scores(engine: Engine, clips: list[Clip], fold: int) -> dict[str, list[NDArray[np.float64]]]:
     """One signer's other signs, and the neighbours among them: for each, its `outcome` before and after."""
     before, after = (Options(vocabulary=name, spelling="auto") for name in ("everyday", "studio"))
@@ -95,49 +90,43 @@ def studio_scores(engine: Engine, clips: list[Clip], fold: int) -> dict[str, lis
         correct(engine, after, track_of(clip), gloss)
     same_signs = {word for words in model.manifest.words() if corrected.keys() & words for word in words}
     scorer = engine.vocabularies.load(model, "everyday").result().scorer
-    found: dict[str, list[NDArray[np.float64]]] = {"other signs": [], "neighbours": []}
+    found: dict[str, list[NDArray[np.float64]]] = {"All": [], "Neighbours": []}
     for clip in (clip for clip in clips if clip.gloss not in same_signs):
         track = track_of(clip)
-        found["other signs"].append(np.array([outcome(engine, each, [track], clip.gloss) for each in (before, after)]))
+        found["All"].append(np.array([outcome(engine, each, [track], clip.gloss) for each in (before, after)]))
         likeliest = run_steps(model.recognise((find_sign(track), scorer, "off"))).best(5)
         if any(guess.gloss in same_signs for guess in likeliest):
-            found["neighbours"].append(found["other signs"][-1])
+            found["Neighbours"].append(found["All"][-1])
     engine.vocabularies.delete("studio")
     return found
 
 
-def report_studio(engine: Engine, clips: list[Clip]) -> None:
-    everyday = set(engine.models.get().manifest.vocabularies["everyday"])
-    by_signer = grouped((clip for clip in clips if clip.gloss in everyday), lambda clip: clip.signer)
-    folds = [studio_scores(engine, own, fold) for own in by_signer.values() for fold in range(FOLDS)]
-    for kind in folds[0]:
-        before, after = np.mean(scores := [each for fold in folds for each in fold[kind]], 0)
-        right, wrong = (f"{before[n]:.1%} before and {after[n]:.1%} after" for n in (0, 1))
-        print(f"Studio signers' {kind}, in {len(scores)} trials: right {right}; with a wrong caption {wrong}")
-
-
-def main() -> None:
-    options = arguments(__doc__).parse_args()
-    clips, studio = (
-        [clip for clip in read_folder(options.data / name, None).clips if clip.split == options.split]
-        for name in ("home", "wlasl")
-    )
+def measure(run: Run) -> Iterator[Table]:
+    clips, studio = run.clips("home"), run.clips("wlasl")
     for each in (clips, studio):
         Random(0).shuffle(each)
-    print("With no correction; the corrected words after 1 and 3; the other words after 1 and 3")
-    everyone = []
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Engine(Settings(model=[options.model], data_dir=Path(folder)))) as engine,
+        closing(Engine(Settings(model=[run.model], data_dir=Path(folder)))) as engine,
     ):
+        people = []
         for person, own in sorted(grouped(clips, lambda clip: clip.signer or "").items()):
             by_word = grouped(own, lambda clip: clip.gloss).items()
             if takes := {word: list(map(track_of, each)) for word, each in by_word if len(each) > COUNTS[-1]}:
-                everyone.append(person_scores(engine, person, takes))
-                print(row(person, everyone[-1]), flush=True)
-        print(row("Everyone", np.concatenate(everyone)))
-        report_studio(engine, studio)
+                people.append(person_scores(engine, person, takes))
+        everyday = set(engine.models.get().manifest.vocabularies["everyday"])
+        by_signer = grouped((clip for clip in studio if clip.gloss in everyday), lambda clip: clip.signer)
+        folds = [studio_scores(engine, own, fold) for own in by_signer.values() for fold in range(FOLDS)]
 
-
-if __name__ == "__main__":
-    main()
+    scores = np.concatenate(people)
+    columns = ["Corrections of each word", "Those words: right", "Those words: wrong", "Other words: right"]
+    table = Table("corrections", columns)
+    for step, count in enumerate(COUNTS):
+        means = scores[:, step, 0, 0], scores[:, step, 0, 1], scores[:, step, 1, 0]
+        table.add(count, *(percent((mean, 1) for mean in each) for each in means))
+    yield table
+    table = Table("neighbours", ["Signs that were not corrected", "Trials", "Right before", "Change, in points"])
+    for kind in folds[0]:
+        before, after = np.array([each for fold in folds for each in fold[kind]])[..., 0].T
+        table.add(kind, len(before), share(before > 0), ratio((100 * change, 1) for change in after - before))
+    yield table

@@ -1,7 +1,6 @@
 """How often a grammar's match is right, and whether its confidence says so.
 
-    python -m benchmarks.accuracy.grammars DATA --split test
-    python -m benchmarks.accuracy.grammars DATA --split val --fit    # prints the weights for `confidence.py`
+    python -m benchmarks.accuracy.grammars DATA    # prints the weights for `confidence.py`
 
 Each made-up phrase meets a made-up grammar of some size, which has it or not. Half of the grammars also have near
 misses: phrases with a word more or fewer, or with another word, which now and then looks alike. Talk meets the same
@@ -10,6 +9,7 @@ grammars. Phrases that a grammar lacks are tried often, and then weighed as one 
 
 import argparse
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +19,8 @@ import torch
 from numpy.random import Generator
 
 from benchmarks.accuracy.phrases import STYLES, PhraseMaker, Trial
+from benchmarks.figures import Table, percent, share
+from benchmarks.run import Run
 from signserve.bundles.bundle import DEFAULT_MODEL
 from signserve.captioning.grammar.compiler import compile_grammar
 from signserve.captioning.matching.confidence import MIN_CONFIDENCE, WEIGHTS, Features, confidences, features
@@ -30,6 +32,7 @@ from signserve.runtime.network import CPU
 from signserve.runtime.steps import run_steps
 from signserve.schemas import Options
 
+_TRIALS = 1200
 _PHRASES = (3, 10, 50, 300, 1000)
 _NAMES = (10, 100, 1000)
 _LISTED_SHARE, _ASSUMED_LISTED_SHARE = 0.7, 0.9
@@ -120,7 +123,7 @@ def collect(data: Path, split: str, count: int) -> list[Case]:
     model = models.for_single_signs()
     scorer = model.scorer(model.manifest.glosses)
     maker = PhraseMaker(data, split, model, rng)
-    trials = [maker.phrase(STYLES[n % len(STYLES)]) for n in range(count)]
+    trials = maker.phrases(count)
     talk = maker.talk()
     cases = []
     for trial in [*trials, *(talk[n % len(talk)] for n in range(count // 8))]:
@@ -158,48 +161,47 @@ def fit(cases: list[Case]) -> np.ndarray:
     return np.asarray(weights.detach().numpy().round(2))
 
 
-def report(cases: list[Case], weights: np.ndarray) -> None:
+def tables(cases: list[Case], weights: Sequence[float]) -> Iterator[Table]:
     outcomes = defaultdict(list)
     best = []
     for case in cases:
-        found = confidences(case.rows, case.limits, weights.tolist())
+        found = confidences(case.rows, case.limits, list(weights))
         confidence, is_right = (found.max(), case.right[found.argmax()]) if case.rows else (0, False)
         best.append((confidence, is_right, case.weight))
         is_match = confidence >= MIN_CONFIDENCE
         kind = "listed" if case.is_listed else "near" if case.has_near_misses else "other"
-        for style in (case.style, *["all phrases"] * (case.style != "talk")):
+        for style in (case.style, *["all"] * (case.style != "talk")):
             outcomes[style, kind].append((is_match and is_right, is_match and not is_right, is_right))
-    print("| Style | Trials | Right | Wrong | Right one first | Not listed, matched | The same among near misses |")
-    for style in (*STYLES, "all phrases"):
-        listed, other, near = (outcomes[style, kind] for kind in ("listed", "other", "near"))
-        shares = " | ".join(f"{x:.0%}" for x in (*np.mean(listed, 0), np.mean(other, 0)[1], np.mean(near, 0)[1]))
-        print(f"| {style} | {len(listed)} + {len(other)} + {len(near)} | {shares} |")
-    talk = outcomes["talk", "other"] + outcomes["talk", "near"]
-    print(f"Talk: a match for {sum(wrong for _, wrong, _ in talk)} of {len(talk)} clips")
-    print("\n| Confidence | Trials | Mean confidence | Right |")
-    table = np.array(best, float)
+    listed = Table("listed_phrases", ["A listed phrase", "Trials", "Right", "Wrong", "First alternative is right"])
+    for style, name in (STYLES | {"all": "All"}).items():
+        own = outcomes[style, "listed"]
+        listed.add(name, len(own), *map(share, zip(*own, strict=True)))
+    unlisted = Table("unlisted_phrases", ["Not a listed phrase", "Trials", "Gets a match"])
+    for name, own in (
+        ("A phrase that is unlike the listed ones", outcomes["all", "other"]),
+        ("A phrase that is one sign from a listed one", outcomes["all", "near"]),
+        ("Eight seconds of talk", outcomes["talk", "other"] + outcomes["talk", "near"]),
+    ):
+        unlisted.add(name, len(own), share(wrong for _, wrong, _ in own))
+    bands = Table("match_confidence", ["Confidence", "Trials", "Mean confidence", "Right"])
+    rows = np.array(best, float)
     for low, high in pairwise(_BANDS):
-        if len(band := table[(low <= table[:, 0]) & (table[:, 0] < high)]):
-            mean, right = np.average(band[:, :2], 0, band[:, 2])
-            print(f"| {low:g} to {min(high, 1):g} | {len(band)} | {mean:.2f} | {right:.0%} |")
+        if len(band := rows[(low <= rows[:, 0]) & (rows[:, 0] < high)]):
+            mean, right = np.average(band[:, 0], 0, band[:, 2]), percent((hit * w, w) for _, hit, w in band)
+            bands.add(f"{low:g} to {min(high, 1):g}", len(band), f"{mean:.2f}", right)
+    yield from (listed, unlisted, bands)
+
+
+def measure(run: Run) -> Iterator[Table]:
+    return tables(collect(run.data, run.split, _TRIALS), WEIGHTS)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "data", type=Path, help="The folder that has wlasl/, wlasl_extra/, home/, letters/ and talking/."
-    )
-    parser.add_argument("--split", choices=["val", "test"], default="val")
-    parser.add_argument("--trials", type=int, default=2400)
-    parser.add_argument("--fit", action="store_true")
-    options = parser.parse_args()
-    if options.fit and options.split != "val":
-        parser.error("Fit on val.")
-    cases = collect(options.data, options.split, options.trials)
-    weights = fit(cases) if options.fit else np.array(WEIGHTS)
-    report(cases, weights)
-    if options.fit:
-        print(f"\nWEIGHTS = {Features(*weights.tolist())}")
+    parser = argparse.ArgumentParser(description="Fits the weights of a match's confidence on the validation people.")
+    parser.add_argument("data", type=Path, help="as for `python -m benchmarks`")
+    cases = collect(parser.parse_args().data, "val", 2 * _TRIALS)
+    weights = fit(cases).tolist()
+    print(*(table.markdown() for table in tables(cases, weights)), f"WEIGHTS = {Features(*weights)}", sep="\n\n")
 
 
 if __name__ == "__main__":

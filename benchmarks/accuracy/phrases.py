@@ -8,6 +8,7 @@ A split that lacks the digits, as `val` does, borrows the training signers' hand
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,17 @@ from signserve_training.recipe import SpellerData
 from signserve_training.tasks.start_weights import stored_weights
 
 FPS = 15
-STYLES = ("word", "recorded", "fluent", "slow", "paused", "gestures", "name", "spelled", "number")
+STYLES = {
+    "word": "One sign",
+    "recorded": "At each sign's recorded pace",
+    "fluent": "Signed quickly",
+    "slow": "Signed slowly",
+    "paused": "With the hands lowered between signs",
+    "gestures": "With a stray gesture",
+    "name": "Signs and then a spelled name",
+    "spelled": "A spelled name alone",
+    "number": "A number, alone or after signs",
+}
 _SPELLING = ("name", "spelled", "number")
 _SOURCES = ("wlasl", "wlasl_extra", "home")
 _PALM = 0.24  # shoulder widths
@@ -90,7 +101,11 @@ class PhraseMaker:
         starts = ((track, start) for track in self._talk for start in np.arange(0, track.t_ms[-1] - 2000, _TALK_MS))
         return [Trial("talk", [], track.between(start, start + _TALK_MS)) for track, start in starts]
 
-    def phrase(self, style: str) -> Trial:
+    def phrases(self, count: int) -> list[Trial]:
+        """In each style by turns."""
+        return [self._phrase(style) for style in islice(cycle(STYLES), count)]
+
+    def _phrase(self, style: str) -> Trial:
         rng = self._rng
         signers = self._signers[rng.integers(len(self._signers))]
         own = signers[rng.integers(len(signers))]

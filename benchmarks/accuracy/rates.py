@@ -6,11 +6,12 @@ that the tracker found at the full rate, so they stand for a client that tracks 
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from time import thread_time
 
-from benchmarks.wlasl import arguments, videos
+from benchmarks.figures import Table, percent, ratio
+from benchmarks.run import Run
 from signserve.api.stream.load import RATE_SHARES
 from signserve.bench.footage import load_footage
 from signserve.captioning.configuration import Configuration
@@ -28,11 +29,11 @@ from signserve_training.error_rates import errors
 CLIPS_A_STREAM = 10
 
 
-def play(engine: Engine, frames: Sequence[FrameMessage], share: float) -> tuple[list[str], list[Keypoints | None]]:
+def play(engine: Engine, frames: Sequence[FrameMessage], part: float) -> tuple[list[str], list[Keypoints | None]]:
     """The final glosses, and each frame's keypoints."""
     options = Options(vocabulary="wlasl100")
     session = StreamSession(engine.pipeline(options).run(), Configuration(options), engine.settings)
-    session.rate.set_target(share)
+    session.rate.set_target(part)
     messages = []
     tracked = []
     for frame in frames:
@@ -45,38 +46,32 @@ def play(engine: Engine, frames: Sequence[FrameMessage], share: float) -> tuple[
     return [final.gloss or "" for final in finals], tracked
 
 
-def main() -> None:
-    options = arguments(__doc__).parse_args()
-    engine = Engine(Settings(model=[options.model], device="cpu"))
-    clips = videos(options.data, options.split)
+def measure(run: Run) -> Iterator[Table]:
+    engine = Engine(Settings(model=[run.model], device="cpu"))
+    clips = run.videos()
     random.Random(0).shuffle(clips)
-    wrong = defaultdict[tuple[str, int], int](int)
-    cpu_s = defaultdict[tuple[str, int], float](float)
-    video_s = 0.0
+    wrong = defaultdict[tuple[str, int], list[tuple[int, int]]](list)
+    cpu_ms = defaultdict[tuple[str, int], list[tuple[float, float]]](list)
     for start in range(0, len(clips), CLIPS_A_STREAM):
         paths, said = zip(*clips[start : start + CLIPS_A_STREAM], strict=True)
         footage = load_footage(paths, None)
         keypoints = list[KeypointsMessage]()
-        video_s += footage.t_ms[-1] / 1000
-        for share in RATE_SHARES:
-            fps = round(FPS * share)
+        for part in RATE_SHARES:
+            fps = round(FPS * part)
             times = [n * 1000 / fps for n in range(int(footage.t_ms[-1] * fps / 1000))]
             pictures = [replace(footage.frame(t_ms), t_ms=t_ms) for t_ms in times]
-            for kind, frames in (("cameras", pictures), ("keypoints", keypoints)):
+            for kind, frames in (("Cameras", pictures), ("Keypoints", keypoints)):
                 before = thread_time()
-                glosses, tracked = play(engine, frames, share)
-                cpu_s[kind, fps] += thread_time() - before
-                wrong[kind, fps] += errors(said, glosses)
+                glosses, tracked = play(engine, frames, part)
+                cpu_ms[kind, fps].append((1000 * (thread_time() - before), footage.t_ms[-1] / 1000))
+                wrong[kind, fps].append((errors(said, glosses), len(said)))
                 if not keypoints:
                     keypoints += (
                         KeypointsMessage(k.t_ms, {"t_ms": k.t_ms, "width": 640, "height": 480, **frame_parts(k.points)})
                         for k in tracked
                         if k
                     )
-    for (kind, fps), count in sorted(wrong.items()):
-        cost_ms = 1000 * cpu_s[kind, fps] / video_s
-        print(f"{kind} at {fps} fps: WER {count / len(clips):.1%}, {cost_ms:.0f} ms of CPU a second")
-
-
-if __name__ == "__main__":
-    main()
+    table = Table("rates", ["Input", "Frames a second", "Word error rate", "CPU ms a second"])
+    for key in sorted(wrong, key=lambda key: (key[0], -key[1])):
+        table.add(*key, percent(wrong[key]), ratio(cpu_ms[key], decimals=0))
+    yield table

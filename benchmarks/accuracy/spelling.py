@@ -1,21 +1,19 @@
-"""Errors on real fingerspelling, numbers and sentences, and what reading spelled words among signs costs.
+"""Errors on real fingerspelling, numbers and sentences.
 
 The spelled words are also played faster than they were made. That thins their frames as quick spelling does, but
-does not run their shapes together. The cost is over the test signers' WLASL100 videos, which each mode takes in turn.
+does not run their shapes together.
 """
 
-import argparse
-import csv
-from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from time import thread_time
 
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.wlasl import videos
+from benchmarks.figures import Table, percent, share
+from benchmarks.run import Run, signs_of
 from signserve.engine import Engine
 from signserve.inputs.file import InputFile
 from signserve.keypoints.track import Floats
@@ -28,12 +26,12 @@ from signserve.settings import Settings
 from signserve.tracking.tracker import FPS
 from signserve_training.augment.spelling.words import names
 from signserve_training.data.hands.corpus import busier_hand, read_folder, track_of
-from signserve_training.error_rates import errors, word_errors
+from signserve_training.error_rates import errors
 from signserve_training.evaluation.replay import Recording, final_captions
 from signserve_training.evaluation.spelling import hand_track
 from signserve_training.grouping import grouped
 
-SPEEDS = (1, 2, 3)
+SPEEDS = (1, 2)
 PACES = (1.2, 3)  # letters a second
 BLENDED = 3  # frames between two stitched letters
 
@@ -52,37 +50,47 @@ def letters(captions: list[CaptionMessage]) -> str:
     return "".join(caption.gloss or "" for caption in captions if caption.spelled)
 
 
-def report_words(engine: Engine, words: list[tuple[Path, str]]) -> None:
-    count = sum(len(word) for _, word in words)
+def spelled_words(engine: Engine, run: Run) -> Table:
+    table = Table("spelling", ["Spelling", "Words", "Character error rate"])
+
+    def add(name: str, played: Iterable[tuple[str, Recording]]) -> None:
+        read = [(word, letters(finals(engine, each, Options(spelling="only")))) for word, each in played]
+        table.add(name, len(read), percent((errors(word, got), len(word)) for word, got in read))
+
     for speed in SPEEDS:
-        played = ((frames_of(engine, path, speed), word) for path, word in words)
-        wrong = sum(errors(word, letters(finals(engine, frames, Options(spelling="only")))) for frames, word in played)
-        print(f"Spelled words at {speed}× their speed: {wrong} errors in {count} letters, {wrong / count:.1%}")
-
-
-def report_clips(engine: Engine, name: str, clips: list[tuple[Path, str]], spelling: SpellingMode) -> None:
-    counts: Counter[str] = Counter()
-    for path, text in clips:
-        with path.open("rb") as file:
-            answer = engine.predict(file, Options(spelling=spelling)).run()
-        counts.update(right=answer.gloss == text, declined=answer.gloss is None)
-        counts.update(listed=any(guess.gloss == text for guess in answer.predictions))
-    figures = "{right} right, {declined} declined; the five likeliest have the right one for {listed}"
-    print(f"{len(clips)} {name}, with {spelling}: {figures.format_map(counts)}")
-
-
-def report_stitched(engine: Engine, home: Path) -> None:
-    """Names that the speller never learnt, and strings of their lengths with every letter as likely as another."""
-    takes = grouped((clip for clip in read_folder(home, None).letters if clip.split == "test"), lambda clip: clip.gloss)
+        played = ((word, frames_of(engine, path, speed)) for path, word in run.lessons("spelling"))
+        add(f"Real words, at {speed}× their speed", played)
+    clips = (clip for clip in read_folder(run.data / "home", None).letters if clip.split == "test")
+    takes = grouped(clips, lambda clip: clip.gloss)
     hands = {letter: [busier_hand(track_of(clip)) for clip in clips] for letter, clips in takes.items()}
     rng = np.random.default_rng(0)
     known = names(LETTERS, held_out=True)
     strings = ["".join(rng.choice(list(LETTERS), len(name))) for name in known]
     for (kind, words), pace in product((("names", known), ("random strings", strings)), PACES):
-        tracks = (hand_track(stitched(hands, word, pace, rng), FPS) for word in words)
-        got = [letters(finals(engine, track, Options(spelling="only"))) for track in tracks]
-        rate, declined = word_errors(zip(words, got, strict=True))["wer"], got.count("")
-        print(f"{len(words)} stitched {kind} at {pace} letters a second: {rate:.1%} errors, {declined} words declined")
+        made = ((word, hand_track(stitched(hands, word, pace, rng), FPS)) for word in words)
+        add(f"Stitched {kind}, at {pace} letters a second", made)
+    return table
+
+
+def spelled_clips(engine: Engine, run: Run) -> Table:
+    table = Table("spelled_clips", ["Clips", "`spelling`", "Count", "Right", "Declined", "Right among five readings"])
+    kinds: list[tuple[str, str, SpellingMode]] = [
+        ("Spelled words", "spelling", "only"),
+        ("Numbers from 10 to 99", "number", "digits"),
+        ("Signs, which should be declined", "word", "only"),
+        ("Signs, which should be declined", "word", "digits"),
+    ]
+    for name, kind, spelling in kinds:
+        found = []
+        for path, text in run.lessons(kind):
+            with path.open("rb") as file:
+                answer = engine.predict(file, Options(spelling=spelling)).run()
+            found.append((answer.gloss == text, not answer.gloss, any(g.gloss == text for g in answer.predictions)))
+        right, declined, listed = map(share, zip(*found, strict=True))
+        table.add(
+            name, f"`{spelling}`", len(found), *(["–", declined, "–"] if kind == "word" else [right, declined, listed])
+        )
+    return table
 
 
 def stitched(hands: dict[str, list[Floats]], word: str, pace: float, rng: Generator) -> Floats:
@@ -97,64 +105,23 @@ def stitched(hands: dict[str, list[Floats]], word: str, pace: float, rng: Genera
     return np.concatenate(pieces)
 
 
-def report_sentences(engine: Engine, sentences: list[tuple[Path, str]]) -> None:
-    """In a reference, `|` parts the words that count as right, `_` joins a gloss's words, and capitals are spelled."""
-    totals: Counter[str] = Counter()
-    for path, text in sentences:
+def sentences(engine: Engine, run: Run) -> Table:
+    """A spelled name is one word, which must be exact."""
+    by_word, by_letter = [], []
+    for path, text in run.lessons("sentence"):
         captions = finals(engine, frames_of(engine, path), Options(spelling="auto", vocabulary="everyday"))
-        name = "".join(word for word in text.split() if word.isupper())
-        signs = [word.replace("_", " ").split("|") for word in text.split() if not word.isupper()]
-        heard = [caption.gloss or "" for caption in captions if not caption.spelled]
-        heard = [next((words[0] for words in signs if gloss in words), gloss) for gloss in heard]
-        totals.update(letters=len(name), wrong_letters=errors(name, letters(captions)))
-        totals.update(signs=len(signs), wrong_signs=errors([words[0] for words in signs], heard))
-    print(
-        f"Sentences: {totals['wrong_signs']} errors in {totals['signs']} signs, "
-        f"and {totals['wrong_letters']} in {totals['letters']} letters of names"
-    )
+        signs = signs_of(text)
+        heard = [next((words[0] for words in signs if each.gloss in words), each.gloss or "") for each in captions]
+        by_word.append((errors([words[0] for words in signs], heard), len(signs)))
+        if name := "".join(words[0] for words in signs if words[0].isupper()):
+            by_letter.append((errors(name, letters(captions)), len(name)))
+    table = Table("sentences", ["Figure", "Sentences", "Result"])
+    table.add("Word error rate", len(by_word), percent(by_word))
+    table.add("Sentences with no error", len(by_word), share(not wrong for wrong, _ in by_word))
+    table.add("Character error rate of the spelled names", len(by_letter), percent(by_letter))
+    return table
 
 
-def report_cost(engine: Engine, paths: list[Path]) -> None:
-    seconds = dict.fromkeys(((kind, mode) for kind in ("pictures", "keypoints") for mode in ("off", "auto")), 0.0)
-    spelled = 0
-    for path in paths:
-        with path.open("rb") as file:
-            keypoints = engine.reader.read(file)
-        inputs: dict[str, Recording] = {"pictures": frames_of(engine, path), "keypoints": keypoints}
-        for kind, mode in seconds:
-            start = thread_time()
-            captions = finals(
-                engine, inputs[kind], Options.model_validate({"spelling": mode, "vocabulary": "everyday"})
-            )
-            seconds[kind, mode] += thread_time() - start
-            spelled += kind == "pictures" and bool(letters(captions))
-    for kind in ("pictures", "keypoints"):
-        print(f"CPU time from {kind}: auto takes {seconds[kind, 'auto'] / seconds[kind, 'off']:.2f}× what off does")
-    print(f"{spelled} of these {len(paths)} signs were read as a spelled word")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with lessons/, home/ and wlasl/")
-    parser.add_argument("--speller", default="asl-speller")
-    options = parser.parse_args()
-    engine = Engine(Settings(speller=options.speller))
-    with (options.data / "lessons" / "clips.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-
-    def lessons(kind: str) -> list[tuple[Path, str]]:
-        folder = options.data / "lessons" / "videos"
-        return [(folder / f"{row['clip']}.mp4", row["glosses"]) for row in rows if row["kind"] == kind]
-
-    report_words(engine, lessons("spelling"))
-    report_clips(engine, "spelled words", [each for each in lessons("spelling") if len(each[1]) > 1], "only")
-    report_clips(engine, "numbers", lessons("number"), "digits")
-    for mode in ("only", "digits"):
-        report_clips(engine, "signs", lessons("word"), mode)
-    report_stitched(engine, options.data / "home")
-    report_sentences(engine, lessons("sentence"))
-    report_cost(engine, [path for path, _ in videos(options.data / "wlasl", "test")])
-
-
-if __name__ == "__main__":
-    main()
+def measure(run: Run) -> Iterator[Table]:
+    engine = Engine(Settings(model=[run.model]))
+    yield from (spelled_words(engine, run), spelled_clips(engine, run), sentences(engine, run))

@@ -3,13 +3,14 @@
 The picture shows the attention masks with the tracker's face and hand points, and none of the videos' pixels.
 """
 
-import argparse
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from matplotlib.figure import Figure
 
+from benchmarks.figures import Table
+from benchmarks.run import Run
 from benchmarks.wlasl import running_server
 from signserve.papers.pictures import CROP
 from signserve.settings import Settings
@@ -23,17 +24,14 @@ from signserve_training.tasks.sentences.inputs import make_batch, ticked
 from signserve_training.tasks.sentences.task import SentenceTask, run_on
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the PHOENIX-2014T folder, with videos/")
-    parser.add_argument("--out", type=Path, default=Path("runs/narrow"))
-    options = parser.parse_args()
+def measure(run: Run) -> Iterator[Table]:
+    data, out = run.data / "phoenix2014t", run.work / "attention"
     recipe = load_recipe("vlt-narrow", name="narrow")
     assert isinstance(recipe, SentenceRecipe)
-    corpus = prepare_sentences(options.data, recipe, Settings())
-    fit(task := SentenceTask(corpus, recipe), options.data, options.out)
-    print("fit", task.score(corpus.sentences, recipe.training.beam))
-    bundle = export_sentences(task, Destination(options.out / "bundle"))
+    corpus = prepare_sentences(data, recipe, Settings())
+    fit(task := SentenceTask(corpus, recipe), data, out)
+    fitted = task.score(corpus.sentences, recipe.training.beam)
+    bundle = export_sentences(task, Destination(out / "bundle"))
 
     figure = Figure((8, 3.3), layout="constrained")
     same = 0
@@ -56,10 +54,10 @@ def main() -> None:
             )
             served = server.http.post("/caption", content=video.path.read_bytes()).json()["captions"]
             same += [caption["gloss"] for caption in served] == task.transcribe(sentence)
-    figure.savefig(options.out / "attention.png", dpi=100)
-    print(f"mean attention {torch.cat(near).mean():.2f} on face and hands, {torch.cat(elsewhere).mean():.2f} elsewhere")
-    print(f"the served bundle gives the same glosses for {same} of {len(corpus.sentences)} videos")
-
-
-if __name__ == "__main__":
-    main()
+    figure.savefig(run.work / "attention.png", dpi=100)
+    table = Table("attention", ["Figure", "Result"])
+    table.add("Errors in the glosses that it was trained on", f"{fitted['errors']} in {fitted['words']}")
+    table.add("Videos for which the served bundle gives the same glosses", f"{same} of {len(corpus.sentences)}")
+    table.add("Mean attention on the face and hands", f"{torch.cat(near).mean():.2f}")
+    table.add("Mean attention elsewhere", f"{torch.cat(elsewhere).mean():.2f}")
+    yield table

@@ -3,12 +3,14 @@
 Each row is the `sentences` recipe with one change, scored on the test signers. A run that is cut short resumes.
 """
 
-import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 from matplotlib.figure import Figure
 
+from benchmarks.figures import Table, percent
+from benchmarks.run import Run
 from signserve.settings import Settings
 from signserve_models.vlt.losses import sec_gaps
 from signserve_training.data.sentence_corpus import prepare_sentences
@@ -17,47 +19,40 @@ from signserve_training.run.driver import fit
 from signserve_training.tasks.sentences.inputs import make_batch
 from signserve_training.tasks.sentences.task import SentenceTask, run_on
 
-ROWS = {
-    "whole": [],
-    "unseen-phrases": ["data.unseen_phrases=0.2"],
-    "no-local-attention": ["model.local=false"],
-    "no-convolution": ["model.convolution=0"],
-    "no-sec": ["losses.sec=0"],
+# Each run's name, its row, and its change to the recipe.
+ROWS: dict[str, tuple[str, list[str]]] = {
+    "whole": ("The `sentences` recipe", []),
+    "no-local-attention": ("Without the Gaussian bias", ["model.local=false"]),
+    "no-convolution": ("Without the convolution", ["model.convolution=0"]),
+    "no-sec": ("Without SEC", ["losses.sec=0"]),
+    "unseen-phrases": ("On 12 phrases that were kept out of training", ["data.unseen_phrases=0.2"]),
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the CopyCat folder")
-    parser.add_argument("--out", type=Path, default=Path("runs/copycat"))
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
-    options = parser.parse_args()
-    for name in options.rows:
-        recipe = load_recipe("sentences", ROWS[name], name)
+@torch.no_grad()
+def draw_gaps(task: SentenceTask, path: Path) -> None:
+    test = task.corpus.split("test")
+    gaps = []
+    for pair in torch.randperm(len(test))[: len(test) // 2 * 2].view(-1, 2).tolist():
+        batch = make_batch([test[n].content for n in pair], task.recipe)
+        if embeddings := run_on(task.model, batch, embed=True).embeddings:
+            gaps.append(float(sec_gaps(*embeddings).mean()))
+    figure = Figure((6, 1.7), layout="constrained")
+    axes = figure.add_subplot(xlim=(-2, 2), xlabel="positive minus negative distance, in batches of two test sentences")
+    axes.boxplot(gaps, orientation="horizontal", showmeans=True, meanline=True, widths=0.6, tick_labels=[""])
+    figure.savefig(path, dpi=110)
+
+
+def measure(run: Run) -> Iterator[Table]:
+    table = Table("copycat", ["Model", "Sentences", "Word error rate, greedy", "With a beam of 5"])
+    for name, (row, changes) in ROWS.items():
+        recipe = load_recipe("sentences", changes, name)
         assert isinstance(recipe, SentenceRecipe)
-        corpus = prepare_sentences(options.data, recipe, Settings())
-        fit(task := SentenceTask(corpus, recipe), options.data, options.out / name)
-        test = corpus.split("test")
-        for beam in (1, recipe.training.beam):
-            scores = {split: task.score(some, beam) for split, some in corpus.scored().items()}
-            print(name, "beam", beam, scores, flush=True)
+        corpus = prepare_sentences(run.data / "copycat", recipe, Settings())
+        fit(task := SentenceTask(corpus, recipe), run.data / "copycat", run.work / "copycat" / name)
+        sentences = corpus.scored()[run.split]
+        scores = ([task.score([each], beam) for each in sentences] for beam in (1, 5))
+        table.add(row, len(sentences), *(percent((s["errors"], s["words"]) for s in each) for each in scores))
         if name == "whole":
-            gaps = []
-            with torch.no_grad():
-                for pair in torch.randperm(len(test))[: len(test) // 2 * 2].view(-1, 2).tolist():
-                    batch = make_batch([test[n].content for n in pair], recipe)
-                    gaps += [
-                        float(sec_gaps(*each).mean())
-                        for each in [run_on(task.model, batch, embed=True).embeddings]
-                        if each
-                    ]
-            figure = Figure((6, 1.7), layout="constrained")
-            axes = figure.add_subplot(
-                xlim=(-2, 2), xlabel="positive minus negative distance, in batches of two test sentences"
-            )
-            axes.boxplot(gaps, orientation="horizontal", showmeans=True, meanline=True, widths=0.6, tick_labels=[""])
-            figure.savefig(options.out / "sec.png", dpi=110)
-
-
-if __name__ == "__main__":
-    main()
+            draw_gaps(task, run.work / "sec.png")
+    yield table

@@ -1,10 +1,12 @@
 """Scores a hypothesis file against a reference file, both in NIST's formats, for comparison with sclite."""
 
-import argparse
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmarks.figures import Table
+from benchmarks.run import Run
 from signserve_training.error_rates import word_errors
 
 
@@ -22,8 +24,9 @@ def score_files(stm: Path, ctm: Path) -> dict[str, Any]:
     return word_errors((line[5:], hypothesis[line[0]]) for line in lines(stm))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stm", type=Path)
-    parser.add_argument("ctm", type=Path)
-    print(score_files(**vars(parser.parse_args())))
+def measure(run: Run) -> Iterator[Table]:
+    folder = run.data / "phoenix2014"
+    found = score_files(folder / "phoenix2014-groundtruth-test.stm", folder / "c2slr-test.ctm")
+    table = Table("sclite", ["Words", "Errors", "Word error rate", "Published"])
+    table.add(found["words"], found["errors"], f"{found['wer']:.1%}", "20.4%")
+    yield table

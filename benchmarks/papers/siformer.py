@@ -4,7 +4,7 @@ Each row is the `siformer-paper` recipe with one change. Nothing is chosen here,
 `test` signers are scored together. A run that is cut short resumes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,7 +13,8 @@ import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from benchmarks.wlasl import arguments, percent
+from benchmarks.figures import Table, share
+from benchmarks.run import Run
 from signserve.keypoints.sign import SignTable
 from signserve.papers.rectification import rectify_abduction, rectify_flexion
 from signserve.recognition.features.signs import views
@@ -109,29 +110,17 @@ def draw_rectification(path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--out", type=Path, default=Path("runs/paper"))
-    parser.add_argument("--full", action="store_true", help="the paper's own sizes and schedule")
-    options = parser.parse_args()
-    sizes = [] if options.full else SMALL
-    recipe = load_recipe("siformer-paper", sizes)
+def measure(run: Run) -> Iterator[Table]:
+    recipe = load_recipe("siformer-paper", SMALL)
     assert isinstance(recipe, Recipe)
-    corpus = prepare_corpus(read_data_set(options.data), recipe, Settings())
-    options.out.mkdir(parents=True, exist_ok=True)
-    draw_rectification(options.out / "rectification.png")
-    print("| Table | Row | Paper | Here | Here, exits off | Clips that left early (Table 1) |\n" + "| --- " * 6 + "|")
-    for number, (table, name, published, changes) in enumerate(ROWS):
-        changed = load_recipe("siformer-paper", sizes + changes)
+    corpus = prepare_corpus(read_data_set(run.wlasl), recipe, Settings())
+    draw_rectification(run.work / "rectification.png")
+    table = Table("siformer", ["Row", "Table", "In the paper", "Top-1", "Top-1, exits off", "Clips that left early"])
+    for number, (source, name, published, changes) in enumerate(ROWS):
+        changed = load_recipe("siformer-paper", SMALL + changes)
         assert isinstance(changed, Recipe)
-        fit(trained := SignTask(corpus, changed), options.data, options.out / str(number))
+        fit(trained := SignTask(corpus, changed), run.wlasl, run.work / "siformer" / str(number))
         right, early = score(trained, recipe.exits.patience)
         whole, _ = score(trained, 0)
-        print(
-            f"| {table} | {name} | {published} | {percent(right)} | {percent(whole)} | {sum(early)} of {len(early)} |",
-            flush=True,
-        )
-
-
-if __name__ == "__main__":
-    main()
+        table.add(name[0].upper() + name[1:], source, published, share(right), share(whole), sum(early))
+    yield table

@@ -1,49 +1,39 @@
-"""`signserve bench` on a server of its own, with cameras and then keypoint streams, and each one's memory."""
+"""`signserve bench` on a server of its own, with cameras and then keypoint streams, and the server's memory."""
 
+import json
 import subprocess
 import sys
 import time
-from pathlib import Path
+from collections.abc import Iterator
 
-from benchmarks.wlasl import arguments, running_server, videos
+from benchmarks.figures import Table
+from benchmarks.run import Run
+from benchmarks.wlasl import running_server
 
 _CLIPS = 20
+_COUNTS = {"cameras": (1, 4, 6, 8, 12, 16), "keypoints": (25, 50, 75, 100, 150)}
+_FULL_FPS = 14.5
 
 
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--cameras", type=int, nargs="*", default=[1, 4, 8, 10, 12, 16])
-    parser.add_argument("--keypoints", type=int, nargs="*", default=[25, 50, 75, 100, 150])
-    parser.add_argument("--plots", type=Path, help="a folder for cameras.png and keypoints.png")
-    options = parser.parse_args()
-    paths = [str(path) for path, _ in videos(options.data, options.split)[:_CLIPS]]
-    for kind, counts in (("cameras", options.cameras), ("keypoints", options.keypoints)):
-        with running_server(options.model) as server:
-            command = [
-                sys.executable,
-                "-m",
-                "signserve",
-                "bench",
-                *paths,
-                f"--url={server.url}",
-                "--vocabulary=everyday",
-                "--spelling=auto",
-            ]
-            command += (
-                [f"--streams={count}" for count in counts] + ["--keypoints"] * (kind == "keypoints") + ["--min-fps=0"]
-            )
-            command += [f"--plot={options.plots / kind}.png"] if options.plots else []
-            peaks: dict[float, float] = {}
-            with subprocess.Popen(command) as bench:
+def measure(run: Run) -> Iterator[Table]:
+    paths = [str(path) for path, _ in run.videos()[:_CLIPS]]
+    columns = ["Input", "Streams", "p50 ms", "p95 ms", "p99 ms", "Dropped", "Frames a second, each", "Memory, MB"]
+    table, held = Table("capacity", columns), Table("held", ["Input", "Most streams held"])
+    for kind, counts in _COUNTS.items():
+        peaks: dict[float, float] = {}
+        with running_server(run.model) as server:
+            command = [sys.executable, "-m", "signserve", "bench", *paths, f"--url={server.url}", "--json", "--force"]
+            command += ["--vocabulary=everyday", "--spelling=auto", f"--min-fps={_FULL_FPS}"]
+            command += [f"--plot={run.work / kind}.png", *(f"--streams={count}" for count in counts)]
+            with subprocess.Popen(command + ["--keypoints"] * (kind == "keypoints"), stdout=subprocess.PIPE) as bench:
                 while bench.poll() is None:
                     streams = server.metric("signserve_streams_active")
                     peaks[streams] = max(peaks.get(streams, 0), server.memory_mb())
                     time.sleep(2)
-        few = min(counts)
-        many = max(count for count in counts if count in peaks)
-        each = (peaks[many] - peaks[few]) / max(many - few, 1)
-        print(f"{peaks[few]:.0f} MB with {few} and {peaks[many]:.0f} MB with {many}: {each:.1f} MB for each one added")
-
-
-if __name__ == "__main__":
-    main()
+                found = json.loads(bench.communicate()[0])
+        held.add(kind.title(), found["most_held"])
+        for trial in found["trials"]:
+            latencies = (round(trial[f"{name}_ms"]) for name in ("p50", "p95", "p99"))
+            dropped, memory = f"{trial['dropped_percent']:.1f}%", round(peaks[trial["streams"]])
+            table.add(kind.title(), trial["streams"], *latencies, dropped, trial["fps"], memory)
+    yield from (held, table)

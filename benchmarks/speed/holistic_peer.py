@@ -77,5 +77,5 @@ def our_frames(path: str) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    for path, timed in map(json.loads, sys.stdin):
-        print(json.dumps({**our_frames(path), **(every_frame(path) | without_face(path) if timed else {})}), flush=True)
+    for path in map(json.loads, sys.stdin):
+        print(json.dumps({**our_frames(path), **every_frame(path), **without_face(path)}), flush=True)

@@ -3,19 +3,19 @@
 The videos are WLASL100 clips back to back, 640×480 at 15 fps; the long one is the short one ten times.
 """
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
 import av
 from PIL import Image, ImageOps
 
-from benchmarks.wlasl import arguments, running_server, videos
+from benchmarks.commands import signserve
+from benchmarks.figures import Table
+from benchmarks.run import Run
+from benchmarks.wlasl import running_server
 from signserve.media.video import read_video
 
 FPS = 15
@@ -46,35 +46,15 @@ def record(paths: list[Path], folder: Path) -> list[Path]:
     return [short, long]
 
 
-def main() -> None:
-    options = arguments(__doc__).parse_args()
+def measure(run: Run) -> Iterator[Table]:
+    table = Table("recordings", ["Work", "Seconds", "Memory, MB"])
     start = time.perf_counter()
-    with running_server(options.model) as server:
+    with running_server(run.model) as server:
         server.http.get("/readyz").raise_for_status()
-        print(f"A server is ready in {time.perf_counter() - start:.1f} s, and idles at {server.memory_mb():.0f} MB")
+        table.add("A server starts", f"{time.perf_counter() - start:.1f}", round(server.memory_mb()))
     with tempfile.TemporaryDirectory() as folder:
-        for video in record([path for path, _ in videos(options.data, options.split)], Path(folder)):
-            out = video.with_suffix(".json")
-            command = [
-                sys.executable,
-                "-m",
-                "signserve",
-                "caption",
-                str(video),
-                "-o",
-                str(out),
-                "--model",
-                options.model,
-            ]
-            with subprocess.Popen([*command, "--vocabulary", "wlasl100"], stdout=subprocess.DEVNULL) as process:
-                usage = os.wait4(process.pid, 0)[2]
-            count = len(json.loads(out.read_text())["captions"])
-            seconds = usage.ru_utime + usage.ru_stime
-            print(
-                f"{video.stem} minutes: {count} captions, {seconds:.0f} s of CPU, peak {usage.ru_maxrss / 1000:.0f} MB",
-                flush=True,
-            )
-
-
-if __name__ == "__main__":
-    main()
+        for video in record([path for path, _ in run.videos()], Path(folder)):
+            flags = f"--model={run.model}", "--vocabulary=wlasl100"
+            cost = signserve("caption", video, "-o", video.with_suffix(".json"), *flags)
+            table.add(f"`signserve caption` on {video.stem} minutes of video", round(cost.cpu_s), round(cost.peak_mb))
+    yield table

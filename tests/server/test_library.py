@@ -105,6 +105,13 @@ def test_a_stream_warns_of_an_unknown_option(signs):
         assert list(signs.stream([], vocabluary="everyday")) == []
 
 
+@pytest.mark.parametrize(("step", "unit"), [(1 / 15, "seconds"), (1, "frame numbers")])
+def test_a_stream_warns_of_times_in_another_unit(signs, step, unit):
+    mistimed = [(n * step, frame) for n, (_, frame) in enumerate(frames(signs.demonstration("mother")))]
+    with pytest.warns(UserWarning, match=f"seem to be in {unit}"):
+        list(signs.stream(mistimed))
+
+
 def test_a_camera_that_fails_loses_no_sign(signs):
     def failing():
         yield from [each for each in frames(signs.demonstration("mother")) if each[1]["right_hand"]][:-4]

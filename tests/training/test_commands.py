@@ -72,12 +72,12 @@ def test_a_gloss_with_no_files_is_not_taken_for_a_data_set():
 
 def test_a_corpus_in_capitals_is_scored_by_the_models_own_words(clip, tmp_path):
     (tmp_path / "FAMILY").mkdir()
-    os.symlink(clip, tmp_path / "FAMILY/1.mp4")
+    (tmp_path / "FAMILY/1.mp4").symlink_to(clip)
     assert "Errors in 1 clips of the split `all`: 0.0%" in command("evaluate", tmp_path, "--vocabulary=everyday")
 
 
 def test_a_file_whose_name_is_not_utf8_stops_no_command(tmp_path):
-    (folder := tmp_path / "clips/wave").mkdir(parents=True)
+    (folder := tmp_path / "clips/hello").mkdir(parents=True)
     for name, content in ((b"caf\xe9.npz", write_npz(made_up.track())), (b"d\xe9j\xe0.npz", b""), (b"z.npz", b"")):
         (folder / os.fsdecode(name)).write_bytes(content)
     done = run("predict", folder, "--csv", env={**os.environ, "PYTHONIOENCODING": "utf-8:strict"})

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from benchmarks.speed.training_memory import write_clips
+from benchmarks.faults.training_memory import write_clips
 from signserve.errors import SignserveError
 from signserve.settings import Settings
 from signserve_training.data import sign_corpus as corpora
@@ -85,7 +85,7 @@ def test_a_keypoint_tables_rows_may_come_in_any_order(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_kaggle_recipe_gives_a_bundle_that_a_business_may_use(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("benchmarks.speed.training_memory.SIGNS", 5)
+    monkeypatch.setattr("benchmarks.faults.training_memory.SIGNS", 5)
     write_clips(tmp_path, 300)
     recipe = load_recipe("kaggle", ["model.layers=1", "training.epochs=2"], "popsign")
     bundle = train(tmp_path, recipe, tmp_path / "run", Settings())

@@ -8,10 +8,10 @@ from benchmarks.papers.sclite import score_files
 from signserve.keypoints.sign import find_sign
 from signserve.keypoints.skeleton import KNUCKLES
 from signserve.settings import Settings
-from signserve_training.data.readers.detect import read_data_set
 from signserve_training.data.sentence_corpus import prepare_sentences
 from signserve_training.data.stitching import stitch
 from signserve_training.error_rates import errors
+from signserve_training.papers.phoenix import phoenix_tables, read_phoenix
 from signserve_training.papers.phoenix_scoring import tidy
 from signserve_training.papers.pictures import drop_frames
 from signserve_training.papers.schedules import plateau_factor
@@ -40,7 +40,7 @@ def test_phoenixs_tidying():
 
 @pytest.mark.parametrize(("name", "counts"), [("phoenix2014", (5672, 540, 629)), ("phoenix2014t", (7096, 519, 642))])
 def test_phoenixs_tables(data, name, counts):
-    found = Counter(clip.split for clip in read_data_set(data / name, sentences=True).clips)
+    found = Counter(clip.split for clip in read_phoenix(phoenix_tables(data / name), data / name, None).clips)
     assert (found["train"], found["val"], found["test"]) == counts
 
 

@@ -139,5 +139,5 @@ class DataSet:
     reading: Reading = field(default_factory=Reading)
 
     @classmethod
-    def of(cls, clips: list[Clip], reading: Reading) -> "DataSet":
-        return cls(clips, sorted({clip.gloss for clip in clips}), {}, reading=reading)
+    def of(cls, clips: list[Clip], reading: Reading | None = None) -> "DataSet":
+        return cls(clips, sorted({clip.gloss for clip in clips}), {}, reading=reading or Reading())

@@ -1,7 +1,7 @@
 """How likely each candidate is to be the phrase that was signed, against the others and against none of them.
 
 It is a conditional logit: a softmax over a weighted sum of each candidate's `Features`, in which "none" scores 0.
-`python -m benchmarks.accuracy.grammars --fit` fits the weights on the validation signers.
+`python -m benchmarks.accuracy.grammars DATA` fits the weights on the validation signers.
 """
 
 import math

@@ -87,6 +87,11 @@ def transcript(*timed):
     return Transcript(model="asl", captions=captions)
 
 
+def test_a_character_that_xml_cannot_hold_leaves_an_elan_file_well_formed(tmp_path):
+    (tmp_path / "a.eaf").write_text(write(transcript(("a\ufffeb", 0, 300)), "eaf"), encoding="utf-8")
+    assert Eaf(str(tmp_path / "a.eaf")).get_annotation_data_for_tier("gloss") == [(0, 300, "a\ufffdb")]
+
+
 def test_each_format_keeps_a_gloss_as_text(tmp_path):
     awkward = transcript(("<b>&", -20, 300), ("-->", 500, 900), ("你好", 3_661_000.4, 3_663_000))
     assert write(awkward, "vtt") == (

@@ -1,7 +1,6 @@
 """Tables and folders that are not laid out as the manual's examples are."""
 
 import io
-import os
 
 import numpy as np
 import pytest
@@ -104,8 +103,8 @@ def test_signers_who_make_several_signs_need_no_question(layout, tmp_path):
 
 def test_a_folder_behind_a_link_is_read_and_a_link_back_up_is_not(tmp_path):
     lay_out(tmp_path, "clips/go/1.mp4", "elsewhere/2.mp4")
-    os.symlink(tmp_path / "elsewhere", tmp_path / "clips/help")
-    os.symlink(tmp_path, tmp_path / "clips/go/up")
+    (tmp_path / "clips/help").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "clips/go/up").symlink_to(tmp_path)
     assert [each[:2] for each in labels(tmp_path / "clips")] == [("1.mp4", "go"), ("2.mp4", "help")]
 
 

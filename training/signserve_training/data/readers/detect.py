@@ -8,7 +8,7 @@ from pathlib import Path
 
 from signserve.errors import SignserveError
 from signserve.tables import find_header
-from signserve_training.data.dataset import DataSet, Reading
+from signserve_training.data.dataset import DataSet
 from signserve_training.data.readers.columns import is_header
 from signserve_training.data.readers.csv_table import read_table
 from signserve_training.data.readers.elan import elan_files, read_elan
@@ -85,14 +85,14 @@ def _read_folder(folder: Path, options: ReadOptions, sentences: bool) -> DataSet
     if may_be("elan") and elan_files(folder):
         return read_elan(folder, options, sentences=sentences)
     if sentences:
-        return DataSet.of([], Reading())
+        return DataSet.of([])
     if may_be("lsa64"):
         by_name = read_lsa64(folder)
         # Numbered files in a folder for each sign are better named by the folders.
         folders = {path.name for path in folder.iterdir() if path.is_dir()}
         if options.format or len(by_name.glosses) > len(folders):
             return by_name
-    return read_folders(folder, options.folders) if may_be("folders") else DataSet.of([], Reading())
+    return read_folders(folder, options.folders) if may_be("folders") else DataSet.of([])
 
 
 def _read_keypoints(folder: Path, options: ReadOptions, sentences: bool) -> DataSet:

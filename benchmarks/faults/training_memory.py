@@ -2,11 +2,8 @@
 
 import argparse
 import csv
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +11,7 @@ import pyarrow as pa
 from numpy.random import Generator
 from pyarrow import parquet
 
+from benchmarks.commands import signserve
 from signserve.keypoints.track import Floats
 
 SIGNS = 250
@@ -53,15 +51,9 @@ def peak_mb(count: int, changes: list[str]) -> float:
     """From reading the clips to the bundle and the report."""
     with tempfile.TemporaryDirectory() as folder:
         write_clips(Path(folder), count)
-        command = [sys.executable, "-m", "signserve", "train", folder, f"--out={folder}/run", "--recipe=kaggle"]
-        start = time.monotonic()
-        with subprocess.Popen([*command, *(f"--set={change}" for change in changes)]) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit("The training failed.")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(f"{count:,} clips: {peak:,.0f} MB, {time.monotonic() - start:,.0f} s", flush=True)
-    return peak
+        cost = signserve("train", folder, f"--out={folder}/run", "--recipe=kaggle", *(f"--set={c}" for c in changes))
+    print(f"{count:,} clips: {cost.peak_mb:,.0f} MB, {cost.cpu_s:,.0f} s of CPU", flush=True)
+    return cost.peak_mb
 
 
 def main() -> None:
