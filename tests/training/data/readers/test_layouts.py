@@ -51,6 +51,26 @@ def test_a_rare_stretch_under_two_glosses_is_skipped_by_name(tmp_path):
     assert len(found.clips) == 29
 
 
+def test_an_empty_time_is_the_recordings_own_unless_that_takes_in_another_row(tmp_path):
+    rows = "a.mp4,first,,1\na.mp4,whole,2,3\na.mp4,gap,,5\na.mp4,next,6,7\na.mp4,untimed,,\n"
+    lay_out(tmp_path, "a.mp4", labels_csv=f"file,gloss,start,end\n{rows}")
+    assert [each[1:] for each in stretches(tmp_path)] == [
+        (0, 1000, "first"),
+        (2000, 3000, "whole"),
+        (6000, 7000, "next"),
+    ]
+    assert [name for name, _ in read(tmp_path).reading.skipped] == [
+        "labels.csv, line 4 (gap)",
+        "labels.csv, line 6 (untimed)",
+    ]
+
+
+def test_a_gloss_is_tidied_and_one_with_a_control_code_makes_no_sign(tmp_path):
+    lay_out(tmp_path, "a.mp4", "b.mp4", labels_csv='file,gloss\na.mp4,"thank\n you"\nb.mp4,\x1b[32mgo\x1b[0m\n')
+    assert [clip.gloss for clip in read(tmp_path).clips] == ["thank you"]
+    assert read(tmp_path).reading.skipped == [("b.mp4", "Its gloss has a control code.")]
+
+
 def test_times_in_another_unit_than_their_heading_says_are_refused(tmp_path):
     lay_out(tmp_path, "a.mp4", labels_csv="file,gloss,start,end\na,x,0,1500\na,y,2000,3100\n")
     assert "--time-unit" in refusal(tmp_path)

@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from signserve.errors import SignserveError
+from signserve.vocabulary.glosses import tidy_gloss
 from signserve_training.data.dataset import SPLIT_NAMES, Clip, DataSet, Excerpt, Reading, Split, split_of
 from signserve_training.data.readers.columns import Columns, file_column, find_columns, is_header
 from signserve_training.data.readers.csv_table import Row, Table, read_table
@@ -18,6 +19,7 @@ from signserve_training.data.readers.eaf_media import recording_of
 from signserve_training.data.readers.finder import Finder
 from signserve_training.data.readers.time_columns import TimeColumns
 from signserve_training.data_formats import ReadOptions
+from signserve_training.grouping import grouped
 
 TABLE_FOLDER = re.compile("(?i)(split|annotation|label|table)s?|meta(data)?")
 
@@ -87,9 +89,23 @@ class _TableReader:
             self._reading.use("split", f"the name {table.path.name}")
         unused = (heading for key, heading in table.headings.items() if heading and key not in columns.values())
         self._reading.unused += [f"the column {heading!r}" for heading in unused]
-        return [
-            clip for row in rows if (clip := self._clip(row, columns, times, None if "split" in columns else split))
-        ]
+        split = None if "split" in columns else split
+        return self._apart([(row, clip) for row in rows if (clip := self._clip(row, columns, times, split))], times)
+
+    def _apart(self, found: list[tuple[Row, Clip]], times: TimeColumns) -> list[Clip]:
+        """Without the rows whose empty time, taken for the recording's start or end, would take in another row."""
+        timed = (clip.source for row, clip in found if not times.has_gap(row) and isinstance(clip.source, Excerpt))
+        by_file = grouped(timed, lambda source: source.path)
+        clips = []
+        for row, clip in found:
+            own = clip.source
+            assert isinstance(own, Excerpt)
+            others = by_file.get(own.path, ()) if times.has_gap(row) else ()
+            if any(own.start_ms <= each.start_ms and each.end_ms <= own.end_ms for each in others):
+                self._reading.skipped.append((f"{row.place} ({clip.gloss})", "It lacks its start or its end."))
+            else:
+                clips.append(clip)
+        return clips
 
     def _is_here(self, name: str) -> bool:
         """A sentence may be a folder of its frames."""
@@ -113,7 +129,7 @@ class _TableReader:
         source = Excerpt(path, start_ms + origin_ms, end_ms + origin_ms)
         name = f"{name} at {source.start_ms / 1000:.2f} s" if source.is_cut else name
         split = split or split_of(cells.get("split", ""), row.place)
-        return Clip(name, cells["gloss"], source, cells.get("signer"), split, cells.get("variant", ""))
+        return Clip(name, tidy_gloss(cells["gloss"]), source, cells.get("signer"), split, cells.get("variant", ""))
 
 
 def _beside(folder: Path) -> Path | None:

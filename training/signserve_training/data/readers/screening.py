@@ -1,6 +1,7 @@
 """What every layout's clips must pass: each has a file and a gloss, and together they can be what was meant."""
 
 import math
+import re
 from dataclasses import replace
 from statistics import median
 
@@ -9,6 +10,7 @@ from signserve_training.data.dataset import Clip, DataSet, Excerpt
 from signserve_training.data_formats import ReadOptions
 from signserve_training.grouping import grouped
 
+_CONTROL_CODE = re.compile("[\x00-\x08\x0e-\x1f\x7f]")
 _MAX_SLIPS = 0.1  # the share of the clips that may clash, and be taken for slips of the annotator
 _USUAL_SIGN_MS = (30, 10_000)  # the range of a median length
 _USUAL_SENTENCE_MS = (200, 120_000)
@@ -23,6 +25,8 @@ def screened(data: DataSet, options: ReadOptions, *, sentences: bool) -> DataSet
             data.reading.skipped.append((clip.name, "Its file is missing."))
         elif not clip.gloss.strip():
             data.reading.skipped.append((clip.name, "It has no gloss."))
+        elif _CONTROL_CODE.search(clip.gloss):
+            data.reading.skipped.append((clip.name, "Its gloss has a control code."))
         elif isinstance(source, Excerpt):
             clips.append(replace(clip, source=replace(source, fps=options.fps, aspect=options.aspect)))
         else:

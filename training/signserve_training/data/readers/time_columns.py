@@ -38,6 +38,11 @@ class TimeColumns:
         rate = f" at {self._fps:g} a second" if self._fps else " at each video's own rate"
         return f", in {_UNITS[self._units[role]]}{rate if self._units[role] == 'frames' else ''}"
 
+    def has_gap(self, row: Row) -> bool:
+        return not all(
+            row.cells[key] for role, key in self._keys.items() if role != "duration" or "end" not in self._keys
+        )
+
     def stretch(self, row: Row, recording: Path) -> tuple[float, float]:
         """In milliseconds. An empty or negative cell stands for the recording's own start or end."""
         cells = {role: row.cells[key] for role, key in self._keys.items()}
@@ -54,7 +59,8 @@ class TimeColumns:
 
     def _milliseconds(self, text: str, unit: TimeUnit, recording: Path, place: str) -> float:
         if not _TIME.fullmatch(text):
-            raise SignserveError("bad_table", f"{place}: {text!r} is no time. Write seconds, such as 62.5 or 1:02.5.")
+            like = "62.5 or 1:02.5" if unit == "s" else "1250"
+            raise SignserveError("bad_table", f"{place}: {text!r} is no time. Write {_UNITS[unit]}, such as {like}.")
         if unit != "s" and _MAY_BE_THOUSANDS.fullmatch(text):
             fault = f"{place}: {text!r} may have a thousands separator."
             raise SignserveError("bad_table", f"{fault} Write a whole number.")
