@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+import traceback
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import redirect_stdout
 from dataclasses import asdict
@@ -43,5 +44,8 @@ def measure_all(run: Run) -> None:
     for names, at_once in ((SHARING, 2), (ALONE, 1)):
         with ProcessPoolExecutor(at_once, max_tasks_per_child=1) as pool:
             begun = [pool.submit(measure_once, name, run) for name in names.split()]
-            tables += [table for each in as_completed(begun) for table in each.result()]
+            for each in as_completed(begun):
+                if fault := each.exception():
+                    traceback.print_exception(fault)  # now, since the others go on
+        tables += [table for each in begun for table in each.result()]
     write_pages({table.name: table for table in tables}, run.work, Path(__file__).parents[1])

@@ -1,6 +1,8 @@
 """Tells a data set's layout from what is there."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -34,7 +36,8 @@ def read_data_set(path: Path, options: ReadOptions | None = None, *, sentences: 
     if not path.exists():
         raise SignserveError("unknown_data", f"There is no {path}.")
     read = _read_folder if path.is_dir() else _read_file
-    found = screened(read(path, options, sentences), options, sentences=sentences)
+    with _collector_paused():
+        found = screened(read(path, options, sentences), options, sentences=sentences)
     if not (found.clips or found.non_signs or found.letters or found.signing):
         fault = f"Found no labelled clips in {path}{f' as the format {options.format}' if options.format else ''}."
         layouts = (
@@ -70,6 +73,18 @@ def read_mix(folder: Path, options: Data) -> DataSet:
         mixed.vocabularies.update(found.vocabularies)
         mixed.reading.skipped += found.reading.skipped
     return mixed
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk a large corpus's objects again and again as they are made, which doubles the time to read it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _read_folder(folder: Path, options: ReadOptions, sentences: bool) -> DataSet:
