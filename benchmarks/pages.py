@@ -56,7 +56,7 @@ def _headlines(tables: Mapping[str, Table]) -> Table:
         ("Word error rate on one person's sentences, with no grammar", "sentences", "Word error rate", 2),
         ("That person's sentence is found among 300 listed phrases", "real_grammars", "A sentence, of 300 phrases", 2),
         ("That person's spelled word is found among 1,000", "real_grammars", "A spelled word, of 1,000 words", 2),
-        ("A new sign, taught with three clips, is named right among 40", "few_clips", "3", 1),
+        ("A new sign, taught with three clips, is named right among 30", "few_clips", "3", 1),
         ("Webcams that two CPU cores caption at once", "held", "Cameras", 1),
     ):
         table.add(label, tables[name].cell(row, tables[name].columns[column]))

@@ -24,7 +24,7 @@ from signserve_training.evaluation.signs import synonyms
 from signserve_training.grouping import grouped
 
 COUNTS = (1, 3, 10)
-SIGNS, TASKS = 40, 2
+SIGNS, TASKS = 30, 2
 WAYS = ("Teach", "Fine-tune", "Train from scratch")
 _START = ("data.leave_out=[0,100]", "data.track_videos=false", "training.epochs=20")
 _SOURCES = ("wlasl", "wlasl_extra")
