@@ -42,7 +42,7 @@ def _own_data_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data(require):
     folder = Path(os.environ.get("SIGNSERVE_TEST_DATA", "unset"))
-    require((folder / "wlasl").is_dir(), "needs real clips: set SIGNSERVE_TEST_DATA (docs/architecture.md)")
+    require((folder / "wlasl").is_dir(), "needs real clips: set SIGNSERVE_TEST_DATA (docs/development.md)")
     return folder.resolve()
 
 

@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -41,13 +40,11 @@ def frames(document, start_ms=0):
     return [(start_ms + frame["t_ms"], frame | size) for frame in document["frames"]]
 
 
-def test_the_readmes_five_lines_run_without_torch(clip, tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", README.read_text(), re.DOTALL)
-    assert len(code.split("\n")) - code.split("\n").count("") == 5
-    shutil.copy(clip, tmp_path / "clip.mp4")
+def test_the_readmes_program_runs_without_torch(tmp_path):
+    ((code, promised),) = re.findall(r"```python\n(.*?)```\s+It prints `(.*?)`", README.read_text(), re.DOTALL)
     check = "import sys; assert not {'torch', 'fastapi'} & set(sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", f"{code}\n{check}"], cwd=tmp_path, text=True, timeout=120)
-    assert printed.splitlines() == re.findall(r"  # (.*)", code)
+    assert printed.strip() == promised
 
 
 def test_both_give_the_same_answers(library, server, clip):
