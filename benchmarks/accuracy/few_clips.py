@@ -18,8 +18,10 @@ from benchmarks.run import Run
 from signserve.bundles.bundle import DEFAULT_MODEL, open_bundle
 from signserve.bundles.manifest import Manifest
 from signserve.keypoints.formats.npz_file import write_npz
+from signserve.settings import Settings
 from signserve_training.data.dataset import Clip
 from signserve_training.data.hands.corpus import track_of
+from signserve_training.data.samples import read_samples
 from signserve_training.evaluation.signs import synonyms
 from signserve_training.grouping import grouped
 
@@ -76,8 +78,9 @@ def measure(run: Run) -> Iterator[Table]:
     if not (start / "report.html").exists():
         signserve("train", run.wlasl, "--recipe=asl", f"--out={start}", *(f"--set={each}" for each in _START))
     seen = synonyms(open_bundle(DEFAULT_MODEL).of_kind(Manifest).manifest, open_bundle(str(start)).manifest.glosses)
-    pool = grouped((clip for name in _SOURCES for clip in run.clips(name, "train")), lambda clip: clip.gloss)
-    unseen = sorted(gloss for gloss, clips in pool.items() if gloss not in seen and len(clips) >= max(COUNTS))
+    fresh = [clip for name in _SOURCES for clip in run.clips(name, "train") if clip.gloss not in seen]
+    pool = grouped((sample.clip for sample in read_samples(fresh, Settings())[0]), lambda clip: clip.gloss)
+    unseen = sorted(gloss for gloss, clips in pool.items() if len(clips) >= max(COUNTS))
     drawn = {gloss: rng.sample(pool[gloss], max(COUNTS)) for gloss in rng.sample(unseen, SIGNS * TASKS)}
     questions = save([c for name in _SOURCES for c in run.clips(name) if c.gloss in drawn], work / "questions")
 
