@@ -57,7 +57,7 @@ def _headlines(tables: Mapping[str, Table]) -> Table:
         ("That person's sentence is found among 300 listed phrases", "real_grammars", "A sentence, of 300 phrases", 2),
         ("That person's spelled word is found among 1,000", "real_grammars", "A spelled word, of 1,000 words", 2),
         ("A new sign, taught with three clips, is named right among 30", "few_clips", "3", 1),
-        ("Webcams that two CPU cores caption at once", "held", "Cameras", 1),
+        ("Webcams captioned at once on two cores of a recent server", "held", "Cameras", 1),
     ):
         table.add(label, tables[name].cell(row, tables[name].columns[column]))
     return table
