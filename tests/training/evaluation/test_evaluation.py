@@ -49,7 +49,8 @@ def test_a_sentences_mistakes_are_told_apart():
 
 def test_rows_overlaps_a_comparison_and_false_captions(videos, data, clip, other_clip, tmp_path):
     shutil.copy(videos["train"]["book"][0], tmp_path / "renamed.mp4")
-    lines = [f"{clip},family,=1+1", f"{other_clip},drink,=1+1", "renamed.mp4,book,<b>", f"{clip},unheard of,<b>"]
+    shutil.copy(clip, tmp_path / "again.mp4")
+    lines = [f"{clip},family,=1+1", f"{other_clip},drink,=1+1", "renamed.mp4,book,<b>", "again.mp4,unheard of,<b>"]
     (tmp_path / "labels.csv").write_text("\n".join(["file,gloss,signer", *lines]))
     flags = ["--against", "asl", "--no-signing", data / "talking", "--out", tmp_path / "out"]
     result = run("evaluate", tmp_path, *flags)

@@ -12,7 +12,7 @@ from signserve_training.evaluation.signs import calibration_error
 from signserve_training.export.signs.clustering import average_linkage, spherical_k_means
 from signserve_training.export.signs.readout import discriminant
 from signserve_training.papers.schedules import step_factor
-from signserve_training.recipe import load_recipe
+from signserve_training.recipe import Recipe, load_recipe
 from signserve_training.tasks.optimisers import orthogonalise
 from signserve_training.tasks.signs.sampler import Memberships
 from signserve_training.tasks.signs.task import classification_loss
@@ -85,4 +85,5 @@ def test_clusters_find_planted_groups():
 
 
 def test_the_shipped_model_was_made_by_the_shipped_recipe(model):
-    assert model.manifest.recipe == load_recipe("asl-home", ["training.precision=bf16"]).for_manifest()
+    stored = Recipe.model_validate(model.manifest.recipe)  # which gives newer options their defaults
+    assert stored.for_manifest() == load_recipe("asl-home", ["training.precision=bf16"]).for_manifest()

@@ -132,9 +132,8 @@ def test_the_card_and_evaluate_count_the_errors_that_the_server_makes(table, tmp
     expected = word_errors((each.glosses, [c.gloss for c in said]) for each, said in zip(val, captions, strict=True))
     assert task.score(val, recipe.training.beam) != expected == served.manifest.scores["val"]
     assert f"| val | {expected['words']} | {expected['wer']:.1%} |" in served.bundle.card
-    assert (
-        json.loads(command("evaluate", table, "--model", tmp_path, "--split=val", "--json").splitlines()[0]) == expected
-    )
+    said = command("evaluate", table, "--model", tmp_path, "--split=val", "--json").splitlines()
+    assert [json.loads(line) for line in said if line.startswith("{")] == [expected]
     assert min(epoch.val_wer for epoch in load_checkpoint(tmp_path).progress.history) == expected["wer"]
 
 

@@ -69,4 +69,5 @@ def _frames(archive: zipfile.ZipFile, count: int) -> Iterator[Floats]:
 
 
 def _damaged(detail: str) -> SignserveError:
-    return invalid(f"The .npz file needs whole arrays `t_ms`, `points` (frames, {POINTS}, 4) and `size`. {detail}.")
+    needs = f"The .npz file needs whole arrays `t_ms`, `points` (frames, {POINTS}, 4) and `size`."
+    return invalid(f"{needs} {detail}. Save it again.")

@@ -8,6 +8,7 @@ import pytest
 from signserve.settings import Settings
 from signserve_training.data.samples import read_tracks
 from tests import made_up
+from tests.elan import write_eaf
 from tests.training.corpora import lay_out, read, refusal, stretches
 from tests.videos import empty_room, encode
 
@@ -63,6 +64,15 @@ def test_an_empty_time_is_the_recordings_own_unless_that_takes_in_another_row(tm
         "labels.csv, line 4 (gap)",
         "labels.csv, line 6 (untimed)",
     ]
+
+
+def test_times_are_written_as_stored_checkpoints_have_digested_them(tmp_path):
+    lay_out(
+        tmp_path, "a.mp4", "b.mp4", "c.mp4", labels_csv="file,gloss,start,end\na.mp4,x,,\nb.mp4,y,,2\nc.mp4,z,0,1\n"
+    )
+    assert repr([each[1:3] for each in stretches(tmp_path)]) == "[(0, inf), (0, 2000.0), (0.0, 1000.0)]"
+    write_eaf(path := tmp_path / "a.eaf", {"Gloss": [(100, 900, "x")]})
+    assert repr(stretches(path)[0][1:3] + stretches(path, sentences=True)[0][1:3]) == "(100.0, 900.0, 0.0, 1100.0)"
 
 
 def test_a_gloss_is_tidied_and_one_with_a_control_code_makes_no_sign(tmp_path):

@@ -152,4 +152,4 @@ def _sentences(annotations: list[Annotation]) -> list[Annotation]:
 
 def _sentence(signs: list[Annotation], margin_ms: float) -> Annotation:
     text = " ".join(each.text.replace(" ", "_") for each in signs)
-    return Annotation(text, max(signs[0].start_ms - margin_ms, 0), max(each.end_ms for each in signs) + margin_ms)
+    return Annotation(text, max(signs[0].start_ms - margin_ms, 0.0), max(each.end_ms for each in signs) + margin_ms)

@@ -113,7 +113,8 @@ class _TableReader:
 
     def _clip(self, row: Row, columns: Columns, times: TimeColumns, split: Split | None) -> Clip | None:
         cells = {role: row.cells[key] for role, key in columns.items()}
-        path, origin_ms = self._find(name := cells["file"], row.place), 0.0
+        path = self._find(name := cells["file"], row.place)
+        origin_ms: float = 0  # not 0.0: a checkpoint digests the times as they are written
         if path.suffix.lower() == ".eaf":  # as in ELAN's own export, where a column's heading is its tier's name
             tier = row.first("tier") or self._table.headings[columns["gloss"]]
             try:
