@@ -14,7 +14,7 @@ from signserve.keypoints.track import Floats
 from signserve.recognition.chosen_signs import ChosenSigns
 
 _SHORT_LIST = 50  # signs. With fewer, signers often go outside the list.
-_FAR_BETTER = 15  # times, whatever the priors
+FAR_BETTER = 15  # times, whatever the priors
 HOTWORD_WEIGHT = 5.0  # a hotword's prior, against 1 for the commonest sign
 
 
@@ -180,7 +180,7 @@ class Scorer:
         best = probs.max(1, keepdims=True).astype(np.float64)
         is_outside = np.zeros_like(best, bool)
         if len(self.words) < _SHORT_LIST:
-            fits_better = self.flat._outside_probs(odds) > _FAR_BETTER * self.flat._probs(odds).max(1)
+            fits_better = self.flat._outside_probs(odds) > FAR_BETTER * self.flat._probs(odds).max(1)
             is_outside[:, 0] = fits_better | (outside > 0.5)
         confidence = np.minimum(calibrated(best, self.calibration), np.where(is_outside, best, 1))
         # The other signs divide what is left as they did before, and none overtakes the best.

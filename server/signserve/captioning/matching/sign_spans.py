@@ -14,6 +14,7 @@ from signserve.captioning.matching.search import Candidate, PhraseSearch
 from signserve.keypoints.activity import Activity, ActivityMeter
 from signserve.keypoints.sign import MAX_BRIDGE_MS, NoSignError, find_sign
 from signserve.keypoints.track import Floats, Keypoints, Track
+from signserve.recognition.scorer import FAR_BETTER
 from signserve.recognition.sign_model import SignModel
 from signserve.runtime.steps import Steps
 from signserve.schemas import ExitMode
@@ -25,7 +26,6 @@ _MIN_LENGTH_MS = 190
 _FULL_GAIN = 9.0  # of a second that is surely one sign; a window's gain grows with the root of its length
 _BELOW_CHANCE = 1.25  # a sign gains nothing when its log-probability is this far below a blind guess's
 _NEW_COST, _REPEAT_COST = 1.0, 2.5
-_FAR_LIKELIER = 30
 _HOLD_MS = 450  # hands that are up and still for longer have stopped
 
 
@@ -103,7 +103,7 @@ class SignSpans:
                 own, best = np.array(
                     [(probs[sign[1:]][0][sign[0] - FIRST_SIGN], probs[sign[1:]][1]) for sign in signs]
                 ).T
-                beaten = best > np.clip(0.5, own, _FAR_LIKELIER * own)
+                beaten = best > np.clip(0.5, own, FAR_BETTER * own)
                 is_outvoted = len(signs) == len(candidate.reading.words) and beaten.all()
                 candidate = replace(
                     candidate, sign_fits=self._fits(own).tolist(), limit=own.max() if is_outvoted else 1
