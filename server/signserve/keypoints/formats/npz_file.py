@@ -33,12 +33,12 @@ def read_npz(file: IO[bytes], into: RecordedKeypoints, max_frames: int) -> Stepw
     try:
         with open_zip(file) as archive:
             if missing := {"t_ms.npy", "points.npy", "size.npy"}.difference(archive.namelist()):
-                raise _damaged(f"It has no `{min(missing).removesuffix('.npy')}`")
+                raise _damaged(f"It has no `{min(missing).removesuffix('.npy')}`.")
             if {each.compress_type for each in archive.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-                raise _damaged("Save it with NumPy")  # other methods unpack without a bound
+                raise _damaged("It is not compressed as NumPy does it.")  # other methods unpack without a bound
             t_ms, size = (_whole(archive, name) for name in ("t_ms.npy", "size.npy"))
             if t_ms.ndim != 1 or size.shape != (2,) or not np.isfinite(t_ms).all():
-                raise _damaged("Save it again")
+                raise _damaged()
             if len(t_ms) > max_frames:
                 raise too_many_frames(max_frames)
             into.width, into.height = checked_size(*size.tolist())
@@ -46,7 +46,7 @@ def read_npz(file: IO[bytes], into: RecordedKeypoints, max_frames: int) -> Stepw
                 yield None
                 into.add(float(time), tidy(frame[None]))
     except ZIP_ERRORS as error:
-        raise _damaged("Save it again") from error
+        raise _damaged() from error
 
 
 def _whole(archive: zipfile.ZipFile, name: str) -> Floats:
@@ -60,7 +60,7 @@ def _frames(archive: zipfile.ZipFile, count: int) -> Iterator[Floats]:
         if not count:
             return
         if shape != (count, *_FRAME):
-            raise _damaged(f"Its `points` are {shape}, for {count} times")
+            raise _damaged(f"Its `points` are {shape}, for {count} times.")
         if is_fortran:
             yield from _whole(archive, "points.npy")
             return
@@ -68,6 +68,6 @@ def _frames(archive: zipfile.ZipFile, count: int) -> Iterator[Floats]:
             yield np.frombuffer(member.read(math.prod(_FRAME) * dtype.itemsize), dtype).reshape(_FRAME)
 
 
-def _damaged(detail: str) -> SignserveError:
+def _damaged(*details: str) -> SignserveError:
     needs = f"The .npz file needs whole arrays `t_ms`, `points` (frames, {POINTS}, 4) and `size`."
-    return invalid(f"{needs} {detail}. Save it again.")
+    return invalid(" ".join([needs, *details, "Save it again."]))
