@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-_Z = 1.96
+from signserve_training.evaluation.reports.statistics import wilson
+
 _DRAWS = 4000
 
 
@@ -32,10 +33,8 @@ class Table:
 def share(hits: Iterable[bool]) -> str:
     """Of independent trials, with Wilson's interval."""
     trials = list(hits)
-    count, mean = len(trials), sum(trials) / len(trials)
-    middle = (mean + _Z**2 / 2 / count) / (1 + _Z**2 / count)
-    reach = _Z * np.sqrt(mean * (1 - mean) / count + (_Z / 2 / count) ** 2) / (1 + _Z**2 / count)
-    return _shown(100 * np.array([mean, max(middle - reach, 0), middle + reach]), "%")
+    mean = sum(trials) / len(trials)
+    return _shown(100 * np.array([mean, *wilson(mean, len(trials))]), "%")
 
 
 def percent(groups: Iterable[Sequence[float]]) -> str:

@@ -22,13 +22,13 @@ def arguments(about: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def videos(data: Path, split: str, glosses: int = 100) -> list[tuple[Path, str]]:
-    """Of WLASL's first so many glosses, each with its own."""
+def videos(data: Path, split: str) -> list[tuple[Path, str]]:
+    """Of WLASL100, each with its gloss."""
     with (data / "clips.csv").open(encoding="utf-8", newline="") as file:
         return [
             (data / "videos" / f"{row['clip']}.mp4", row["gloss"])
             for row in csv.DictReader(file)
-            if row["has_video"] == "True" and row["signer_split"] == split and int(row["gloss_rank"]) < glosses
+            if row["has_video"] == "True" and row["signer_split"] == split and int(row["gloss_rank"]) < 100
         ]
 
 

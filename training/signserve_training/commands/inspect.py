@@ -26,6 +26,7 @@ def inspect(
 ) -> None:
     """Say how `train` would read a data set: its layout, its clips, and what it would skip. No clip is opened."""
     from signserve_training.data.readers.detect import read_data_set, read_each
+    from signserve_training.data.sentence_corpus import read_sentence_data
     from signserve_training.data.summary import summary
     from signserve_training.data_formats import ReadOptions
     from signserve_training.recipe import Recipe, SentenceRecipe, load_recipe
@@ -35,7 +36,7 @@ def inspect(
     if isinstance(chosen, Recipe):
         found = [(data / source.path, each) for source, each in read_each(data, chosen.data)]
     elif isinstance(chosen, SentenceRecipe):
-        found = [(data, read_data_set(data, chosen.data.read_options, sentences=sentences))]
+        found = [(data, read_sentence_data(data, chosen.data))]
     else:
         options = ReadOptions(format="keypoints", encoding=chosen.data.encoding)
         found = [(data / name, read_data_set(data / name, options)) for name in chosen.data.takes]

@@ -35,10 +35,15 @@ def interval(results: Sequence[ClipResult]) -> tuple[float, float]:
     kinds, counts = np.unique(_totals(results), axis=0, return_counts=True)
     errors, words = (np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), _DRAWS) @ kinds).T
     low, high = np.quantile(errors / np.maximum(words, 1), [0.025, 0.975]).tolist()
-    rate, count = min(error_rate(results), 1), max(sum(each.words for each in results), 1)
+    least, most = wilson(min(error_rate(results), 1), max(sum(each.words for each in results), 1))
+    return min(low, least), max(high, most)
+
+
+def wilson(rate: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a share of `count` independent trials."""
     middle = (rate + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
     reach = _Z * math.sqrt(rate * (1 - rate) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
-    return max(min(low, middle - reach), 0), max(high, middle + reach)
+    return max(middle - reach, 0), middle + reach
 
 
 def p_value(first: Sequence[ClipResult], second: Sequence[ClipResult]) -> float:
